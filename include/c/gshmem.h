@@ -790,8 +790,8 @@ typedef enum gshmem_atomic_op GSHMEM_INT_BASED {
 /**
  * @brief Read or update a word on a PE atomically.
  * @param ctx The context.
- * @param op The operation.
  * @param type The type of the word, the operand and the result.
+ * @param op The operation.
  * @param word The symmetric word.
  * @param operand The operand; unused by #GSHMEM_ATOMIC_FETCH. It may be reused on return.
  * @param[out] fetched The word's old value, or NULL.
@@ -800,8 +800,8 @@ typedef enum gshmem_atomic_op GSHMEM_INT_BASED {
  * @fortran gshmem_atomic_fetch gshmem_atomic_set gshmem_atomic_add gshmem_atomic_and
  *   gshmem_atomic_or gshmem_atomic_xor
  */
-GSHMEM_API gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_atomic_op_t op,
-                                         gshmem_type_t type, void* word, const void* operand,
+GSHMEM_API gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_type_t type,
+                                         gshmem_atomic_op_t op, void* word, const void* operand,
                                          void* fetched, int pe);
 
 /**
@@ -810,8 +810,8 @@ GSHMEM_API gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_atomic_op_t op
  * @fortran gshmem_atomic_fetch_nbi gshmem_atomic_set_nbi gshmem_atomic_add_nbi
  *   gshmem_atomic_and_nbi gshmem_atomic_or_nbi gshmem_atomic_xor_nbi
  */
-GSHMEM_API gshmem_status_t gshmem_atomic_nbi(gshmem_ctx_t ctx, gshmem_atomic_op_t op,
-                                             gshmem_type_t type, void* word, const void* operand,
+GSHMEM_API gshmem_status_t gshmem_atomic_nbi(gshmem_ctx_t ctx, gshmem_type_t type,
+                                             gshmem_atomic_op_t op, void* word, const void* operand,
                                              void* fetched, int pe);
 
 /**

@@ -12,7 +12,7 @@ void share_tasks(gshmem_job_t job) {
   for (;;) {
     const int64_t one = 1;
     int64_t task;
-    check(gshmem_atomic(ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_INT64,
+    check(gshmem_atomic(ctx, GSHMEM_TYPE_INT64, GSHMEM_ATOMIC_ADD,
                         counter, &one, &task, 0));
     if (task >= 100) break;
     sum += task;

@@ -101,7 +101,7 @@ GSHMEM_BOTH_FORMS(gshmem_put_signal,
     self.put_signal(dest, source, bytes, signal, signal_update(op, value), pe, when))
 
 GSHMEM_BOTH_FORMS(gshmem_atomic,
-    (gshmem_ctx_t ctx, gshmem_atomic_op_t op, gshmem_type_t type, void* word, const void* operand,
+    (gshmem_ctx_t ctx, gshmem_type_t type, gshmem_atomic_op_t op, void* word, const void* operand,
      void* fetched, int pe),
     updated(word, type, pe),
     self.atomic(word, word_update(op, type, operand), fetched, pe, when))

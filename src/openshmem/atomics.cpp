@@ -42,7 +42,7 @@ Word apply(Word* word, Word value) {
 template <auto call, class Word>
 __attribute__((noinline)) void send(const void* word, Word value, int pe, const Context& context,
                                     gshmem_atomic_op_t op, void* old) {
-  check(call(context.handle, op, type_of<Word>(), const_cast<void*>(word), &value, old, pe));
+  check(call(context.handle, type_of<Word>(), op, const_cast<void*>(word), &value, old, pe));
 }
 
 template <class Word>

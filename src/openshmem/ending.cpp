@@ -53,7 +53,7 @@ void begin_to_end(int status) {
     const uint64_t word = exit_requested | static_cast<uint32_t>(exit_status);
     gshmem_ctx_t ctx = gshmem_default_ctx(state.job);
     for (int pe = 0; pe < state.n_pes; ++pe) {
-      gshmem_atomic(ctx, GSHMEM_ATOMIC_SET, GSHMEM_TYPE_UINT64, exit_word, &word, nullptr, pe);
+      gshmem_atomic(ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_SET, exit_word, &word, nullptr, pe);
     }
     gshmem_quiet(ctx);
   }

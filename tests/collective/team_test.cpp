@@ -160,7 +160,7 @@ void a_teams_contexts_use_its_numbers(void**) {
     assert_ok(
         gshmem_put_signal(ctx, words, &me, sizeof me, words + 1, me, GSHMEM_SIGNAL_SET, next));
     assert_ok(
-        gshmem_atomic(ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, words + 2, &me, nullptr, next));
+        gshmem_atomic(ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, words + 2, &me, nullptr, next));
     if (here->space == GSHMEM_SPACE_HOST) {
       assert_ok(gshmem_signal(ctx, words + 3, me, GSHMEM_SIGNAL_SET, next));
     } else {

@@ -53,7 +53,7 @@ void traffic_reaches_the_largest_grid(void** /*state*/) {
   } else if (here->me == 1) {
     const uint64_t zero = 0;
     for (uint64_t seen = 0; seen < blocks;) {
-      assert_ok(gshmem_atomic(here->ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, arrived, &zero,
+      assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, arrived, &zero,
                               &seen, 0));
     }
     assert_ok(gshmem_put_strided(here->ctx, data, 16, sent.data(), 16, 8, blocks, 0));

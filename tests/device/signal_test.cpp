@@ -48,7 +48,7 @@ void ask(Conversation* talk, uint64_t round) {
     const uint64_t one = 1;
     assert_ok(gshmem_put(here->ctx, talk->question, question.data(), bytes, here->next));
     assert_ok(gshmem_fence(here->ctx));
-    assert_ok(gshmem_atomic(here->ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, &talk->asked, &one,
+    assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, &talk->asked, &one,
                             nullptr, here->next));
   }
   assert_ok(gshmem_signal_wait(here->ctx, &talk->answered, GSHMEM_CMP_EQ, round, nullptr));

@@ -52,7 +52,7 @@ void each_operation_matches_a_model(void**) {
       const T after = applied(op, model, operand);
       T fetched = 1;
       assert_ok((blocking ? gshmem_atomic : gshmem_atomic_nbi)(
-          here->ctx, op, type, words + 1, op == GSHMEM_ATOMIC_FETCH ? nullptr : &operand,
+          here->ctx, type, op, words + 1, op == GSHMEM_ATOMIC_FETCH ? nullptr : &operand,
           fetching ? &fetched : nullptr, here->next));
       operand = 0;
       if (!blocking || !fetching) assert_ok(gshmem_quiet(here->ctx));
@@ -118,7 +118,7 @@ uint64_t contend(const std::function<uint64_t(int contender)>& step) {
 uint64_t contended_steps() { return uint64_t{n_threads} * here->n_pes * rounds(1000); }
 
 template <class T>
-T fetching(gshmem_atomic_op_t op, gshmem_type_t type, T* word, T operand) {
+T fetching(gshmem_type_t type, gshmem_atomic_op_t op, T* word, T operand) {
   T old = 0;
   assert_ok(gshmem_atomic(here->ctx, op, type, word, &operand, &old, 0));
   return old;

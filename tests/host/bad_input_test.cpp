@@ -55,8 +55,8 @@ void updates_refuse(const char* cause, gshmem_ctx_t ctx, uint64_t* word, int pe)
   assert_refused(cause, gshmem_signal, ctx, word, 1, set, pe);
   assert_refused(cause, gshmem_put_signal, ctx, good, &local, 8, word, 1, set, pe);
   assert_refused(cause, gshmem_put_signal_nbi, ctx, good, &local, 8, word, 1, set, pe);
-  assert_refused(cause, gshmem_atomic, ctx, add, u64, word, &local, &local, pe);
-  assert_refused(cause, gshmem_atomic_nbi, ctx, add, u64, word, &local, &local, pe);
+  assert_refused(cause, gshmem_atomic, ctx, u64, add, word, &local, &local, pe);
+  assert_refused(cause, gshmem_atomic_nbi, ctx, u64, add, word, &local, &local, pe);
   assert_refused(cause, gshmem_compare_swap, ctx, u64, word, &local, &local, &local, pe);
   assert_refused(cause, gshmem_compare_swap_nbi, ctx, u64, word, &local, &local, &local, pe);
   if (here->space != GSHMEM_SPACE_HOST) {
@@ -139,7 +139,7 @@ void a_misaligned_word(void**) {
   updates_refuse("align", here->ctx, word, here->next);
   watches_refuse("align", here->ctx, word);
   const int one = 1;
-  assert_refused("align", gshmem_atomic, here->ctx, add, GSHMEM_TYPE_INT32, bytes + 2, &one,
+  assert_refused("align", gshmem_atomic, here->ctx, GSHMEM_TYPE_INT32, add, bytes + 2, &one,
                  nullptr, 0);
 }
 
@@ -162,9 +162,9 @@ void unknown_or_unsuitable_enums(void**) {
   const Symmetric<uint64_t> word(2);
   const uint64_t value[2] = {};
   for (const int unknown : {-1, 99}) {
-    assert_refused("op", gshmem_atomic, here->ctx, gshmem_atomic_op_t{unknown}, u64, word, value,
+    assert_refused("op", gshmem_atomic, here->ctx, u64, gshmem_atomic_op_t{unknown}, word, value,
                    nullptr, 0);
-    assert_refused("type", gshmem_atomic, here->ctx, add, gshmem_type_t{unknown}, word, value,
+    assert_refused("type", gshmem_atomic, here->ctx, gshmem_type_t{unknown}, add, word, value,
                    nullptr, 0);
     assert_refused("op", gshmem_signal, here->ctx, word, 1, gshmem_signal_op_t{unknown}, 0);
     assert_refused("comparison", gshmem_wait, here->ctx, u64, word, gshmem_cmp_t{unknown}, value);
@@ -173,10 +173,10 @@ void unknown_or_unsuitable_enums(void**) {
     assert_refused("type", gshmem_wait, here->ctx, gshmem_type_t{unknown}, word, ge, value);
   }
   for (const auto type : {GSHMEM_TYPE_INT16, GSHMEM_TYPE_FLOAT_COMPLEX, GSHMEM_TYPE_LONG_DOUBLE}) {
-    assert_refused("", gshmem_atomic, here->ctx, add, type, word, value, nullptr, 0);
+    assert_refused("", gshmem_atomic, here->ctx, type, add, word, value, nullptr, 0);
     assert_refused("", gshmem_compare_swap, here->ctx, type, word, value, value, nullptr, 0);
   }
-  assert_refused("", gshmem_atomic, here->ctx, GSHMEM_ATOMIC_XOR, GSHMEM_TYPE_DOUBLE, word, value,
+  assert_refused("", gshmem_atomic, here->ctx, GSHMEM_TYPE_DOUBLE, GSHMEM_ATOMIC_XOR, word, value,
                  nullptr, 0);
   assert_refused("integer", gshmem_wait, here->ctx, GSHMEM_TYPE_DOUBLE, word, ge, value);
   assert_refused("n_values", gshmem_wait_all, here->ctx, u64, word, 2, nullptr, ge, value, 3);
@@ -194,7 +194,7 @@ void null_buffers_and_results(void**) {
   assert_refused("NULL", gshmem_put_signal, ctx, word, nullptr, 8, word, 1, set, 0);
   assert_refused("NULL", gshmem_copy, here->job, word, nullptr, 8);
   assert_refused("NULL", gshmem_signal_fetch, ctx, word, nullptr);
-  assert_refused("NULL", gshmem_atomic, ctx, add, u64, word, nullptr, nullptr, 0);
+  assert_refused("NULL", gshmem_atomic, ctx, u64, add, word, nullptr, nullptr, 0);
   assert_refused("NULL", gshmem_compare_swap, ctx, u64, word, nullptr, &value, nullptr, 0);
   assert_refused("NULL", gshmem_compare_swap, ctx, u64, word, &value, nullptr, nullptr, 0);
   assert_refused("NULL", gshmem_try_lock, ctx, word, nullptr);

@@ -11,7 +11,7 @@ namespace {
 constexpr gshmem_type_t int_type = GSHMEM_TYPE_INT32;
 
 void set_word(int* word, int value, int pe) {
-  assert_ok(gshmem_atomic(here->ctx, GSHMEM_ATOMIC_SET, int_type, word, &value, nullptr, pe));
+  assert_ok(gshmem_atomic(here->ctx, int_type, GSHMEM_ATOMIC_SET, word, &value, nullptr, pe));
 }
 
 void signals_set_and_add(void**) {

@@ -53,7 +53,7 @@ void make_known_calls() {
     assert_ok(gshmem_put(here->ctx, nullptr, nullptr, 0, 2));
     assert_fails(GSHMEM_ERR_ARGUMENT, "PE 7", gshmem_put(here->ctx, words, mine.data(), 8, 7));
     assert_ok(gshmem_put_strided(here->ctx, words, 16, mine.data(), 8, 8, 3, 1));
-    assert_ok(gshmem_atomic(here->ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_INT32, words + 8, mine.data(),
+    assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_INT32, GSHMEM_ATOMIC_ADD, words + 8, mine.data(),
                             nullptr, 2));
     const Stream stream;
     assert_ok(gshmem_get_on_stream(here->ctx, on_gpu, on_gpu, 200, 1, stream));

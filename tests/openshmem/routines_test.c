@@ -255,12 +255,12 @@ static void the_library_starts_again(void** state) {
 static _Thread_local int atomics_left_to_gshmem;
 
 /* Takes the place of the library's, to count the calls. */
-gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_atomic_op_t op, gshmem_type_t type,
+gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_type_t type, gshmem_atomic_op_t op,
                               void* word, const void* operand, void* fetched, int pe) {
   __typeof__(gshmem_atomic)* real = NULL;
   *(void**)&real = dlsym(RTLD_NEXT, "gshmem_atomic");
   ++atomics_left_to_gshmem;
-  return real(ctx, op, type, word, operand, fetched, pe);
+  return real(ctx, type, op, word, operand, fetched, pe);
 }
 
 static bool increments_by_itself(long* counter) {

@@ -45,7 +45,7 @@ void await(const uint64_t* signal, uint64_t least) {
 }
 
 void add(uint64_t* word, int pe, uint64_t* old = nullptr) {
-  assert_ok(gshmem_atomic(here->ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, word, &one, old, pe));
+  assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, word, &one, old, pe));
 }
 
 void routes_addresses_and_the_shared_team_agree(void**) {
@@ -123,7 +123,7 @@ void non_blocking_calls_return_while_the_target_is_stopped(void**) {
   const std::array statuses{
       gshmem_get_nbi(here->ctx, fetched.data(), data, bytes, 1),
       gshmem_get_nbi(here->ctx, old.data(), data, sizeof old[0], 1),
-      gshmem_atomic_nbi(here->ctx, GSHMEM_ATOMIC_XOR, GSHMEM_TYPE_UINT64, words, &one, &old[1], 1),
+      gshmem_atomic_nbi(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_XOR, words, &one, &old[1], 1),
       gshmem_put_signal_nbi(here->ctx, data + bytes, sent.data(), bytes, words + 1, 1,
                             GSHMEM_SIGNAL_SET, 1)};
   assert_int_equal(kill(target, SIGCONT), 0);

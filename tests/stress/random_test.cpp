@@ -107,7 +107,7 @@ class Contest {
     const uint64_t one = 1;
     for (size_t i = 0; i < count; ++i) {
       uint64_t ticket = 0;
-      assert_ok(gshmem_atomic(ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, words_ + tickets, &one,
+      assert_ok(gshmem_atomic(ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, words_ + tickets, &one,
                               &ticket, there));
       assert_ok(gshmem_signal(ctx, words_ + signals, 1, GSHMEM_SIGNAL_ADD, there));
       drawn_ += fingerprint(ticket);

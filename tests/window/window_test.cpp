@@ -20,7 +20,7 @@ void add_one(uint64_t* word, int pe, gshmem_status_t expected = GSHMEM_OK, const
   const uint64_t one = 1;
   assert_fails(
       expected, text,
-      gshmem_atomic(here->ctx, GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, word, &one, nullptr, pe));
+      gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, word, &one, nullptr, pe));
 }
 
 void every_pe_reaches_the_whole_of_every_buffer(void**) {

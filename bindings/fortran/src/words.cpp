@@ -127,7 +127,7 @@ void atomic(decltype(&gshmem_atomic) call, gshmem_atomic_op_t op, gshmem_ctx_t c
   }
   Operands operands(value, atom);
   for (size_t i = 0, size = atom.size(); i < size; ++i) {
-    check(call(ctx, op, type, atom.at(i), operands.at(i), old ? old.at(i) : nullptr, pe));
+    check(call(ctx, type, op, atom.at(i), operands.at(i), old ? old.at(i) : nullptr, pe));
   }
 }
 

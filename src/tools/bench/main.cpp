@@ -37,7 +37,7 @@ class GshmemHost final : public GshmemJob {
   }
   uint64_t fetch_add(uint64_t* word, uint64_t value, int pe) {
     uint64_t old = 0;
-    must(gshmem_atomic(ctx(), GSHMEM_ATOMIC_ADD, GSHMEM_TYPE_UINT64, word, &value, &old, pe));
+    must(gshmem_atomic(ctx(), GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, word, &value, &old, pe));
     return old;
   }
   void wait_equal(uint64_t* word, uint64_t value) {

@@ -158,7 +158,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }
   template <class T>
   void atomic_fetch_nbi(T* fetched, const T* word, int pe) const {
-    check(gshmem_atomic_nbi(handle(), GSHMEM_ATOMIC_FETCH, type_of<T>, const_cast<T*>(word),
+    check(gshmem_atomic_nbi(handle(), type_of<T>, GSHMEM_ATOMIC_FETCH, const_cast<T*>(word),
                             nullptr, fetched, pe));
   }
 
@@ -166,7 +166,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
 #define GSHMEM_ATOMIC_FORMS(op, plain, fetch)                                        \
   template <class T>                                                                 \
   void plain(T* word, detail::Same<T> operand, int pe) const {                       \
-    check(gshmem_atomic(handle(), op, type_of<T>, word, &operand, nullptr, pe));     \
+    check(gshmem_atomic(handle(), type_of<T>, op, word, &operand, nullptr, pe));     \
   }                                                                                  \
   template <class T>                                                                 \
   [[nodiscard]] T fetch(T* word, detail::Same<T> operand, int pe) const {            \
@@ -174,7 +174,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }                                                                                  \
   template <class T>                                                                 \
   void fetch##_nbi(T* fetched, T* word, detail::Same<T> operand, int pe) const {     \
-    check(gshmem_atomic_nbi(handle(), op, type_of<T>, word, &operand, fetched, pe)); \
+    check(gshmem_atomic_nbi(handle(), type_of<T>, op, word, &operand, fetched, pe)); \
   }
   GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_SET, atomic_set, atomic_swap)
   GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_ADD, atomic_add, atomic_fetch_add)
@@ -262,7 +262,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   template <class T>
   T fetching(gshmem_atomic_op_t op, T* word, T operand, int pe) const {
     T fetched{};
-    check(gshmem_atomic(handle(), op, type_of<T>, word, &operand, &fetched, pe));
+    check(gshmem_atomic(handle(), type_of<T>, op, word, &operand, &fetched, pe));
     return fetched;
   }
   template <class Function, class T, class... Results>

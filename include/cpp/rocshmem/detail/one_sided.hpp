@@ -87,17 +87,19 @@ GSHMEM_ROC_BOTH T g(const Ctx& ctx, const T* source, int pe) {
 template <class T>
 GSHMEM_ROC_BOTH T fetch_update(const Ctx& ctx, Atomic op, T* word, Same<T> operand, int pe) {
   T old{};
-  GSHMEM_ROC_EITHER(void(old = ctx.device.atomic(Thread{}, op, word, operand, pe)),
-                    check(gshmem_atomic(handle_of(ctx), static_cast<gshmem_atomic_op_t>(op),
-                                        type_of<T>, word, &operand, &old, pe)));
+  GSHMEM_ROC_EITHER(
+      void(old = ctx.device.atomic(Thread{}, op, word, operand, pe)),
+      check(gshmem_atomic(handle_of(ctx), type_of<T>, static_cast<gshmem_atomic_op_t>(op), word,
+                          &operand, &old, pe)));
   return old;
 }
 
 template <class T>
 GSHMEM_ROC_BOTH void update(const Ctx& ctx, Atomic op, T* word, Same<T> operand, int pe) {
-  GSHMEM_ROC_EITHER(void(ctx.device.atomic(Thread{}, op, word, operand, pe)),
-                    check(gshmem_atomic(handle_of(ctx), static_cast<gshmem_atomic_op_t>(op),
-                                        type_of<T>, word, &operand, nullptr, pe)));
+  GSHMEM_ROC_EITHER(
+      void(ctx.device.atomic(Thread{}, op, word, operand, pe)),
+      check(gshmem_atomic(handle_of(ctx), type_of<T>, static_cast<gshmem_atomic_op_t>(op), word,
+                          &operand, nullptr, pe)));
 }
 
 template <class T>
