@@ -1,9 +1,11 @@
 #include "bootstrap/process.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 
@@ -31,6 +33,20 @@ std::string read_small_file(const std::string& path) {
   std::array<char, 4096> buffer{};
   const ssize_t bytes = file ? read(file.get(), buffer.data(), buffer.size()) : 0;
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(bytes, 0))};
+}
+
+int own_pid() {
+  // A fork wipes this page. Emulators that ignore advice also accept advice that does not exist.
+  static auto* const known = []() -> std::atomic<int>* {
+    void* page =
+        mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool is_wiped = page != MAP_FAILED && madvise(page, sizeof(int), -1) != 0 &&
+                          madvise(page, sizeof(int), MADV_WIPEONFORK) == 0;
+    return is_wiped ? new (page) std::atomic<int>(0) : nullptr;
+  }();
+  if (known == nullptr) return getpid();
+  if (*known == 0) *known = getpid();
+  return *known;
 }
 
 int parent_of(int pid) {

@@ -26,6 +26,9 @@ std::string describe_pe(int pe, int pid, const std::string& host);
 // The start of a small file such as those in /proc. Empty if it cannot be read.
 std::string read_small_file(const std::string& path);
 
+// getpid(), mostly without its system call.
+int own_pid();
+
 // 0 if it is not known.
 int parent_of(int pid);
 

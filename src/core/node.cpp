@@ -111,7 +111,7 @@ int Node::local_rank() const {
   return static_cast<int>(std::ranges::find(pes, my_pe_) - pes.begin());
 }
 
-bool Node::is_forked_copy() const { return getpid() != link_->identities()[my_pe_].pid; }
+bool Node::is_forked_copy() const { return own_pid() != link_->identities()[my_pe_].pid; }
 
 void Node::sign_off() {
   scratch_->standing(my_pe_).finalized = true;

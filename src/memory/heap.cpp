@@ -31,10 +31,10 @@ const Heap::Block* Heap::find(size_t offset) const {
 
 size_t Heap::allocate(size_t bytes, size_t alignment, Peers& peers, size_t replaced) {
   const Block block{admit(bytes, replaced), std::max(alignment, least_alignment_)};
-  auto offset = memory_.take(block.bytes, block.alignment);
+  auto offset = take(block);
   if (!offset) {
     grow(block.bytes, peers);
-    offset = memory_.take(block.bytes, block.alignment);
+    offset = take(block);
   }
   return enter(*offset, block);
 }
@@ -42,9 +42,14 @@ size_t Heap::allocate(size_t bytes, size_t alignment, Peers& peers, size_t repla
 std::optional<size_t> Heap::allocate_alone(size_t bytes, size_t alignment) {
   if (bytes > committed_ || exceeds_cap(bytes, 0)) return std::nullopt;
   const Block block{admit(bytes, 0), std::max(alignment, least_alignment_)};
-  const auto offset = memory_.take(block.bytes, block.alignment);
+  const auto offset = take(block);
   if (offset) enter(*offset, block);
   return offset;
+}
+
+// Every free range has the least alignment, so the allocator need keep no index for that one.
+std::optional<size_t> Heap::take(Block block) {
+  return memory_.take(block.bytes, block.alignment > least_alignment_ ? block.alignment : 1);
 }
 
 size_t Heap::enter(size_t offset, Block block) {

@@ -35,6 +35,7 @@ class Heap {
   void detach() noexcept { backing_->detach(); }
 
  private:
+  std::optional<size_t> take(Block block);
   size_t enter(size_t offset, Block block);
   [[nodiscard]] bool exceeds_cap(size_t bytes, size_t replaced) const;
   // Rounds a request up, or fails if it is too large.
