@@ -63,10 +63,6 @@ GSHMEM_DEVICE void move_packs(Group group, char* dest, const char* source, size_
   auto left = static_cast<ptrdiff_t>(16 * (packs - group.rank()));
   dest += size_t{16} * group.rank();
   source += size_t{16} * group.rank();
-  if (packs <= group.size()) {
-    if (left > 0) put(0, get(0));
-    return;
-  }
 
   const unsigned short_of_a_batch = (Depth - 1) * step;
   GSHMEM_NO_UNROLL
@@ -153,7 +149,15 @@ GSHMEM_DEVICE void copy_packs(Group group, char* dest, const char* source, size_
 // Any size and alignment. It does not synchronize the group.
 template <class Group>
 GSHMEM_DEVICE void copy_bytes(Group group, char* dest, const char* source, size_t bytes) {
-  if ((address_of(dest) | address_of(source) | bytes) % 16 != 0) {
+  // The time of a short message is that of its instructions, so it comes first and takes no loop.
+  const uintptr_t bits = address_of(dest) | address_of(source) | bytes;
+  if (__builtin_expect(bits % 8 == 0 && bytes <= size_t{16} * group.size(), 1)) {
+    const auto at = [&](int k) { return 8 * (group.rank() + k * group.size()); };
+    return batch<2>([&](int k) { return at(k) < static_cast<unsigned>(bytes); },
+                    [&](int k) { return read<8>(source + at(k)); },
+                    [&](int k, const Chunk<8>& word) { write(dest + at(k), word); });
+  }
+  if (bits % 16 != 0) {
     if (bytes < 32) return copy_few(group, dest, source, static_cast<unsigned>(bytes));
     const uintptr_t misfit = address_of(source) - address_of(dest);
     // The margins keep the reads of copy_shifted_packs inside the source.
