@@ -2,7 +2,9 @@
 // kernel's small and large puts. PE 0 sends to PE 1, which waits in gshmem. With
 // GSHMEM_NETWORK=gda those take the NIC's queues, and a second table sets them beside the proxy.
 //
-//   GSHMEM_DISABLE_IPC=1 mpirun -n 2 --bind-to none proxy-bench-cuda
+//   GSHMEM_DISABLE_IPC=1 mpirun -n 2 --bind-to none proxy-bench-cuda [WORDS]
+//
+// WORDS is the length of a run of puts, 524288 by default. A software NIC wants fewer.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -18,7 +20,6 @@ namespace {
 
 using gshmem::DeviceContext;
 
-constexpr size_t words = size_t{1} << 19;
 constexpr size_t burst = 16384;
 constexpr uint64_t fetches = 2000;
 constexpr unsigned threads = 256;
@@ -30,7 +31,7 @@ __global__ void fetch(DeviceContext ctx, uint64_t* word, uint64_t* sum) {
   *sum = seen;
 }
 
-__global__ void put_words(DeviceContext ctx, uint64_t* dest) {
+__global__ void put_words(DeviceContext ctx, uint64_t* dest, size_t words) {
   for (size_t i = threadIdx.x; i < words; i += threads) ctx.p(dest + i, i + 1, 1);
   ctx.quiet(gshmem::Block{});
 }
@@ -51,14 +52,14 @@ __global__ void post_words(DeviceContext ctx, uint64_t* dest, size_t count, bool
   }
 }
 
-__global__ void put_all(DeviceContext ctx, uint64_t* dest) {
+__global__ void put_all(DeviceContext ctx, uint64_t* dest, size_t words) {
   ctx.put_nbi(gshmem::Block{}, dest, dest, words, 1);
   ctx.quiet(gshmem::Block{});
 }
 
 class Bench {
  public:
-  Bench(const gshmem::Job& job, gshmem::Space space)
+  Bench(const gshmem::Job& job, gshmem::Space space, size_t words)
       : job_(job), data_(job, words, space), stream_(job), counted_(words) {
     std::iota(counted_.begin(), counted_.end(), 1);
   }
@@ -66,6 +67,7 @@ class Bench {
   void run(const char* name) {
     const DeviceContext ctx = gshmem::device_context(job_.context().handle());
     uint64_t* const data = data_.data();
+    const size_t words = data_.size();
     const double by_host = fetch_time([&] {
       uint64_t sum = 0;
       for (uint64_t i = 0; i < fetches; ++i)
@@ -82,7 +84,7 @@ class Bench {
     const auto put_time = [&](auto kernel) {
       return median_time(
           [&] {
-            gshmem::launch(kernel, 1, threads, 0, stream_, ctx, data);
+            gshmem::launch(kernel, 1, threads, 0, stream_, ctx, data, words);
             job_.stream_synchronize(stream_);
           },
           counted_);
@@ -104,6 +106,7 @@ class Bench {
       };
       return count / median_time(post, {counted_.begin(), counted_.begin() + count});
     };
+    const size_t words = data_.size();
     const double rates[] = {rate(burst, false), rate(burst, true), rate(words, false),
                             rate(words, true)};
     if (job_.my_pe() != 0) return;
@@ -121,6 +124,7 @@ class Bench {
   // In microseconds. `send` leaves `expected` at the start of PE 1's data, which was zero.
   template <class Send>
   double median_time(Send send, const std::vector<uint64_t>& expected) {
+    const size_t words = data_.size();
     std::vector<double> times(7);
     for (double& time : times) {
       std::vector<uint64_t> values = job_.my_pe() == 0 ? counted_ : std::vector<uint64_t>(words);
@@ -150,16 +154,20 @@ class Bench {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  const size_t words = argc > 1 ? std::strtoul(argv[1], nullptr, 10) : size_t{1} << 19;
+  if (argc > 2 || words < burst)
+    throw std::runtime_error("the only argument is WORDS, 16384 or more");
+  (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const gshmem::Job job;
   if (job.n_pes() != 2) throw std::runtime_error("run this on 2 PEs");
   job.gpu_select(GSHMEM_GPU_BY_LOCAL_RANK);
   if (job.my_pe() == 0) {
     std::printf("%-8s %16s %18s %18s %16s\n", "target", "host fetch, us", "kernel fetch, us",
-                "8 B puts, M/s", "4 MiB put, GB/s");
+                "8 B puts, M/s", "one put, GB/s");
   }
-  Bench(job, gshmem::Space::pinned).run("pinned");
-  Bench(job, gshmem::Space::gpu).run("gpu");
+  Bench(job, gshmem::Space::pinned, words).run("pinned");
+  Bench(job, gshmem::Space::gpu, words).run("gpu");
 
   const char* network = std::getenv("GSHMEM_NETWORK");
   if (network == nullptr || std::string_view(network) != "gda") return 0;
@@ -167,7 +175,7 @@ int main() try {
     std::printf("\n8 B puts that a kernel posts, M/s\n%-8s %16s %18s %18s %16s\n", "blocks",
                 "burst, gda", "burst, proxy", "sustained, gda", "sustained, proxy");
   }
-  Bench bench(job, gshmem::Space::gpu);
+  Bench bench(job, gshmem::Space::gpu, words);
   for (const unsigned blocks : {1, 8, 64}) bench.compare_posting(blocks);
   return 0;
 } catch (const std::exception& error) {
