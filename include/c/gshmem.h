@@ -39,7 +39,10 @@ extern "C" {
 
 /** @defgroup status Status and version
  *
- * A call that can fail returns a status and leaves a message. The library never ends the process.
+ * A call that can fail returns a status and leaves a message. The library never ends the process,
+ * so check every status. If a thread's latest failure is #GSHMEM_ERR_ARGUMENT and it has not asked
+ * for the message, a long wait or gshmem_finalize() prints that as a warning. With the setting
+ * GSHMEM_LOG=info every failure is printed at once.
  * @{ */
 
 /** The result of a call. */
@@ -161,7 +164,8 @@ GSHMEM_API gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_j
  * @brief End a job and release its memory, teams and contexts.
  *
  * The job's kernels and stream calls must have finished. The handle is released whatever the
- * status, also after the job has failed.
+ * status, also after the job has failed. A second call is refused; any other use of the job's
+ * handles is then undefined, as that of freed memory is.
  *
  * @param job The job.
  * @return #GSHMEM_OK, or the reason why the job failed.
@@ -1103,8 +1107,8 @@ GSHMEM_API gshmem_status_t gshmem_team_destroy(gshmem_team_t team);
  * @{ */
 
 /**
- * How elements are combined. Min and max take real types, the bitwise operations integers. Integers
- * wrap around. Min and max give NaN if any operand is one.
+ * How elements are combined. Min and max take all but the complex types, and give NaN if any
+ * operand is one. The bitwise operations take integers. Integers wrap around.
  */
 typedef enum gshmem_reduce_op GSHMEM_INT_BASED {
   GSHMEM_OP_SUM = 0,  /**< Sum. */
@@ -1550,7 +1554,8 @@ GSHMEM_API gshmem_status_t gshmem_ipc_event_destroy(gshmem_ipc_event_t event);
  *
  * Each enqueues the call of the same name on a stream of the PE's GPU and returns without waiting.
  * They can be captured in a graph and replayed. Buffers are memory that kernels can touch, and
- * symmetric ones lie in the GPU or pinned heap. The job must have allocated such memory.
+ * symmetric ones lie in the GPU or pinned heap or in a window of GPU memory. The job must have such
+ * memory.
  *
  * The collectives that a team runs on streams and in kernels form one sequence, apart from those of
  * the host: order them, for instance on one stream. Each buffer is symmetric, at the same place, on

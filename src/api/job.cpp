@@ -1,5 +1,9 @@
 // Jobs and their memory.
+#include <mutex>
+#include <set>
+
 #include "api/entry.hpp"
+#include "support/last_error.hpp"
 
 using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 
@@ -24,18 +28,45 @@ gshmem_options_t known_options(const gshmem_options_t* given) {
   return options;
 }
 
+// An exit handler easily finalizes a job for the second time.
+class OpenJobs {
+ public:
+  static OpenJobs& all() {
+    static auto* const only = new OpenJobs;  // such a handler may run after the destructors
+    return *only;
+  }
+
+  gshmem_job_t add(std::unique_ptr<Job> job) {
+    const std::scoped_lock lock(mutex_);
+    handles_.insert(wrap(job.get()));
+    return wrap(job.release());
+  }
+
+  bool remove(gshmem_job_t job) {
+    const std::scoped_lock lock(mutex_);
+    return handles_.erase(job) != 0;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<gshmem_job_t> handles_;
+};
+
 }  // namespace
 
 gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_job_t* job) {
   return enter(__func__, Log(), [&] {
     result(job, "job") = nullptr;
-    *job = wrap(Job::start(known_options(options)).release());
+    *job = OpenJobs::all().add(Job::start(known_options(options)));
   });
 }
 
 gshmem_status_t gshmem_finalize(gshmem_job_t job) {
-  return enter(__func__, job != nullptr ? Log(unwrap(job)->log()) : Log(), [&] {
+  Log log;
+  return enter(__func__, log, [&] {
     check_not_null(job, label_of(job));
+    if (!OpenJobs::all().remove(job)) fail(GSHMEM_ERR_ARGUMENT, "the job is finalized already");
+    log = unwrap(job)->log();
     Job::finalize(unwrap(job));
   });
 }
@@ -111,10 +142,12 @@ int gshmem_is_profiled(gshmem_job_t job) {
 }
 
 gshmem_status_t gshmem_space_of(gshmem_job_t job, const void* address, gshmem_space_t* space) {
-  return enter(__func__, job, [&](Job& self) {
+  const gshmem_status_t status = enter(__func__, job, [&](Job& self) {
     const Regions& regions = self.router().regions();
     const auto found = regions.find(address);
     const Location location = found ? *found : regions.locate(address, 1, Regions::here, "address");
     result(space, "space") = location.region->space;
   });
+  if (status != GSHMEM_OK) read_last_error();  // a refusal is this call's way to say no
+  return status;
 }

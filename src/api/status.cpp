@@ -1,28 +1,16 @@
 // Statuses, the last error and the version.
-#include <cstdio>
-
 #include "api/entry.hpp"
+#include "support/last_error.hpp"
 
 namespace gshmem::impl {
-namespace {
-
-// A plain array needs no memory when that has run out, and no destructor when a thread ends.
-thread_local std::array<char, 1536> last_error;
-
-}  // namespace
 
 gshmem_status_t report_failure(const char* call, const Log& log) noexcept {
   gshmem_status_t status = GSHMEM_ERR_NO_MEMORY;
-  const auto record = [&](const char* cause) {
-    (void)(log.pe() < 0 ? std::snprintf(last_error.data(), last_error.size(), "%s: %s", call, cause)
-                        : std::snprintf(last_error.data(), last_error.size(), "%s on PE %d: %s",
-                                        call, log.pe(), cause));
-  };
-  record("the process is out of memory");
+  set_last_error(status, call, log.pe(), "the process is out of memory");
   try {
     const Error error = current_error();
     status = error.status();
-    record(error.what());
+    set_last_error(status, call, log.pe(), error.what());
     log(LogLevel::info, call, " failed: ", error.what());
   } catch (const std::bad_alloc&) {
   }
@@ -31,7 +19,7 @@ gshmem_status_t report_failure(const char* call, const Log& log) noexcept {
 
 }  // namespace gshmem::impl
 
-const char* gshmem_last_error() { return gshmem::impl::last_error.data(); }
+const char* gshmem_last_error() { return gshmem::impl::read_last_error(); }
 
 const char* gshmem_status_name(gshmem_status_t status) {
 #define GSHMEM_NAME(enumerator) \

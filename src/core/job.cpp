@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/last_error.hpp"
+
 namespace gshmem::impl {
 namespace {
 
@@ -70,7 +72,8 @@ void Job::refuse_forked_copy() const {
 void Job::finalize(Job* job) {
   job->refuse_forked_copy();
   const std::unique_ptr<Job> owned(job);
-  // First, since the figures matter most when the job cannot end well.
+  // First, since these matter most when the job cannot end well.
+  (void)attempt([&] { warn_of_ignored_refusal(job->log_); });
   if (job->observer_) (void)attempt([&] { job->observer_->report(job->log_.pe()); });
   if (const Outcome failure = attempt([&] { job->leave(); })) {
     job->health().raise(GSHMEM_ERR_PEER_LOST,

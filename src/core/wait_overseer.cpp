@@ -2,6 +2,7 @@
 
 #include "bootstrap/process.hpp"
 #include "core/node.hpp"
+#include "support/last_error.hpp"
 
 namespace gshmem::impl {
 
@@ -32,6 +33,7 @@ void WaitOverseer::review(LongWait& wait, const std::function<Awaited()>& descri
   const auto has_passed = [&](milliseconds limit) { return limit.count() != 0 && waited >= limit; };
   if (!wait.is_reported && has_passed(settings_.report_after)) {
     wait.is_reported = true;
+    warn_of_ignored_refusal(Log(settings_.log, node_.my_pe()));
     report(describe(), settings_.report_after);
   }
   if (!has_passed(settings_.timeout)) return;

@@ -29,6 +29,18 @@ test_any_pe_may_run_short_of_descriptors_at_any_point() {
   says 9 "^PE . of 3 got"
 }
 
+test_an_ignored_refusal_is_told_in_a_long_wait_and_at_finalize() {
+  GSHMEM_REPORT_AFTER=100ms expect 0 "$run" -n 2 "$pe" ignore-refusals
+  says 2 "did not ask why"
+  says 1 "^gshmem PE 0: warning: .*did not ask why: gshmem_put on PE 0: dest"
+  says 1 "^gshmem PE 0: warning: .*did not ask why: gshmem_get on PE 0"
+}
+
+test_a_second_finalize_is_refused() {
+  expect 0 "$run" -n 2 "$pe" finalize-twice
+  says 2 "^GSHMEM_ERR_ARGUMENT: gshmem_finalize: the job is finalized already"
+}
+
 test_a_library_with_a_job_is_unloaded() {
   local route
   for route in two-sided mixed; do

@@ -79,6 +79,31 @@ static void give_up_on_a_stuck_pe(void) {
   exit(EXIT_FAILURE);
 }
 
+/* PE 0 swaps the two sides of a put. PE 1 is late, and only asks what an address is. */
+static void ignore_refusals(void) {
+  gshmem_job_t job = start_job(NULL);
+  gshmem_ctx_t ctx = gshmem_default_ctx(job);
+  const uint64_t* word = new_word(job, GSHMEM_SPACE_HOST);
+  uint64_t local = 0;
+  gshmem_space_t space = GSHMEM_SPACE_HOST;
+  if (gshmem_my_pe(job) == 0) {
+    (void)gshmem_put(ctx, &local, word, sizeof local, 1);
+    check(gshmem_barrier(gshmem_world(job)));
+    (void)gshmem_get(ctx, &local, word, sizeof local, 2);
+  } else {
+    (void)gshmem_space_of(job, &local, &space);
+    sleep(1);
+    check(gshmem_barrier(gshmem_world(job)));
+  }
+  check(gshmem_finalize(job));
+}
+
+static void finalize_twice(void) {
+  gshmem_job_t job = start_job(NULL);
+  check(gshmem_finalize(job));
+  report(gshmem_finalize(job));
+}
+
 static int collect(const void* mine, void* all, size_t bytes, void* outer) {
   return (int)gshmem_collect(gshmem_world(outer), all, mine, bytes);
 }
@@ -173,6 +198,8 @@ __attribute__((visibility("default"))) int main(int argc, char** argv) {
                                       {"linger", linger},
                                       {"suffer", suffer},
                                       {"give-up", give_up_on_a_stuck_pe},
+                                      {"ignore-refusals", ignore_refusals},
+                                      {"finalize-twice", finalize_twice},
                                       {"differ-in-version", differ_in_version},
                                       {"run-short-of-descriptors", run_short_of_descriptors},
                                       {NULL, NULL}};
