@@ -10,8 +10,8 @@ foreach(page IN LISTS written)
 endforeach()
 
 # These pages of docs/ are pages of section 7 too.
-set(concepts device.md:gshmem_device gda.md:gshmem_gda memory-model.md:gshmem_memory_model
-             network.md:gshmem_transports verbs.md:gshmem_verbs)
+set(concepts cpp.md:gshmem_cpp device.md:gshmem_device gda.md:gshmem_gda
+             memory-model.md:gshmem_memory_model network.md:gshmem_transports verbs.md:gshmem_verbs)
 
 find_program(GSHMEM_AWK NAMES awk mawk gawk)
 gshmem_part("manual pages of the functions and concepts" GSHMEM_AWK "awk")

@@ -10,6 +10,15 @@ namespace {
 using gshmem::Buffer;
 using gshmem::Job;
 
+// Each of these would pass for a valid call, and then do something else.
+static_assert(!std::is_constructible_v<Job, std::nullptr_t>);
+template <class... T>
+constexpr bool are_streams = (std::is_convertible_v<T, gshmem::StreamRef> && ...);
+static_assert(
+    are_streams<gshmem::Stream, gshmem_stream_t, std::nullptr_t, ihipStream_t*, CUstream_st*>);
+static_assert(!are_streams<Job> && !are_streams<gshmem_job_t> && !are_streams<float*> &&
+              !are_streams<gshmem_stream_t*>);
+
 template <class Step>
 gshmem_status_t status_of(Step step) {
   try {
@@ -64,7 +73,7 @@ void buffers_free_move_and_resize(void** /*state*/) {
 }
 
 void failures_throw(void** /*state*/) {
-  const Job job(here->job);
+  const Job job = Job::borrow(here->job);
   Buffer<int> box(job, 1);
   constexpr size_t wraps_to_one = SIZE_MAX / sizeof(int) + 2;
   assert_int_equal(status_of([&] { job.context().p(box.data(), 1, 3); }), GSHMEM_ERR_ARGUMENT);
@@ -94,7 +103,8 @@ void an_exception_on_one_pe_ends_the_others_waits(void** /*state*/) {
 }
 
 void a_unique_id_and_a_gpu(void** /*state*/) {
-  const gshmem_unique_id_t id = Job(here->job).world().broadcast(gshmem::make_unique_id(), 0);
+  const gshmem_unique_id_t id =
+      Job::borrow(here->job).world().broadcast(gshmem::make_unique_id(), 0);
   gshmem::Options options;
   options.unique_id = &id;
   options.rank = here->me;

@@ -11,9 +11,9 @@ namespace {
 
 using gshmem::Buffer;
 using gshmem::Cmp;
-using gshmem::Condition;
 using gshmem::Op;
 using gshmem::Signal;
+using gshmem::WaitSet;
 using Ints = std::vector<int>;
 using Indices = std::vector<size_t>;
 
@@ -97,9 +97,9 @@ void atomics(void** /*state*/) {
   assert_int_equal(f.ctx.atomic_fetch_or(word, 0b0011, f.next), 0b0101);
   assert_int_equal(f.ctx.atomic_fetch_xor(word, 0b1001, f.next), 0b0111);
   assert_int_equal(f.ctx.atomic_swap(word, -1, f.next), 0b1110);
-  assert_int_equal(f.ctx.atomic_compare_swap(word, -1, 20, f.next), -1);
+  assert_int_equal(f.ctx.compare_swap(word, -1, 20, f.next), -1);
   std::array<int64_t, 3> old{};
-  f.ctx.atomic_compare_swap_nbi(&old[0], word, 20, 30, f.next);
+  f.ctx.compare_swap_nbi(&old[0], word, 20, 30, f.next);
   f.ctx.quiet();
   f.ctx.atomic_fetch_add_nbi(&old[1], word, 10, f.next);
   f.ctx.quiet();
@@ -133,16 +133,16 @@ void waits(void** /*state*/) {
   f.ctx.wait(words.data(), Cmp::lt, 0);
   assert_true(f.ctx.test(words.data() + 1, Cmp::eq, 2) && !f.ctx.test(words.data(), Cmp::gt, 0));
 
-  const Condition positive(words.data(), 3, Cmp::gt, 0);
+  const WaitSet positive{words.data(), 3, Cmp::gt, 0};
   assert_false(f.ctx.test_all(positive));
   assert_true(f.ctx.wait_some(positive) == Indices({1, 2}));
   const Ints skip{1, 0, 0};
-  f.ctx.wait_all(Condition(words.data(), 3, Cmp::gt, 0, skip.data()));
+  f.ctx.wait_all(WaitSet{words.data(), 3, Cmp::gt, 0, nullptr, skip.data()});
 
   const Ints values{0, 0, 3};
-  const auto last = Condition<int>::each(words.data(), 3, Cmp::eq, values.data());
+  const WaitSet last{words.data(), 3, Cmp::eq, 0, values.data()};
   assert_true(f.ctx.wait_any(last) == 2U && f.ctx.test_some(last) == Indices({2}));
-  assert_false(f.ctx.test_any(Condition(words.data(), 3, Cmp::ge, 4)).has_value());
+  assert_false(f.ctx.test_any(WaitSet{words.data(), 3, Cmp::ge, 4}).has_value());
 }
 
 void teams(void** /*state*/) {

@@ -20,17 +20,6 @@
 
 namespace gshmem {
 
-/// The words that a wait watches, and the condition that it waits for.
-template <class T>
-struct WaitSet {
-  const T* words;
-  size_t count;
-  Cmp cmp;
-  T value;
-  const T* values = nullptr;  ///< One for each word, in place of `value`.
-  const int* skip = nullptr;  ///< A word whose flag is not zero is left out.
-};
-
 /// What a kernel takes, by value. PE numbers and collectives are those of the context's team.
 class DeviceContext {
   template <class T>

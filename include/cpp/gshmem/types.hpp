@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /// @file
-/// The C API's enums as scoped ones, and the mapping from C++ types to gshmem_type_t.
+/// The types that the host and the device API share, and the mapping to gshmem_type_t.
 #pragma once
 
 #include <gshmem.h>
@@ -9,12 +9,14 @@
 #include <cstdint>
 #include <type_traits>
 
-// The vendors' 16-bit types, declared so that their heavy headers stay optional.
+// The vendors' 16-bit types and streams, declared so that their heavy headers stay optional.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 struct __half;
 struct __nv_bfloat16;
 struct __hip_bfloat16;
 struct hip_bfloat16;
+struct ihipStream_t;
+struct CUstream_st;
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace gshmem {
@@ -49,6 +51,35 @@ enum class Op {
   bit_and = GSHMEM_OP_AND,
   bit_or = GSHMEM_OP_OR,
   bit_xor = GSHMEM_OP_XOR
+};
+
+/// The words that a wait watches, and the condition that it waits for, such as
+/// `WaitSet{words, n, Cmp::eq, 1}`.
+template <class T>
+struct WaitSet {
+  const T* words;
+  size_t count;
+  Cmp cmp;
+  T value;
+  const T* values = nullptr;  ///< One for each word, in place of `value`.
+  const int* skip = nullptr;  ///< A word whose flag is not zero is left out.
+};
+template <class T, class... Rest>
+WaitSet(const T*, Rest...) -> WaitSet<T>;
+
+/// A stream as an argument: a Stream, a hipStream_t, a cudaStream_t, a gshmem_stream_t or null.
+/// Unlike gshmem_stream_t, it takes no other pointer or handle.
+class StreamRef {
+ public:
+  StreamRef(gshmem_stream_t stream) : stream_(stream) {}
+  template <class T, class = std::enable_if_t<!std::is_same_v<T, ihipStream_t> &&
+                                              !std::is_same_v<T, CUstream_st>>>
+  StreamRef(T* no_stream) = delete;
+
+  operator gshmem_stream_t() const { return stream_; }
+
+ private:
+  gshmem_stream_t stream_;
 };
 
 /// Storage for the element types that C++ lacks, or that kernels cannot use.

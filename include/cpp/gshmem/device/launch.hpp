@@ -54,7 +54,7 @@ size_t max_resident_blocks(void (*kernel)(Parameters...), dim3 block, size_t sha
 /// other kernels occupy the GPU at the time.
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_bytes,
-            gshmem_stream_t stream, detail::Same<Parameters>... arguments) {
+            StreamRef stream, detail::Same<Parameters>... arguments) {
   const size_t blocks = size_t{grid.x} * grid.y * grid.z;
   if (const size_t most = max_resident_blocks(kernel, block, shared_bytes); blocks > most) {
     throw Error(GSHMEM_ERR_ARGUMENT, "gshmem::launch: the grid has " + std::to_string(blocks) +
@@ -62,9 +62,9 @@ void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, size_t shared_
                                          " of this kernel can be resident at once");
   }
   void* addresses[] = {static_cast<void*>(&arguments)..., nullptr};
-  detail::check_runtime(
-      GSHMEM_RUNTIME(LaunchKernel)(reinterpret_cast<const void*>(kernel), grid, block, addresses,
-                                   shared_bytes, static_cast<GSHMEM_RUNTIME(Stream_t)>(stream)));
+  detail::check_runtime(GSHMEM_RUNTIME(LaunchKernel)(
+      reinterpret_cast<const void*>(kernel), grid, block, addresses, shared_bytes,
+      static_cast<GSHMEM_RUNTIME(Stream_t)>(gshmem_stream_t{stream})));
 }
 
 }  // namespace gshmem

@@ -19,30 +19,6 @@ struct Route {
   std::string why;  ///< For people: the route's name and the reason.
 };
 
-/// What the waits and tests on an array look for, such as `Condition(words, n, Cmp::eq, 1)`.
-template <class T>
-struct Condition {
-  /// Compares every word with one value. A word whose flag in `left_out` is set is ignored.
-  Condition(const T* array, size_t length, Cmp comparison, detail::Same<T> with,
-            const int* left_out = nullptr)
-      : words(array), count(length), cmp(comparison), value(with), skip(left_out) {}
-
-  /// Compares each word with its own value.
-  static Condition each(const T* array, size_t length, Cmp comparison, const T* with,
-                        const int* left_out = nullptr) {
-    Condition condition(array, length, comparison, T{}, left_out);
-    condition.values = with;
-    return condition;
-  }
-
-  const T* words;
-  size_t count;
-  Cmp cmp;
-  T value;
-  const T* values = nullptr;
-  const int* skip;
-};
-
 /// A sequence of one-sided operations. Job::context() gives one, and Team makes more.
 class Context : public detail::SharedHandle<gshmem_ctx_t> {
  public:
@@ -80,19 +56,18 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }
 
 // Each transfer comes in three forms: blocking, non-blocking, and on a stream.
-#define GSHMEM_CONTIGUOUS_FORMS(name)                                                           \
-  template <class T>                                                                            \
-  void name(T* dest, const T* source, size_t count, int pe) const {                             \
-    copy(gshmem_##name, dest, source, count, pe);                                               \
-  }                                                                                             \
-  template <class T>                                                                            \
-  void name##_nbi(T* dest, const T* source, size_t count, int pe) const {                       \
-    copy(gshmem_##name##_nbi, dest, source, count, pe);                                         \
-  }                                                                                             \
-  template <class T>                                                                            \
-  void name##_on_stream(T* dest, const T* source, size_t count, int pe, gshmem_stream_t stream) \
-      const {                                                                                   \
-    copy(gshmem_##name##_on_stream, dest, source, count, pe, stream);                           \
+#define GSHMEM_CONTIGUOUS_FORMS(name)                                                             \
+  template <class T>                                                                              \
+  void name(T* dest, const T* source, size_t count, int pe) const {                               \
+    copy(gshmem_##name, dest, source, count, pe);                                                 \
+  }                                                                                               \
+  template <class T>                                                                              \
+  void name##_nbi(T* dest, const T* source, size_t count, int pe) const {                         \
+    copy(gshmem_##name##_nbi, dest, source, count, pe);                                           \
+  }                                                                                               \
+  template <class T>                                                                              \
+  void name##_on_stream(T* dest, const T* source, size_t count, int pe, StreamRef stream) const { \
+    copy(gshmem_##name##_on_stream, dest, source, count, pe, stream);                             \
   }
   GSHMEM_CONTIGUOUS_FORMS(put)
   GSHMEM_CONTIGUOUS_FORMS(get)
@@ -112,7 +87,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }                                                                                                \
   template <class T>                                                                               \
   void name##_on_stream(T* dest, ptrdiff_t dest_stride, const T* source, ptrdiff_t source_stride,  \
-                        size_t block, size_t count, int pe, gshmem_stream_t stream) const {        \
+                        size_t block, size_t count, int pe, StreamRef stream) const {              \
     copy_strided(gshmem_##name##_on_stream, dest, dest_stride, source, source_stride, block,       \
                  count, pe, stream);                                                               \
   }
@@ -134,7 +109,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }
   template <class T>
   void put_signal_on_stream(T* dest, const T* source, size_t count, uint64_t* word, uint64_t value,
-                            Signal op, int pe, gshmem_stream_t stream) const {
+                            Signal op, int pe, StreamRef stream) const {
     copy(gshmem_put_signal_on_stream, dest, source, count, word, value, detail::to_c(op), pe,
          stream);
   }
@@ -185,14 +160,14 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
 
   /// Returns the old value.
   template <class T>
-  T atomic_compare_swap(T* word, detail::Same<T> expected, detail::Same<T> desired, int pe) const {
+  T compare_swap(T* word, detail::Same<T> expected, detail::Same<T> desired, int pe) const {
     T fetched{};
     check(gshmem_compare_swap(handle(), type_of<T>, word, &expected, &desired, &fetched, pe));
     return fetched;
   }
   template <class T>
-  void atomic_compare_swap_nbi(T* fetched, T* word, detail::Same<T> expected,
-                               detail::Same<T> desired, int pe) const {
+  void compare_swap_nbi(T* fetched, T* word, detail::Same<T> expected, detail::Same<T> desired,
+                        int pe) const {
     check(gshmem_compare_swap_nbi(handle(), type_of<T>, word, &expected, &desired, fetched, pe));
   }
 
@@ -208,45 +183,42 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
                                   &value) != 0;
   }
   template <class T>
-  void wait_all(const Condition<T>& condition) const {
-    watch(gshmem_wait_all, condition);
+  void wait_all(const WaitSet<T>& set) const {
+    watch(gshmem_wait_all, set);
   }
   template <class T>
-  [[nodiscard]] bool test_all(const Condition<T>& condition) const {
+  [[nodiscard]] bool test_all(const WaitSet<T>& set) const {
     int met = 0;
-    watch(gshmem_test_all, condition, &met);
+    watch(gshmem_test_all, set, &met);
     return met != 0;
   }
   template <class T>
-  std::optional<size_t> wait_any(const Condition<T>& condition) const {
-    return watch_any(gshmem_wait_any, condition);
+  std::optional<size_t> wait_any(const WaitSet<T>& set) const {
+    return watch_any(gshmem_wait_any, set);
   }
   template <class T>
-  [[nodiscard]] std::optional<size_t> test_any(const Condition<T>& condition) const {
-    return watch_any(gshmem_test_any, condition);
+  [[nodiscard]] std::optional<size_t> test_any(const WaitSet<T>& set) const {
+    return watch_any(gshmem_test_any, set);
   }
   template <class T>
-  std::vector<size_t> wait_some(const Condition<T>& condition) const {
-    return watch_some(gshmem_wait_some, condition);
+  std::vector<size_t> wait_some(const WaitSet<T>& set) const {
+    return watch_some(gshmem_wait_some, set);
   }
   template <class T>
-  [[nodiscard]] std::vector<size_t> test_some(const Condition<T>& condition) const {
-    return watch_some(gshmem_test_some, condition);
+  [[nodiscard]] std::vector<size_t> test_some(const WaitSet<T>& set) const {
+    return watch_some(gshmem_test_some, set);
   }
 
   // The other stream calls.
 
-  void signal_on_stream(uint64_t* word, uint64_t value, Signal op, int pe,
-                        gshmem_stream_t stream) const {
+  void signal_on_stream(uint64_t* word, uint64_t value, Signal op, int pe, StreamRef stream) const {
     check(gshmem_signal_on_stream(handle(), word, value, detail::to_c(op), pe, stream));
   }
   void signal_wait_on_stream(const uint64_t* word, Cmp cmp, uint64_t value,
-                             gshmem_stream_t stream) const {
+                             StreamRef stream) const {
     check(gshmem_signal_wait_on_stream(handle(), word, detail::to_c(cmp), value, stream));
   }
-  void quiet_on_stream(gshmem_stream_t stream) const {
-    check(gshmem_quiet_on_stream(handle(), stream));
-  }
+  void quiet_on_stream(StreamRef stream) const { check(gshmem_quiet_on_stream(handle(), stream)); }
 
  private:
   template <class Function, class T, class... Rest>
@@ -266,21 +238,21 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
     return fetched;
   }
   template <class Function, class T, class... Results>
-  void watch(Function function, const Condition<T>& c, Results... results) const {
-    check(function(handle(), type_of<T>, c.words, c.count, c.skip, detail::to_c(c.cmp),
-                   c.values ? c.values : &c.value, c.values ? c.count : 1, results...));
+  void watch(Function function, const WaitSet<T>& set, Results... results) const {
+    check(function(handle(), type_of<T>, set.words, set.count, set.skip, detail::to_c(set.cmp),
+                   set.values ? set.values : &set.value, set.values ? set.count : 1, results...));
   }
   template <class Function, class T>
-  std::optional<size_t> watch_any(Function function, const Condition<T>& condition) const {
+  std::optional<size_t> watch_any(Function function, const WaitSet<T>& set) const {
     size_t index = GSHMEM_NO_INDEX;
-    watch(function, condition, &index);
+    watch(function, set, &index);
     return index == GSHMEM_NO_INDEX ? std::nullopt : std::optional(index);
   }
   template <class Function, class T>
-  std::vector<size_t> watch_some(Function function, const Condition<T>& condition) const {
-    std::vector<size_t> indices(condition.count);
+  std::vector<size_t> watch_some(Function function, const WaitSet<T>& set) const {
+    std::vector<size_t> indices(set.count);
     size_t n_met = 0;
-    watch(function, condition, indices.data(), &n_met);
+    watch(function, set, indices.data(), &n_met);
     indices.resize(n_met);
     return indices;
   }

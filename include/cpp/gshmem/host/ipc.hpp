@@ -104,10 +104,8 @@ class IpcEvent : public detail::SharedHandle<gshmem_ipc_event_t> {
   [[nodiscard]] IpcHandle export_handle() const {
     return detail::result_of<IpcHandle>(gshmem_ipc_event_export, handle());
   }
-  void record(gshmem_stream_t stream) const { check(gshmem_ipc_event_record(handle(), stream)); }
-  void wait(gshmem_stream_t stream) const {
-    check(gshmem_ipc_event_wait_on_stream(handle(), stream));
-  }
+  void record(StreamRef stream) const { check(gshmem_ipc_event_record(handle(), stream)); }
+  void wait(StreamRef stream) const { check(gshmem_ipc_event_wait_on_stream(handle(), stream)); }
 
  private:
   template <class Make, class... Arguments>

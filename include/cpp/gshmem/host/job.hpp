@@ -27,10 +27,7 @@ class Job : public detail::SharedHandle<gshmem_job_t> {
   explicit Job(const gshmem_options_t& options = Options()) : Job(start(options)) {}
 
   /// Borrows a job that other code finalizes.
-  explicit Job(gshmem_job_t job, const detail::Owner& keeper = {})
-      : SharedHandle(job, keeper),
-        world_(gshmem_world(job), keeper),
-        context_(gshmem_default_ctx(job), keeper) {}
+  [[nodiscard]] static Job borrow(gshmem_job_t job) { return Job(job, {}); }
 
   /// Takes over a job that C code started, such as one from gshmem_mpi.h.
   [[nodiscard]] static Job adopt(gshmem_job_t job) {
@@ -79,11 +76,18 @@ class Job : public detail::SharedHandle<gshmem_job_t> {
   void copy(T* dest, const T* source, size_t count) const {
     gshmem::check(gshmem_copy(handle(), dest, source, detail::in_bytes<T>(count)));
   }
-  void stream_synchronize(gshmem_stream_t stream) const {
+  void stream_synchronize(StreamRef stream) const {
     gshmem::check(gshmem_stream_synchronize(handle(), stream));
   }
 
  private:
+  friend Team;
+
+  explicit Job(gshmem_job_t job, const detail::Owner& keeper)
+      : SharedHandle(job, keeper),
+        world_(gshmem_world(job), keeper),
+        context_(gshmem_default_ctx(job), keeper) {}
+
   static Job start(const gshmem_options_t& options) {
     return adopt(detail::result_of<gshmem_job_t>(gshmem_init, &options));
   }

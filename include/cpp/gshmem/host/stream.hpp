@@ -11,6 +11,8 @@ class Stream : public detail::SharedHandle<gshmem_stream_t> {
  public:
   explicit Stream(const Job& job) : SharedHandle(create(job)), job_(job) {}
 
+  operator StreamRef() const noexcept { return handle(); }
+
   void synchronize() const { check(gshmem_stream_synchronize(job_, handle())); }
 
  private:

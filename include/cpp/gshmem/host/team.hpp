@@ -108,8 +108,7 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
     check(gshmem_##name(handle(), dest, source, count, type_of<T>, detail::to_c(op)));           \
   }                                                                                              \
   template <class T>                                                                             \
-  void name##_on_stream(T* dest, const T* source, size_t count, Op op, gshmem_stream_t stream)   \
-      const {                                                                                    \
+  void name##_on_stream(T* dest, const T* source, size_t count, Op op, StreamRef stream) const { \
     check(gshmem_##name##_on_stream(handle(), dest, source, count, type_of<T>, detail::to_c(op), \
                                     stream));                                                    \
   }
@@ -121,30 +120,27 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
 
   // The other stream calls.
 
-  void barrier_on_stream(gshmem_stream_t stream) const {
+  void barrier_on_stream(StreamRef stream) const {
     check(gshmem_barrier_on_stream(handle(), stream));
   }
-  void sync_on_stream(gshmem_stream_t stream) const {
-    check(gshmem_sync_on_stream(handle(), stream));
-  }
+  void sync_on_stream(StreamRef stream) const { check(gshmem_sync_on_stream(handle(), stream)); }
   template <class T>
   void broadcast_on_stream(T* dest, const T* source, size_t count, int root,
-                           gshmem_stream_t stream) const {
+                           StreamRef stream) const {
     check(gshmem_broadcast_on_stream(handle(), dest, source, detail::in_bytes<T>(count), root,
                                      stream));
   }
   template <class T>
-  void collect_on_stream(T* dest, const T* source, size_t count, gshmem_stream_t stream) const {
+  void collect_on_stream(T* dest, const T* source, size_t count, StreamRef stream) const {
     check(gshmem_collect_on_stream(handle(), dest, source, detail::in_bytes<T>(count), stream));
   }
   template <class T>
-  void alltoall_on_stream(T* dest, const T* source, size_t count, gshmem_stream_t stream) const {
+  void alltoall_on_stream(T* dest, const T* source, size_t count, StreamRef stream) const {
     check(gshmem_alltoall_on_stream(handle(), dest, source, detail::in_bytes<T>(count), stream));
   }
   template <class T>
   void alltoall_strided_on_stream(T* dest, size_t dest_stride, const T* source,
-                                  size_t source_stride, size_t count,
-                                  gshmem_stream_t stream) const {
+                                  size_t source_stride, size_t count, StreamRef stream) const {
     check(gshmem_alltoall_strided_on_stream(handle(), dest, detail::in_bytes<T>(dest_stride),
                                             source, detail::in_bytes<T>(source_stride), sizeof(T),
                                             count, stream));
@@ -152,14 +148,14 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
   /// The GPU stores the total, which is therefore in bytes.
   template <class T>
   void collectv_on_stream(T* dest, size_t capacity, const T* source, size_t count,
-                          size_t* total_bytes, gshmem_stream_t stream) const {
+                          size_t* total_bytes, StreamRef stream) const {
     check(gshmem_collectv_on_stream(handle(), dest, detail::in_bytes<T>(capacity), source,
                                     detail::in_bytes<T>(count), total_bytes, stream));
   }
   /// The GPU reads the four arrays, which are therefore in bytes.
   void alltoallv_on_stream(void* dest, const size_t* dest_bytes, const size_t* dest_offsets,
                            const void* source, const size_t* source_bytes,
-                           const size_t* source_offsets, gshmem_stream_t stream) const {
+                           const size_t* source_offsets, StreamRef stream) const {
     check(gshmem_alltoallv_on_stream(handle(), dest, dest_bytes, dest_offsets, source, source_bytes,
                                      source_offsets, stream));
   }
