@@ -41,6 +41,11 @@ foreach(handle ipc_event job team ctx stream window)
   arguments("type(gshmem_${handle}), intent(out)" gshmem_${handle}_t new_${handle})
   arguments("type(gshmem_${handle}), intent(inout)" gshmem_${handle}_t old_${handle})
 endforeach()
+arguments("type(keyword_enforcer), intent(in)" "const void" keywords_only)
+
+# Other optional arguments are given by keyword only, or they would take a trailing ierr as in MPI.
+# These come first in a row. Their types refuse an integer, but for extents, which is the usual one.
+set(positional_optionals stream reason why extents)
 
 # call(NAME ARGUMENTS EXPRESSION): the subroutine gshmem_NAME, with stat= and errmsg= added. One
 # that starts with a context or a team takes a job too. EXPRESSION throws or gives a status.
@@ -81,7 +86,7 @@ call(window_is_coherent "window coherent:met"
 call(ctx_create "team ctx:new_ctx" "gshmem_ctx_create(team, &ctx)")
 call(ctx_destroy "ctx:old_ctx" "forget(ctx, gshmem_ctx_destroy(ctx))")
 call(fence "ctx" "gshmem_fence(ctx)")
-call(quiet "ctx pe? stream?" "quiet(ctx, pe, stream)")
+call(quiet "ctx stream? pe?" "quiet(ctx, pe, stream)")
 
 foreach(verb put get)
   call(${verb} "ctx dest source pe stream?" "move<${verb}>(ctx, dest, source, pe, on(stream))")
@@ -94,7 +99,7 @@ call(put_signal_nbi "ctx dest source signal value op pe"
      "put_signal(ctx, dest, source, signal, value, op, pe, nbi)")
 call(signal "ctx signal value op pe stream?" "send_signal(ctx, signal, value, op, pe, stream)")
 call(signal_fetch "ctx signal value:seen" "gshmem_signal_fetch(ctx, &signal, &value)")
-call(signal_wait "ctx signal cmp value seen? stream?"
+call(signal_wait "ctx signal cmp value stream? seen?"
      "signal_wait(ctx, signal, cmp, value, seen, stream)")
 
 foreach(nbi "" _nbi)
@@ -122,8 +127,8 @@ foreach(verb wait test)
        "find_some(gshmem_${verb}_some, ${condition}, indices, count)")
 endforeach()
 
-call(team_split "parent:team color team:new_team key?"
-     "collective(parent, gshmem_team_split(parent, color, key ? *key : 0, &team))")
+call(team_split "parent:team color key team:new_team"
+     "collective(parent, gshmem_team_split(parent, color, key, &team))")
 call(team_split_strided "parent:team start stride size team:new_team"
      "collective(parent, gshmem_team_split_strided(parent, start, stride, size, &team))")
 call(team_split_2d "parent:team width row:new_team column:new_team"
@@ -134,7 +139,7 @@ foreach(name barrier sync)
   call(${name} "team stream?"
        "synchronize({gshmem_${name}, gshmem_${name}_on_stream}, team, stream)")
 endforeach()
-call(broadcast "team dest source? root stream?" "broadcast(team, dest, source, root, stream)")
+call(broadcast "team dest root stream? source?" "broadcast(team, dest, source, root, stream)")
 call(collect "team dest source stream?" "collect(team, dest, source, stream)")
 call(collectv "team dest source total?" "collectv(team, dest, source, total)")
 call(alltoall "team dest source stream?" "alltoall(team, dest, source, stream)")
@@ -142,7 +147,7 @@ call(alltoall_strided "team dest source stream?" "alltoall_strided(team, dest, s
 call(alltoallv "team dest dest_counts source source_counts dest_offsets? source_offsets?"
      "alltoallv(team, {dest, dest_counts, dest_offsets}, {source, source_counts, source_offsets})")
 foreach(name reduce inclusive_scan exclusive_scan)
-  call(${name} "team dest source? op stream?"
+  call(${name} "team dest op stream? source?"
        "reduce({gshmem_${name}, gshmem_${name}_on_stream}, team, dest, source, op, stream)")
 endforeach()
 call(reduce_scatter "team dest source op stream?" "reduce_scatter(team, dest, source, op, stream)")

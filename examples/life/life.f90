@@ -39,7 +39,7 @@ program life
   end do
 
   alive = sum(u(:, 1:n, 1 - now))
-  call gshmem_reduce(job, alive, op=GSHMEM_OP_SUM)
+  call gshmem_reduce(job, alive, GSHMEM_OP_SUM)
   call gshmem_collectv(job, board, u(:, 1:n, 1 - now))
   call gshmem_finalize(job)
 

@@ -28,7 +28,7 @@ program stencil_gpu
 
   call start(job, part)
   call gshmem_gpu_count(job, gpus)
-  call gshmem_reduce(job, gpus, op=GSHMEM_OP_MIN)
+  call gshmem_reduce(job, gpus, GSHMEM_OP_MIN)
   if (gpus == 0) call leave(job, 77, 'a PE has no GPU; gshmem-info says why')
   call gshmem_gpu_select(job)
   call gshmem_stream_create(job, stream)

@@ -108,8 +108,8 @@ contains
     call solve_serially(serial)
     associate (from => part%offset + 1, to => part%offset + part%n)
       associate (error => abs(u - serial(from(1):to(1), from(2):to(2), from(3):to(3))))
-        call gshmem_reduce(job, worst, maxval(error), GSHMEM_OP_MAX)
-        call gshmem_reduce(job, matching, count(error <= tolerance), GSHMEM_OP_SUM)
+        call gshmem_reduce(job, worst, GSHMEM_OP_MAX, source=maxval(error))
+        call gshmem_reduce(job, matching, GSHMEM_OP_SUM, source=count(error <= tolerance))
       end associate
     end associate
     if (gshmem_my_pe(job) == 0) then

@@ -13,6 +13,9 @@ add_binding_check(an_unbound_function_is_found grown.h)
 set_tests_properties(fortran.an_unbound_function_is_found PROPERTIES
                      PASS_REGULAR_EXPRESSION "gshmem_put_new has no Fortran binding")
 
+gshmem_add_test(fortran.keywords COMMAND ${here}/keywords.sh ${CMAKE_Fortran_COMPILER}
+                -I$<TARGET_PROPERTY:gshmem-fortran,Fortran_MODULE_DIRECTORY>)
+
 add_compile_options(-O0) # optimizing the descriptors of so many calls takes long
 add_library(fortran_testing STATIC testing.f90)
 target_link_libraries(fortran_testing PUBLIC gshmem::fortran)

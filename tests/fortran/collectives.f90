@@ -31,25 +31,25 @@ contains
     if (from_step < 0) from => inputs(-2*n*from_step:1:from_step)
     call gshmem_copy(job, from, count_up(100*me, 2*n))
 
-    call gshmem_broadcast(job, to, from, last, stream)
+    call gshmem_broadcast(job, to, last, stream, source=from)
     call gives(count_up(100*last, 2*n), 'broadcast')
     call gshmem_collect(job, to, from(1:2), stream)
     call gives([(100*pe, 100*pe + 1, pe=0, last)], 'collect')
     call gshmem_alltoall(job, to, from, stream)
     call gives([(100*pe + 2*me, 100*pe + 2*me + 1, pe=0, last)], 'alltoall')
-    call gshmem_reduce(job, to, from, GSHMEM_OP_SUM, stream)
+    call gshmem_reduce(job, to, GSHMEM_OP_SUM, stream, source=from)
     call gives([(50*n*last + n*i, i=0, 2*n - 1)], 'reduce')
-    call gshmem_inclusive_scan(job, to, from, GSHMEM_OP_MAX, stream)
+    call gshmem_inclusive_scan(job, to, GSHMEM_OP_MAX, stream, source=from)
     call gives(count_up(100*me, 2*n), 'inclusive scan')
-    call gshmem_exclusive_scan(job, to, from, GSHMEM_OP_SUM, stream)
+    call gshmem_exclusive_scan(job, to, GSHMEM_OP_SUM, stream, source=from)
     call gives([(50*me*(me - 1) + me*i, i=0, 2*n - 1)], 'exclusive scan')
     call gshmem_reduce_scatter(job, to(1:2), from, GSHMEM_OP_MAX, stream)
     call gives(count_up(100*last + 2*me, 2), 'reduce-scatter')
     call gshmem_copy(job, to, from)
-    call gshmem_reduce(job, to, op=GSHMEM_OP_MAX, stream=stream)
+    call gshmem_reduce(job, to, GSHMEM_OP_MAX, stream)
     call gives(count_up(100*last, 2*n), 'reduce in place')
     call gshmem_copy(job, to, from)
-    call gshmem_broadcast(job, to, root=0, stream=stream)
+    call gshmem_broadcast(job, to, 0, stream)
     call gives(count_up(0, 2*n), 'broadcast in place')
 
     call gshmem_deallocate(job, inputs)
@@ -85,7 +85,7 @@ contains
     integer :: model(2*n*n + 2), total, pe, i
 
     call make_symmetric(results, spread(-1, 1, size(model)))
-    call gshmem_collectv(job, results(::2), spread(me, 1, me), total)
+    call gshmem_collectv(job, results(::2), spread(me, 1, me), total=total)
     model = -1
     model(1:2*total:2) = [((pe, i=1, pe), pe=0, last)]
     call check(total == n*last/2, 'the total of a collectv')
@@ -109,21 +109,21 @@ contains
     character(5) :: word
 
     z = cmplx(me, 1, real64)
-    call gshmem_reduce(job, z(2, :), op=GSHMEM_OP_SUM)
+    call gshmem_reduce(job, z(2, :), GSHMEM_OP_SUM)
     call check(all(z(2, :) == cmplx(n*last/2, n, real64)) .and. all(z(1, :)%im == 1), 'complex sum')
-    call gshmem_reduce(job, wide, real(me, c_long_double), GSHMEM_OP_MAX)
+    call gshmem_reduce(job, wide, GSHMEM_OP_MAX, source=real(me, c_long_double))
     call check(wide == last, 'a maximum of long doubles')
-    call gshmem_reduce(job, flag, me == last, GSHMEM_OP_OR)
+    call gshmem_reduce(job, flag, GSHMEM_OP_OR, source=me == last)
     call check(flag, 'or')
-    call gshmem_exclusive_scan(job, flag, me /= 1, GSHMEM_OP_AND)
+    call gshmem_exclusive_scan(job, flag, GSHMEM_OP_AND, source=me /= 1)
     call check(transfer(flag, 0) == transfer(me < 2, 0), 'and, whose identity is a plain .true.')
     word = merge('hello', '     ', me == 0)
-    call gshmem_broadcast(job, word, root=0)
+    call gshmem_broadcast(job, word, 0)
     call check(word == 'hello', 'characters')
 
-    call gshmem_reduce(job, flag, op=GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
+    call gshmem_reduce(job, flag, GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
     call refused('logicals take')
-    call gshmem_reduce(job, word, op=GSHMEM_OP_MAX, stat=stat, errmsg=errmsg)
+    call gshmem_reduce(job, word, GSHMEM_OP_MAX, stat=stat, errmsg=errmsg)
     call refused('cannot compute with')
   end subroutine
 
@@ -135,9 +135,10 @@ contains
     from = 1
     wrong = 0
     extra = merge(1, 0, me == last)
-    call gshmem_reduce(job, to(1:1 + extra), from(1:1), GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
+    call gshmem_reduce(job, to(1:1 + extra), GSHMEM_OP_SUM, source=from(1:1), &
+                       stat=stat, errmsg=errmsg)
     call blames_last('dest is of shape (2) but source is of shape (1)')
-    call gshmem_broadcast(job, to(1:1), from(1:1 + extra), 0, stat=stat, errmsg=errmsg)
+    call gshmem_broadcast(job, to(1:1), 0, source=from(1:1 + extra), stat=stat, errmsg=errmsg)
     call blames_last('dest is of shape (1)')
     call gshmem_collect(job, to(1:n + extra), from(1), stat=stat, errmsg=errmsg)
     call blames_last('the size of source for each member')
@@ -151,16 +152,17 @@ contains
     if (me /= last) call gshmem_collectv(job, to, from(1), stat=stat, errmsg=errmsg)
     call blames_last('source is a real')
     if (n > 1) then
-      if (me == last) call gshmem_reduce(job, to, wrong, GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
+      if (me == last) call gshmem_reduce(job, to, GSHMEM_OP_SUM, source=wrong, &
+                                         stat=stat, errmsg=errmsg)
       if (me /= last) call gshmem_barrier(job, stat=stat, errmsg=errmsg)
       call blames_last('source is a real')
-      call gshmem_reduce(job, to(1:1 + extra), op=GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
+      call gshmem_reduce(job, to(1:1 + extra), GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
       call expect(GSHMEM_ERR_MISMATCH, '')
     end if
-    call gshmem_broadcast(job, to, root=n, stat=stat, errmsg=errmsg)
+    call gshmem_broadcast(job, to, n, stat=stat, errmsg=errmsg)
     call refused('root')
     call check(all(to == -1), 'a refused collective writes nothing')
-    call gshmem_reduce(job, to, from, GSHMEM_OP_SUM)
+    call gshmem_reduce(job, to, GSHMEM_OP_SUM, source=from)
     call check(all(to == n), 'the team goes on')
   contains
     subroutine blames_last(text)
@@ -183,14 +185,14 @@ contains
     call check(gshmem_my_pe(gshmem_ctx_team(gshmem_default_ctx(job))) == me, 'the team of a context')
     call check(gshmem_is_member(gshmem_node_team(job)), 'the node team')
 
-    call gshmem_team_split(job, modulo(me, 2), parity, key=-me)
-    call gshmem_reduce(parity, members, 1, GSHMEM_OP_SUM)
+    call gshmem_team_split(job, modulo(me, 2), -me, parity)
+    call gshmem_reduce(parity, members, GSHMEM_OP_SUM, source=1)
     call check(members == gshmem_n_pes(parity) .and. gshmem_my_pe(parity) == (last - me)/2, 'split')
     call gshmem_team_destroy(parity)
-    call gshmem_team_split(world, merge(0, GSHMEM_NO_COLOR, me == 0), parity)
+    call gshmem_team_split(world, merge(0, GSHMEM_NO_COLOR, me == 0), 0, parity)
     call check(gshmem_is_member(parity) .eqv. me == 0, 'a PE without a colour is no member')
     call gshmem_team_destroy(parity)
-    call gshmem_reduce(parity, members, 1, GSHMEM_OP_SUM, stat=stat, errmsg=errmsg)
+    call gshmem_reduce(parity, members, GSHMEM_OP_SUM, source=1, stat=stat, errmsg=errmsg)
     call refused('the team is null')
 
     call gshmem_team_split_2d(job, 2, row, column)

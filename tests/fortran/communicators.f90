@@ -42,7 +42,7 @@ contains
     call check(me == rank .and. n == size, 'PEs are the ranks of the communicator')
     call MPI_Comm_rank(MPI_COMM_WORLD, world_rank)
     call MPI_Allreduce(2**world_rank, by_mpi, 1, MPI_INTEGER, MPI_SUM, MPI_Comm(handle))
-    call gshmem_reduce(job, by_gshmem, 2**world_rank, GSHMEM_OP_SUM)
+    call gshmem_reduce(job, by_gshmem, GSHMEM_OP_SUM, source=2**world_rank)
     call check(by_gshmem == by_mpi, 'the job has the processes of the communicator')
     call gshmem_finalize(job)
   end subroutine

@@ -53,7 +53,7 @@ contains
 
     call gshmem_ipc_export(own(11:60), handle)
     handle = of_next_pe(handle)
-    call gshmem_ipc_import(handle, address, bytes)
+    call gshmem_ipc_import(handle, address, bytes=bytes)
     call check(bytes == 200, 'the size of an import')
     call expect_at(address, count_up(1000*next + 10, 50), 'an imported section')
     call gshmem_ipc_close(address)
@@ -61,9 +61,9 @@ contains
 
     call gshmem_ipc_import(transfer(handle, [0_int8], 100), address, stat=stat, errmsg=errmsg)
     call refused('truncated: it has 100 of 256 bytes')
-    call gshmem_ipc_import(handle, address, too_narrow, stat)
+    call gshmem_ipc_import(handle, address, bytes=too_narrow, stat=stat)
     call check(stat /= GSHMEM_OK .and. .not. c_associated(address), 'a size that does not fit')
-    call gshmem_ipc_export(own(::2), handle, stat, errmsg)
+    call gshmem_ipc_export(own(::2), handle, stat=stat, errmsg=errmsg)
     call refused('array must be contiguous')
   end subroutine
 
@@ -78,13 +78,17 @@ contains
       call check(.not. c_associated(addresses(2, pe)), 'no second buffer')
       call expect_at(addresses(3, pe), count_up(1000*pe + 90, 10), 'the third buffer')
     end do
-    call gshmem_ipc_exchange(gshmem_world(job), buffers(1), 4, addresses(1, :), stat, errmsg)
+    call gshmem_ipc_exchange(gshmem_world(job), buffers(1), 4, addresses(1, :), &
+                             stat=stat, errmsg=errmsg)
     call refused('addresses must be contiguous')
-    call gshmem_ipc_exchange(job, buffers, 40, addresses(:, :merge(0, last, me == 1)), stat, errmsg)
+    call gshmem_ipc_exchange(job, buffers, 40, addresses(:, :merge(0, last, me == 1)), &
+                             stat=stat, errmsg=errmsg)
     call refused('addresses has 3 elements')
-    call gshmem_ipc_exchange(job, [1_int64, 2_int64, 3_int64], 40, addresses, stat, errmsg)
+    call gshmem_ipc_exchange(job, [1_int64, 2_int64, 3_int64], 40, addresses, &
+                             stat=stat, errmsg=errmsg)
     call refused('buffers must be type(c_ptr)')
-    call gshmem_ipc_exchange(job, buffers, merge(44, 40, me == 1), addresses, stat, errmsg)
+    call gshmem_ipc_exchange(job, buffers, merge(44, 40, me == 1), addresses, &
+                             stat=stat, errmsg=errmsg)
     call refused('run over the end')
     call gshmem_ipc_forget(job)
   end subroutine
@@ -113,7 +117,7 @@ contains
     call gshmem_ipc_event_destroy(theirs)
     call gshmem_ipc_forget(job)
     call gshmem_ipc_event_destroy(mine)
-    call gshmem_ipc_event_record(mine, stream, stat, errmsg)
+    call gshmem_ipc_event_record(mine, stream, stat=stat, errmsg=errmsg)
     call refused('the event is NULL')
     call gshmem_stream_destroy(job, stream)
     call gshmem_deallocate(job, source)

@@ -18,7 +18,7 @@ contains
     call check(gshmem_status_name(GSHMEM_ERR_TIMEOUT) == 'GSHMEM_ERR_TIMEOUT', 'a status name')
 
     if (me == 0) call gshmem_make_unique_id(id)
-    call gshmem_broadcast(job, id, root=0)
+    call gshmem_broadcast(job, id, 0)
     call gshmem_init(other, unique_id=id, rank=last - me, n_pes=n, heap_size=2**22)
     call check(gshmem_my_pe(other) == last - me, 'a job from a unique id')
     call gshmem_allocate(other, a, 2**22, stat=stat, errmsg=errmsg)

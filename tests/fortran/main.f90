@@ -48,7 +48,7 @@ contains
   subroutine choose_gpu()
     integer :: gpus, device, handle(2)
     call gshmem_gpu_count(job, gpus)
-    call gshmem_reduce(job, device, gpus, GSHMEM_OP_MIN)
+    call gshmem_reduce(job, device, GSHMEM_OP_MIN, source=gpus)
     if (device == 0) then
       call gshmem_finalize(job)
       stop 77

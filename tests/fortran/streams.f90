@@ -40,9 +40,11 @@ contains
     call gshmem_sync(job, stream)
     call gshmem_stream_synchronize(job, stream)
 
-    call gshmem_signal_wait(job, arrived, GSHMEM_CMP_EQ, 3, seen, stream, stat, errmsg)
+    call gshmem_signal_wait(job, arrived, GSHMEM_CMP_EQ, 3, stream, seen=seen, &
+                            stat=stat, errmsg=errmsg)
     call refused('cannot give seen=')
-    call gshmem_reduce(job, b(1:4:2), a(1:2), GSHMEM_OP_SUM, stream, stat, errmsg)
+    call gshmem_reduce(job, b(1:4:2), GSHMEM_OP_SUM, stream, source=a(1:2), &
+                       stat=stat, errmsg=errmsg)
     call refused('dest must be contiguous')
     call gshmem_deallocate(job, b)
     call gshmem_deallocate(job, a)
@@ -66,12 +68,13 @@ contains
     call gshmem_stream_synchronize(job, stream)
     call check_values(to, [(-1, 10*pe + me, pe=0, last)], 'a strided alltoall on a stream')
     call gshmem_alltoallv_on_stream(job, to, sizes, from, sizes, offsets, offsets, stream)
-    call gshmem_collectv_on_stream(job, to(n + 1:), from(1:min(me, 1)), stream, total)
+    call gshmem_collectv_on_stream(job, to(n + 1:), from(1:min(me, 1)), stream, total_bytes=total)
     call gshmem_stream_synchronize(job, stream)
     call check_values(to(:n), [(10*pe + me, pe=0, last)], 'alltoallv on a stream')
     call check_values(to(n + 1:2*n - 1), 10*count_up(1, last), 'collectv on a stream')
     call check(total == 4*last, 'the total that the GPU stores')
-    call gshmem_alltoallv_on_stream(job, to, from, from, sizes, offsets, offsets, stream, stat, errmsg)
+    call gshmem_alltoallv_on_stream(job, to, from, from, sizes, offsets, offsets, stream, &
+                                    stat=stat, errmsg=errmsg)
     call refused('must be integer(c_size_t)')
 
     call gshmem_deallocate(job, to)
