@@ -19,7 +19,7 @@ using Indices = std::vector<size_t>;
 
 // The expected values are written out for a job of three PEs.
 struct Fixture {
-  gshmem::Job job{here->job};
+  gshmem::Job job = gshmem::Job::borrow(here->job);
   gshmem::Context ctx = job.context();
   gshmem::Team world = job.world();
   gshmem::Space space = static_cast<gshmem::Space>(here->space);

@@ -42,6 +42,15 @@ void moves_match_the_reference(void** /*state*/) { run_random_cases<Moves>(100);
 
 void reductions_match_the_reference(void** /*state*/) { run_random_cases<Reductions>(100); }
 
+// A lone thread reduces a few elements as packs, and a larger group one by one.
+void pes_may_differ_in_their_groups(void** /*state*/) {
+  const std::vector<Signature> signatures = Reductions::signatures();
+  std::vector<Case> cases(scaled(100));
+  for (size_t i = 0; i < cases.size(); ++i) cases[i] = {i % signatures.size(), Size::tiny};
+  Plan plan(here->world, signatures, cases, 0);
+  run_plan<Reductions>(here->me % 2 == 0 ? crews().back() : crews().front(), plan);
+}
+
 template <class Kernel>
 void run_through_windows() {
   const std::vector<Signature> signatures = Kernel::signatures();
@@ -134,6 +143,7 @@ const Suite suite("collectives", {cmocka_unit_test(barriers_order_stores),
                                   cmocka_unit_test(sixteen_bit_floats_round_to_even),
                                   cmocka_unit_test(moves_match_the_reference),
                                   cmocka_unit_test(reductions_match_the_reference),
+                                  cmocka_unit_test(pes_may_differ_in_their_groups),
                                   cmocka_unit_test(buffers_may_be_larger_than_the_stage),
                                   cmocka_unit_test(teams_run_collectives_at_once),
                                   cmocka_unit_test(packet_epochs_wrap_around),

@@ -36,6 +36,12 @@ test_an_ignored_refusal_is_told_in_a_long_wait_and_at_finalize() {
   says 1 "^gshmem PE 0: warning: .*did not ask why: gshmem_get on PE 0"
 }
 
+test_a_forked_child_can_release_nothing() {
+  expect 0 "$run" -n 3 "$pe" release-in-a-child
+  says 6 "^GSHMEM_ERR_ARGUMENT: gshmem_(free|finalize) .*forked from"
+  says 3 "^PE . of 3 got"
+}
+
 test_a_second_finalize_is_refused() {
   expect 0 "$run" -n 2 "$pe" finalize-twice
   says 2 "^GSHMEM_ERR_ARGUMENT: gshmem_finalize: the job is finalized already"

@@ -2,6 +2,7 @@
  */
 #define _POSIX_C_SOURCE 200809L
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -96,6 +97,21 @@ static void ignore_refusals(void) {
     check(gshmem_barrier(gshmem_world(job)));
   }
   check(gshmem_finalize(job));
+}
+
+/* The parent has freed before, so the child must not go by what that call learnt. */
+static void release_in_a_child(void) {
+  gshmem_job_t job = start_job(NULL);
+  check(gshmem_free(job, new_word(job, GSHMEM_SPACE_HOST)));
+  uint64_t* word = new_word(job, GSHMEM_SPACE_HOST);
+  const pid_t child = fork();
+  if (child == 0) {
+    report(gshmem_free(job, word));
+    report(gshmem_finalize(job));
+    _exit(EXIT_SUCCESS);
+  }
+  waitpid(child, NULL, 0);
+  ring_and_finalize(job, "");
 }
 
 static void finalize_twice(void) {
@@ -199,6 +215,7 @@ __attribute__((visibility("default"))) int main(int argc, char** argv) {
                                       {"suffer", suffer},
                                       {"give-up", give_up_on_a_stuck_pe},
                                       {"ignore-refusals", ignore_refusals},
+                                      {"release-in-a-child", release_in_a_child},
                                       {"finalize-twice", finalize_twice},
                                       {"differ-in-version", differ_in_version},
                                       {"run-short-of-descriptors", run_short_of_descriptors},

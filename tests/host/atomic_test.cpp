@@ -120,7 +120,7 @@ uint64_t contended_steps() { return uint64_t{n_threads} * here->n_pes * rounds(1
 template <class T>
 T fetching(gshmem_type_t type, gshmem_atomic_op_t op, T* word, T operand) {
   T old = 0;
-  assert_ok(gshmem_atomic(here->ctx, op, type, word, &operand, &old, 0));
+  assert_ok(gshmem_atomic(here->ctx, type, op, word, &operand, &old, 0));
   return old;
 }
 
@@ -128,9 +128,9 @@ void contended_adds_hand_out_each_ticket_once(void**) {
   for_each_type([]<class T>(T, gshmem_type_t type) {
     const Symmetric<T> counter;
     const uint64_t steps = contended_steps();
-    assert_int_equal(contend([&](int) { return fetching<T>(GSHMEM_ATOMIC_ADD, type, counter, 1); }),
+    assert_int_equal(contend([&](int) { return fetching<T>(type, GSHMEM_ATOMIC_ADD, counter, 1); }),
                      steps * (steps - 1) / 2);
-    assert_int_equal(fetching<T>(GSHMEM_ATOMIC_FETCH, type, counter, 0), steps);
+    assert_int_equal(fetching<T>(type, GSHMEM_ATOMIC_FETCH, counter, 0), steps);
   });
 }
 
@@ -140,9 +140,9 @@ void contended_swaps_lose_no_value(void**) {
     const uint64_t unreturned = contend([&](int contender) {
       const T mine = contender + 1;
       return static_cast<uint64_t>(mine) -
-             static_cast<uint64_t>(fetching<T>(GSHMEM_ATOMIC_SET, type, word, mine));
+             static_cast<uint64_t>(fetching<T>(type, GSHMEM_ATOMIC_SET, word, mine));
     });
-    assert_int_equal(fetching<T>(GSHMEM_ATOMIC_FETCH, type, word, 0), unreturned);
+    assert_int_equal(fetching<T>(type, GSHMEM_ATOMIC_FETCH, word, 0), unreturned);
   });
 }
 
@@ -150,14 +150,14 @@ void contended_compare_swaps_count_their_wins(void**) {
   for_each_type([]<class T>(T, gshmem_type_t type) {
     const Symmetric<T> word;
     const uint64_t wins = contend([&](int) {
-      const T seen = fetching<T>(GSHMEM_ATOMIC_FETCH, type, word, 0);
+      const T seen = fetching<T>(type, GSHMEM_ATOMIC_FETCH, word, 0);
       const T more = seen + 1;
       T old = 0;
       assert_ok(gshmem_compare_swap(here->ctx, type, word, &seen, &more, &old, 0));
       return old == seen;
     });
     assert_true(wins > 0);
-    assert_int_equal(fetching<T>(GSHMEM_ATOMIC_FETCH, type, word, 0), wins);
+    assert_int_equal(fetching<T>(type, GSHMEM_ATOMIC_FETCH, word, 0), wins);
   });
 }
 
@@ -167,10 +167,10 @@ void contend_for_bits(gshmem_type_t type) {
   const Symmetric<T> word;
   const uint64_t surprises = contend([&](int contender) {
     const T bit = T{1} << (8 * sizeof(T) - 1 - contender);
-    const T before_or = fetching<T>(GSHMEM_ATOMIC_OR, type, word, bit) & bit;
-    const T before_and = fetching<T>(GSHMEM_ATOMIC_AND, type, word, ~bit) & bit;
-    const T before_xor = fetching<T>(GSHMEM_ATOMIC_XOR, type, word, bit) & bit;
-    const T at_last = fetching<T>(GSHMEM_ATOMIC_XOR, type, word, bit) & bit;
+    const T before_or = fetching<T>(type, GSHMEM_ATOMIC_OR, word, bit) & bit;
+    const T before_and = fetching<T>(type, GSHMEM_ATOMIC_AND, word, ~bit) & bit;
+    const T before_xor = fetching<T>(type, GSHMEM_ATOMIC_XOR, word, bit) & bit;
+    const T at_last = fetching<T>(type, GSHMEM_ATOMIC_XOR, word, bit) & bit;
     return before_or != 0 || before_and != bit || before_xor != 0 || at_last != bit;
   });
   assert_int_equal(surprises, 0);

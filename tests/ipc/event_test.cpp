@@ -19,9 +19,9 @@ void expect_handover(const IpcEvent& recorded, const IpcEvent& awaited, int prod
     input.assign(pattern(here->me, size, round));
     assert_ok(gshmem_signal_wait_on_stream(here->ctx, gate, GSHMEM_CMP_GE, round, producing));
     assert_ok(gshmem_get_on_stream(here->ctx, written.data(), input, size, here->me, producing));
-    recorded.record(producing);
+    recorded.record({producing});
     barrier();
-    awaited.wait(consuming);
+    awaited.wait({consuming});
     assert_ok(gshmem_put_on_stream(here->ctx, output, read, size, here->me, consuming));
     barrier();
     dawdle();
@@ -52,7 +52,7 @@ void an_event_works_in_the_process_that_made_it(void** /*state*/) {
     const IpcEvent made;
     handle = made.export_handle();
     const Stream stream;
-    made.wait(stream);  // nothing has been recorded
+    made.wait({stream});  // nothing has been recorded
     stream.synchronize();
     expect_handover(made, IpcEvent(handle), here->me, memory, memory.data());
   }

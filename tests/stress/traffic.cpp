@@ -162,7 +162,7 @@ void Performer::start(const Started& started) const {
   (o.blocking ? gshmem_##name : gshmem_##name##_nbi)(ctx_, __VA_ARGS__, in_team(o.touched.pe))
   gshmem_status_t status = GSHMEM_OK;
   if (o.kind == Operation::atomic) {
-    status = CALL(atomic, o.op, type, remote, &o.operand, fetched);
+    status = CALL(atomic, type, o.op, remote, &o.operand, fetched);
   } else if (o.kind == Operation::compare_swap) {
     status = CALL(compare_swap, type, remote, &o.expected, &o.operand, fetched);
   } else if (o.count == 1) {

@@ -67,13 +67,18 @@ struct WaitSet {
 template <class T, class... Rest>
 WaitSet(const T*, Rest...) -> WaitSet<T>;
 
-/// A stream as an argument: a Stream, a hipStream_t, a cudaStream_t, a gshmem_stream_t or null.
-/// Unlike gshmem_stream_t, it takes no other pointer or handle.
+/// A stream as an argument: a Stream, a gshmem_stream_t, or whatever converts to a hipStream_t or a
+/// cudaStream_t. Unlike gshmem_stream_t, it takes no other pointer or handle.
 class StreamRef {
+  template <class T>
+  static constexpr bool is_vendors =
+      std::is_convertible_v<T, ihipStream_t*> || std::is_convertible_v<T, CUstream_st*>;
+
  public:
   StreamRef(gshmem_stream_t stream) : stream_(stream) {}
-  template <class T, class = std::enable_if_t<!std::is_same_v<T, ihipStream_t> &&
-                                              !std::is_same_v<T, CUstream_st>>>
+  template <class T, std::enable_if_t<is_vendors<const T&>, int> = 0>
+  StreamRef(const T& stream) : stream_(stream) {}
+  template <class T, std::enable_if_t<!is_vendors<T*>, int> = 0>
   StreamRef(T* no_stream) = delete;
 
   operator gshmem_stream_t() const { return stream_; }
