@@ -29,7 +29,7 @@ void runs_the_largest_grid(void** /*state*/) {
   const unsigned blocks = std::min(most, scaled(most));
   const Stream stream;
   const Watchdog watchdog;
-  launch(meet_all_blocks, blocks, threads, 0, stream, device_context(here->world), arrived);
+  launch(meet_all_blocks, blocks, threads, 0, {stream}, device_context(here->world), arrived);
   stream.synchronize();
   assert_int_equal(arrived.read(), blocks);
 }
