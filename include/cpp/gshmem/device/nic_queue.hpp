@@ -4,6 +4,7 @@
 #pragma once
 
 #include <gshmem/device/alarm.hpp>
+#include <gshmem/device/doze.hpp>
 #include <gshmem/device/groups.hpp>
 #include <gshmem/device/mlx5.hpp>
 #include <gshmem/device/queue.hpp>
@@ -87,6 +88,8 @@ class QueueUser {
   [[nodiscard]] GSHMEM_DEVICE const Nic& nic() const { return *in_global_memory(nic_of(state_)); }
 
  private:
+  static constexpr unsigned nanoseconds_an_entry = 4;  // at the least
+
   [[nodiscard]] GSHMEM_DEVICE unsigned slot() const { return number_ & (queue().rings.depth - 1); }
 
   template <class Done>
@@ -121,7 +124,11 @@ class QueueUser {
   GSHMEM_DEVICE uint64_t reserve(uint64_t count) {
     end = fetch_add<Order::relaxed>(&queue().reserved, count) + count;
     const uint32_t depth = queue().rings.depth;
-    return end <= depth || await(end - depth, end - depth / 2) ? end : 0;
+    const bool has_room =
+        end <= depth ||
+        doze_in_line(&queue().completed, end - depth, nanoseconds_an_entry) >= end - depth ||
+        await(end - depth, end - depth / 2);
+    return has_room ? end : 0;
   }
 
   GSHMEM_DEVICE_OUTLINED void write() {
@@ -141,7 +148,10 @@ class QueueUser {
     NicQueue& shared = queue();
     release_fence();
     if ((flags & writes_gpu) != 0) fetch_add<Order::relaxed, uint64_t>(&shared.gpu_writes.owed, 1);
-    if (!spin_alone([&] { return load<Order::relaxed>(&shared.written) == number_; })) return false;
+    if (doze_in_line(&shared.written, number_, nanoseconds_an_entry) != number_ &&
+        !spin_alone([&] { return load<Order::relaxed>(&shared.written) == number_; })) {
+      return false;
+    }
     // Unlike a store, an addition passes on the earlier waves' releases to the one that rings.
     fetch_add<Order::relaxed>(&shared.written, end - number_);
     return spin_alone([&] {

@@ -58,6 +58,10 @@ GSHMEM_DEVICE void full_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); 
 // A wave's stores are in flight until that wave has waited for them.
 GSHMEM_DEVICE void release_before_group_sync() { release_fence(); }
 GSHMEM_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
+// A sleep of 16 takes 1,024 cycles.
+GSHMEM_DEVICE void nap(unsigned nanoseconds) {
+  for (unsigned left = nanoseconds / 512; left != 0; --left) __builtin_amdgcn_s_sleep(16);
+}
 
 template <class T>
 GSHMEM_DEVICE T* in_global_memory(T* pointer) {
@@ -152,6 +156,8 @@ GSHMEM_DEVICE void full_fence() { __threadfence_system(); }
 // PTX makes a release cover all that a barrier has ordered before it, so one thread's is enough.
 GSHMEM_DEVICE void release_before_group_sync() {}
 GSHMEM_DEVICE void pause() {}
+// For up to twice that time.
+GSHMEM_DEVICE void nap(unsigned nanoseconds) { __nanosleep(nanoseconds); }
 
 // The commonest accesses say that their word is global, which libcu++ cannot: that spares them a
 // test for shared memory. Older toolkits have no atomic_ref below 32 bits. In PTX, volatile is
@@ -319,6 +325,7 @@ inline void release_fence() { full_fence(); }
 inline void ordering_fence() { full_fence(); }
 inline void release_before_group_sync() {}
 inline void pause() { sched_yield(); }
+inline void nap(unsigned /*nanoseconds*/) { pause(); }
 
 template <class T>
 T* in_global_memory(T* pointer) {
