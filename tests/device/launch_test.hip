@@ -46,7 +46,7 @@ void traffic_reaches_the_largest_grid(void** /*state*/) {
   const Watchdog watchdog;
   if (here->me == 0) {
     const Stream stream;
-    launch(wait_for_data, blocks, threads, 0, stream, device_context(here->world), arrived, data,
+    launch(wait_for_data, blocks, threads, 0, {stream}, device_context(here->world), arrived, data,
            last);
     stream.synchronize();
     assert_bytes(last, sent.data(), blocks * sizeof(uint64_t));

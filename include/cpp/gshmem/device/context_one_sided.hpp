@@ -29,9 +29,26 @@ template <class Group>
 GSHMEM_DEVICE void put_and_signal(const Handle& handle, Group group, void* dest, const void* source,
                                   size_t bytes, uint64_t* signal, uint64_t value, Signal op, int pe,
                                   uint8_t flags) {
+  // Each branch adds to the latency, so aligned messages within the heap take one or two.
+  const Shortcut data = find_shortcut(handle, dest, pe, Access::data);
+  const Shortcut flag = find_shortcut(handle, signal, pe, access_for(op));
+  const bool is_near = !checks_enabled && data.applies && flag.applies;
+  char* const remote = reinterpret_cast<char*>(data.remote);
+  const auto announce = [&] {
+    gather_writes(group);
+    if (group.rank() == 0) signal_mapped(flag.remote, value, op);
+  };
+  group.sync();
+  if (__builtin_expect(is_near && is_short(group, remote, source, bytes), 1)) {
+    copy_short(group, in_global_memory(remote), advance(source, 0), static_cast<unsigned>(bytes));
+    return announce();
+  }
+  if (__builtin_expect(is_near && (data.remote | address_of(source) | bytes) % 16 == 0, 1)) {
+    copy_packs(group, in_global_memory(remote), advance(source, 0), bytes / 16);
+    return announce();
+  }
   // Data that is refused must not be announced.
   if (bytes != 0 && !check_access(handle, dest, bytes, pe)) return;
-  group.sync();
   start_put(handle, group, dest, source, {bytes}, pe, flags);
   send_signal(handle, group, signal, value, op, pe);
 }

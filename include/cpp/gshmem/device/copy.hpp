@@ -146,18 +146,27 @@ GSHMEM_DEVICE void copy_packs(Group group, char* dest, const char* source, size_
       [](const Pack& pack) { return pack; });
 }
 
+// The time of a short message is that of its instructions, so it has a way without a loop.
+template <class Group>
+GSHMEM_DEVICE bool is_short(Group group, const void* dest, const void* source, size_t bytes) {
+  return (address_of(dest) | address_of(source) | bytes) % 8 == 0 &&
+         bytes <= size_t{16} * group.size();
+}
+
+template <class Group>
+GSHMEM_DEVICE void copy_short(Group group, char* dest, const char* source, unsigned bytes) {
+  const auto at = [&](int k) { return 8 * (group.rank() + k * group.size()); };
+  batch<2>([&](int k) { return at(k) < bytes; }, [&](int k) { return read<8>(source + at(k)); },
+           [&](int k, const Chunk<8>& word) { write(dest + at(k), word); });
+}
+
 // Any size and alignment. It does not synchronize the group.
 template <class Group>
 GSHMEM_DEVICE void copy_bytes(Group group, char* dest, const char* source, size_t bytes) {
-  // The time of a short message is that of its instructions, so it comes first and takes no loop.
-  const uintptr_t bits = address_of(dest) | address_of(source) | bytes;
-  if (__builtin_expect(bits % 8 == 0 && bytes <= size_t{16} * group.size(), 1)) {
-    const auto at = [&](int k) { return 8 * (group.rank() + k * group.size()); };
-    return batch<2>([&](int k) { return at(k) < static_cast<unsigned>(bytes); },
-                    [&](int k) { return read<8>(source + at(k)); },
-                    [&](int k, const Chunk<8>& word) { write(dest + at(k), word); });
+  if (__builtin_expect(is_short(group, dest, source, bytes), 1)) {
+    return copy_short(group, dest, source, static_cast<unsigned>(bytes));
   }
-  if (bits % 16 != 0) {
+  if ((address_of(dest) | address_of(source) | bytes) % 16 != 0) {
     if (bytes < 32) return copy_few(group, dest, source, static_cast<unsigned>(bytes));
     const uintptr_t misfit = address_of(source) - address_of(dest);
     // The margins keep the reads of copy_shifted_packs inside the source.

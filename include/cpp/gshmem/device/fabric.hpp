@@ -76,22 +76,27 @@ GSHMEM_DEVICE Unsigned<sizeof(T)> load_from_peer(const Handle& handle, const T* 
                       [](const auto* remote) { return load<Order::relaxed>(remote); });
 }
 
+GSHMEM_DEVICE Access access_for(Signal op) {
+  return op == Signal::set ? Access::flag : Access::update;
+}
+
+GSHMEM_DEVICE void signal_mapped(uintptr_t remote, uint64_t value, Signal op) {
+  auto* const target = reinterpret_cast<uint64_t*>(address_in(remote, 0));
+  if (op == Signal::set) return store<Order::release>(target, value);
+  fetch_add<Order::release>(target, value);
+}
+
 // Comes after all that the group has written, and has sent to that member.
 template <class Group>
 GSHMEM_DEVICE void send_signal(const Handle& handle, Group group, uint64_t* signal, uint64_t value,
                                Signal op, int pe) {
   // Translating first keeps its load off the path between the data and the signal.
-  const uintptr_t remote =
-      check_access(handle, signal, sizeof *signal, pe, sizeof *signal)
-          ? translate(handle, signal, pe, op == Signal::set ? Access::flag : Access::update)
-          : uintptr_t{refused};
+  const uintptr_t remote = check_access(handle, signal, sizeof *signal, pe, sizeof *signal)
+                               ? translate(handle, signal, pe, access_for(op))
+                               : uintptr_t{refused};
   gather_writes(group);
   if (group.rank() != 0) return;
-  if (__builtin_expect(remote > by_proxy_and_wait, 1)) {
-    auto* const target = reinterpret_cast<uint64_t*>(address_in(remote, 0));
-    if (op == Signal::set) return store<Order::release>(target, value);
-    return (void)fetch_add<Order::release>(target, value);
-  }
+  if (__builtin_expect(remote > by_proxy_and_wait, 1)) return signal_mapped(remote, value, op);
   if (remote == refused) return;
   if (remote == by_proxy_and_wait) release_fence();
   const auto flags =
