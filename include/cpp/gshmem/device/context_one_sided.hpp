@@ -30,9 +30,12 @@ GSHMEM_DEVICE void put_and_signal(const Handle& handle, Group group, void* dest,
                                   size_t bytes, uint64_t* signal, uint64_t value, Signal op, int pe,
                                   uint8_t flags) {
   // Each branch adds to the latency, so aligned messages within the heap take one or two.
-  const Shortcut data = find_shortcut(handle, dest, pe, Access::data);
-  const Shortcut flag = find_shortcut(handle, signal, pe, access_for(op));
-  const bool is_near = !checks_enabled && data.applies && flag.applies;
+  const auto shortcut = [&](const void* address, Access access) {
+    return checks_enabled ? Shortcut{} : find_shortcut(handle, address, pe, access);
+  };
+  const Shortcut data = shortcut(dest, Access::data);
+  const Shortcut flag = shortcut(signal, access_for(op));
+  const bool is_near = data.applies && flag.applies;
   char* const remote = reinterpret_cast<char*>(data.remote);
   const auto announce = [&] {
     gather_writes(group);

@@ -59,7 +59,7 @@ struct NicQueue {
   alignas(128) uint64_t reserved;
   alignas(128) uint64_t written;  // all entries below this are whole
   uint64_t bell;       // the entries rung, times 4; plus 2 for the odd side, 1 while held
-  uint64_t completed;  // at least these are; it may step back
+  uint64_t completed;  // at least these are
   Debt gpu_writes;     // which may still be on the peer's bus once they are complete
 };
 

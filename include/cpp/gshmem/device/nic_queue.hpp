@@ -106,7 +106,8 @@ class QueueUser {
   GSHMEM_DEVICE_OUTLINED bool await(uint64_t needed, uint64_t hope) const {
     NicQueue& shared = queue();
     return spin_alone([&] {
-      if (load<Order::relaxed>(&shared.completed) >= needed) return true;
+      uint64_t known = load<Order::relaxed>(&shared.completed);
+      if (known >= needed) return true;
       const uint64_t count = hope;
       hope = needed;
       // Until an entry is written, a completion of an earlier lap could pass for its own. Once its
@@ -116,7 +117,12 @@ class QueueUser {
                               !nic_format::has_completed(shared.rings, count - 1))) {
         return false;
       }
-      store<Order::relaxed>(&shared.completed, count);
+      // It never steps back, since those far behind sleep until it has come near.
+      GSHMEM_NO_UNROLL
+      while (known < count) {
+        const uint64_t found = compare_exchange(&shared.completed, known, count);
+        known = found == known ? count : found;
+      }
       return true;
     });
   }
