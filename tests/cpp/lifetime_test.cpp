@@ -1,7 +1,6 @@
 // What the C++ wrapper owns, when it lets go, and how it fails.
 #include <gshmem/gshmem.hpp>
 
-#include <functional>
 #include <stdexcept>
 
 #include "harness/job.h"
@@ -17,7 +16,11 @@ template <class... T>
 constexpr bool are_streams = (std::is_convertible_v<T, gshmem::StreamRef> && ...);
 static_assert(
     are_streams<gshmem::Stream, gshmem_stream_t, std::nullptr_t, ihipStream_t*, CUstream_st*>);
-static_assert(are_streams<std::reference_wrapper<CUstream_st*>>);
+struct UsersStream {
+  operator CUstream_st*();
+};
+static_assert(are_streams<UsersStream, UsersStream&> &&
+              std::is_default_constructible_v<gshmem::StreamRef>);
 static_assert(!are_streams<Job> && !are_streams<gshmem_job_t> && !are_streams<float*> &&
               !are_streams<gshmem_stream_t*>);
 

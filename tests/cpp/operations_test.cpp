@@ -133,7 +133,8 @@ void waits(void** /*state*/) {
   f.ctx.wait(words.data(), Cmp::lt, 0);
   assert_true(f.ctx.test(words.data() + 1, Cmp::eq, 2) && !f.ctx.test(words.data(), Cmp::gt, 0));
 
-  const WaitSet positive{words.data(), 3, Cmp::gt, 0};
+  const int count = 3;
+  const WaitSet positive(words.data(), count, Cmp::gt, 0);
   assert_false(f.ctx.test_all(positive));
   assert_true(f.ctx.wait_some(positive) == Indices({1, 2}));
   const Ints skip{1, 0, 0};

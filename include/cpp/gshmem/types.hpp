@@ -7,6 +7,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <gshmem/detail/compiler.hpp>
 #include <type_traits>
 
 // The vendors' 16-bit types and streams, declared so that their heavy headers stay optional.
@@ -51,40 +52,6 @@ enum class Op {
   bit_and = GSHMEM_OP_AND,
   bit_or = GSHMEM_OP_OR,
   bit_xor = GSHMEM_OP_XOR
-};
-
-/// The words that a wait watches, and the condition that it waits for, such as
-/// `WaitSet{words, n, Cmp::eq, 1}`.
-template <class T>
-struct WaitSet {
-  const T* words;
-  size_t count;
-  Cmp cmp;
-  T value;
-  const T* values = nullptr;  ///< One for each word, in place of `value`.
-  const int* skip = nullptr;  ///< A word whose flag is not zero is left out.
-};
-template <class T, class... Rest>
-WaitSet(const T*, Rest...) -> WaitSet<T>;
-
-/// A stream as an argument: a Stream, a gshmem_stream_t, or whatever converts to a hipStream_t or a
-/// cudaStream_t. Unlike gshmem_stream_t, it takes no other pointer or handle.
-class StreamRef {
-  template <class T>
-  static constexpr bool is_vendors =
-      std::is_convertible_v<T, ihipStream_t*> || std::is_convertible_v<T, CUstream_st*>;
-
- public:
-  StreamRef(gshmem_stream_t stream) : stream_(stream) {}
-  template <class T, std::enable_if_t<is_vendors<const T&>, int> = 0>
-  StreamRef(const T& stream) : stream_(stream) {}
-  template <class T, std::enable_if_t<!is_vendors<T*>, int> = 0>
-  StreamRef(T* no_stream) = delete;
-
-  operator gshmem_stream_t() const { return stream_; }
-
- private:
-  gshmem_stream_t stream_;
 };
 
 /// Storage for the element types that C++ lacks, or that kernels cannot use.
@@ -168,6 +135,49 @@ GSHMEM_ALL_TYPES(GSHMEM_TYPE_OF)
 #undef GSHMEM_TYPE_OF
 
 }  // namespace detail
+
+/// The words that a wait watches, and the condition that it waits for, such as
+/// `WaitSet(words, n, Cmp::eq, 1)`.
+template <class T>
+struct WaitSet {
+  GSHMEM_HOST_DEVICE WaitSet(const T* array, size_t length, Cmp comparison, detail::Same<T> with,
+                             const detail::Same<T>* each_with = nullptr,
+                             const int* left_out = nullptr)
+      : words(array),
+        count(length),
+        cmp(comparison),
+        value(with),
+        values(each_with),
+        skip{left_out} {}
+
+  const T* words;
+  size_t count;
+  Cmp cmp;
+  T value;
+  const T* values;  ///< Null, or one for each word in place of `value`.
+  const int* skip;  ///< Null, or flags: a word whose flag is not zero is left out.
+};
+
+/// A stream as an argument: a Stream, a gshmem_stream_t, or whatever converts to a hipStream_t or a
+/// cudaStream_t. Unlike gshmem_stream_t, it takes no other pointer or handle.
+class StreamRef {
+  template <class T>
+  static constexpr bool is_vendors =
+      std::is_convertible_v<T, ihipStream_t*> || std::is_convertible_v<T, CUstream_st*>;
+
+ public:
+  StreamRef(gshmem_stream_t stream = nullptr) : stream_(stream) {}
+  template <class T, std::enable_if_t<is_vendors<T&>, int> = 0>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a StreamRef is no vendor's
+  StreamRef(T&& stream) : stream_(stream) {}
+  template <class T, std::enable_if_t<!is_vendors<T*>, int> = 0>
+  StreamRef(T* no_stream) = delete;
+
+  operator gshmem_stream_t() const { return stream_; }
+
+ private:
+  gshmem_stream_t stream_;
+};
 
 /// The gshmem_type_t of an arithmetic, complex, half or bfloat16 type.
 template <class T>
