@@ -17,7 +17,8 @@ function(gshmem_add_test_program name)
 endfunction()
 
 # gshmem_add_test(NAME COMMAND word... [PES n] [ENV name=value...] [LABELS label...])
-# With PES the command runs as a job under gshmem-run. Exit status 77 reports a skip.
+# With PES the command runs as a job under gshmem-run. Exit status 77 reports a skip. A layer
+# that handles a refusal itself must not leave the warning of an ignored one.
 function(gshmem_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PES" "COMMAND;ENV;LABELS")
   list(POP_FRONT arg_COMMAND program)
@@ -30,6 +31,7 @@ function(gshmem_add_test name)
   endif()
   add_test(NAME ${name} COMMAND ${launcher} ${program} ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES
+    FAIL_REGULAR_EXPRESSION "the program did not ask why"
     TIMEOUT 180 SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENV}" LABELS "${arg_LABELS}")
 endfunction()
 

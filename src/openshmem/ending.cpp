@@ -99,8 +99,10 @@ void die_of_last_error() {
 }
 
 bool survives(gshmem_status_t status) {
-  if (status != GSHMEM_OK) check(gshmem_check(state.job));
-  return status == GSHMEM_OK;
+  if (status == GSHMEM_OK) return true;
+  check(gshmem_check(state.job));
+  gshmem_last_error();  // the routine's result tells the program, so finalize need not warn
+  return false;
 }
 
 void start_watching(uint64_t* word) {

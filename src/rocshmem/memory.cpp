@@ -21,7 +21,8 @@ std::multiset<void*>& buffers() {
 void* outcome(gshmem_status_t status, void* const& block) {
   if (status == GSHMEM_OK) return block;
   check(gshmem_check(state.job));
-  if (gshmem_my_pe(state.job) == 0) report(gshmem_last_error());
+  const char* message = gshmem_last_error();
+  if (gshmem_my_pe(state.job) == 0) report(message);
   return nullptr;
 }
 

@@ -12,6 +12,7 @@ contains
     type(gshmem_unique_id) :: id
     real, pointer :: a(:) => null()
     character(20) :: version
+    integer :: pair(2)
 
     write (version, '(i0, 2(".", i0))') GSHMEM_VERSION_MAJOR, GSHMEM_VERSION_MINOR, GSHMEM_VERSION_PATCH
     call check(gshmem_version() == version, 'the version')
@@ -23,6 +24,9 @@ contains
     call check(gshmem_my_pe(other) == last - me, 'a job from a unique id')
     call gshmem_allocate(other, a, 2**22, stat=stat, errmsg=errmsg)
     call expect(GSHMEM_ERR_NO_MEMORY, 'GSHMEM_HEAP_SIZE')
+    ! A refusal that stat= has taken leaves finalize nothing to warn of.
+    call gshmem_reduce(other, pair, GSHMEM_OP_SUM, source=[1], stat=stat)
+    call check(stat == GSHMEM_ERR_ARGUMENT, 'a reduction of unlike shapes')
     call gshmem_finalize(other)
     call gshmem_allocate(other, a, 1, stat=stat, errmsg=errmsg)
     call refused('the job is null')
