@@ -65,6 +65,24 @@ void a_fence_of_the_host_holds_for_later_kernels(void** /*state*/) {
   }
 }
 
+// A NIC answers an atomic before the new value has crossed the bus to the GPU.
+void a_quiet_puts_the_hosts_atomics_in_place(void** /*state*/) {
+  const Symmetric<uint64_t> wide;
+  const Symmetric<uint32_t> narrow;
+  const uint64_t one = 1;
+  for (unsigned round = 1; round <= 100; ++round) {
+    assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, wide, &one, nullptr,
+                            here->me));
+    assert_ok(gshmem_quiet(here->ctx));
+    assert_int_equal(wide.read(), round);
+    assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT32, GSHMEM_ATOMIC_SET, narrow, &round,
+                            nullptr, here->next));
+    barrier();
+    assert_int_equal(narrow.read(), round);
+    barrier();
+  }
+}
+
 // Whether the kernel waits for the lost entry, for room behind it, or not at all.
 void an_error_completion_fails_the_job(void** /*state*/) {
   if (std::getenv("TEST_SOFT_MLX5") == nullptr) skip();
@@ -92,6 +110,7 @@ void an_error_completion_fails_the_job(void** /*state*/) {
 const Suite suite("gda", {cmocka_unit_test(the_counters_come_round),
                           cmocka_unit_test(signals_follow_data_that_the_nic_reads),
                           cmocka_unit_test(a_fence_of_the_host_holds_for_later_kernels),
+                          cmocka_unit_test(a_quiet_puts_the_hosts_atomics_in_place),
                           cmocka_unit_test(an_error_completion_fails_the_job)});
 
 }  // namespace

@@ -16,7 +16,9 @@ struct NicAtomic {
   size_t skew;  // of the word within them
   WordUpdate update;
   LocalMemory old;
+  bool is_on_gpu;
   uint64_t guess = 0;
+  bool is_landing = false;
 
   [[nodiscard]] bool is_one_step() const {
     return update.op == Atomic::fetch ||
@@ -30,12 +32,17 @@ struct NicAtomic {
     return bits;
   }
   [[nodiscard]] bool start(Ticket ticket) const {
+    if (is_landing) return rdma->read(pe, old, whole, 1, ticket);
     if (!is_one_step()) return rdma->compare_swap(pe, whole, guess, applied_to(guess), old, ticket);
     return rdma->fetch_add(pe, whole, update.op == Atomic::add ? update.operand : 0, old, ticket);
   }
   // An update that would change nothing has taken effect by reading the word.
   [[nodiscard]] bool has_succeeded(uint64_t found) const {
     return is_one_step() || found == guess || applied_to(found) == found;
+  }
+  // The NIC answers before its write has crossed the bus to a GPU, and only a read pushes it there.
+  [[nodiscard]] bool must_land(uint64_t found) const {
+    return is_on_gpu && applied_to(found) != found;
   }
 };
 
@@ -195,14 +202,25 @@ void Client::nic_atomic(Target word, const WordUpdate& update, void* fetched) {
   const size_t skew = whole.address % 8;
   whole.address -= skew;
   char* cell = cells_.take();
-  const NicAtomic first{
-      rdma_, word.pe, whole, skew, update, {cells, cell}, update.expected << 8 * skew};
+  const NicAtomic first{rdma_,
+                        word.pe,
+                        whole,
+                        skew,
+                        update,
+                        {cells, cell},
+                        word.location.on_gpu(),
+                        update.expected << 8 * skew};
   const Ticket ticket = channels_.start_flight(
       &peer, [this, &peer, cell, fetched, atomic = first](Ticket same) mutable {
         uint64_t found = 0;
         std::memcpy(&found, cell, sizeof found);
-        if (atomic.has_succeeded(found)) {
+        bool is_done = atomic.is_landing;
+        if (!is_done && atomic.has_succeeded(found)) {
           if (fetched != nullptr) std::memcpy(fetched, cell + atomic.skew, atomic.update.bytes);
+          atomic.is_landing = atomic.must_land(found);
+          is_done = !atomic.is_landing;
+        }
+        if (is_done) {
           cells_.give_back(cell);
           return true;
         }
