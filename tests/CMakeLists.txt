@@ -33,6 +33,10 @@ function(gshmem_add_test name)
   set_tests_properties(${name} PROPERTIES
     FAIL_REGULAR_EXPRESSION "the program did not ask why"
     TIMEOUT 180 SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENV}" LABELS "${arg_LABELS}")
+  # A label names hardware. Under MPS, one test's fault would be that of all that run beside it.
+  if(arg_LABELS)
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK hardware)
+  endif()
 endfunction()
 
 include(routes/routes.cmake)
