@@ -11,6 +11,7 @@ namespace gshmem::impl {
 namespace {
 
 constexpr std::chrono::seconds time_for_hello{10};
+constexpr std::chrono::seconds time_in_shortage{1};
 constexpr size_t room_for_strangers = 64;
 
 }  // namespace
@@ -54,7 +55,10 @@ void Gate::accept_from(int listener) {
     const bool shortage = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS;
     if (!shortage) return;  // the caller has given up
     if (callers_.empty()) fail_errno("cannot accept a PE's connection");
-    callers_.pop_front();
+    // It may be a PE, which would never learn that it was dropped.
+    const Caller& oldest = callers_.front();
+    const Deadline grace = oldest.deadline - time_for_hello + time_in_shortage;
+    if (!wait_for(oldest.arrival.socket.get(), POLLIN, grace)) callers_.pop_front();
     return;
   }
   if (peer.ss_family == AF_INET || peer.ss_family == AF_INET6) {

@@ -1,7 +1,10 @@
 // Connections to a job's socket that do not come from its PEs.
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+
+#include <thread>
 
 #include "bootstrap/gate.hpp"
 #include "threads.hpp"
@@ -66,6 +69,33 @@ bool thread_becomes(uid_t user) { return syscall(SYS_setresuid, -1, user, -1) ==
 
 constexpr uid_t nobody = 65534;
 
+// Dropped, the first would wait for the others, and they for it, until their deadline.
+void a_slow_pe_is_not_dropped_for_lack_of_descriptors(void**) {
+  const Key key = Key::random();
+  const Deadline deadline = after(milliseconds(5000));
+  std::vector<Descriptor> listeners;
+  listeners.push_back(listen_locally(key.socket_name()));
+  Gate gate(std::move(listeners), key, 2);
+  const Descriptor slow = connect_locally(key.socket_name(), deadline);
+  const Descriptor next = connect_locally(key.socket_name(), deadline);
+  const Hello hello = Hello::mine(key, 1, 3, milliseconds(5000));
+  assert_true(gate.wait({}, deadline).empty());
+
+  rlimit plenty{};
+  getrlimit(RLIMIT_NOFILE, &plenty);
+  const rlimit none{3, plenty.rlim_max};
+  std::jthread greeting([&] {
+    std::this_thread::sleep_for(milliseconds(50));
+    send(slow.get(), &hello, sizeof hello, MSG_NOSIGNAL);
+  });
+  setrlimit(RLIMIT_NOFILE, &none);
+  const Outcome failure = attempt([&] { gate.wait({}, deadline); });
+  setrlimit(RLIMIT_NOFILE, &plenty);
+  greeting.join();
+  assert_false(failure.has_value());
+  assert_int_equal(gate.wait({}, deadline).size(), 1);
+}
+
 void skip_without_a_second_user() {
   if (geteuid() != 0 || on_pes(1, [](int) { require(thread_becomes(nobody)); })[0]) skip();
 }
@@ -106,6 +136,7 @@ int run_all() {
       cmocka_unit_test(empty_truncated_and_oversized_greetings_are_dropped),
       cmocka_unit_test(idle_connections_make_way),
       cmocka_unit_test(an_idle_connection_is_dropped_in_time),
+      cmocka_unit_test(a_slow_pe_is_not_dropped_for_lack_of_descriptors),
       cmocka_unit_test(another_user_is_dropped_despite_the_secret),
       cmocka_unit_test(another_users_listener_is_not_told_the_secret),
   };

@@ -24,6 +24,7 @@ test_another_version_is_named_on_all() {
 
 test_any_pe_may_run_short_of_descriptors_at_any_point() {
   expect 0 "$run" -n 3 "$pe" run-short-of-descriptors
+  says 0 "GSHMEM_ERR_TIMEOUT"
   says "gshmem_init.*raise ulimit -n"
   says "gshmem_malloc.*raise ulimit -n"
   says 9 "^PE . of 3 got"
@@ -113,8 +114,7 @@ kill_and_look='
   lingering() { [[ $(grep -cs ^lingering log) == 3 ]]; }
   await lingering
   pes=$(sed -n "s/^lingering //p" log) && rm log
-  kill -KILL ${!1}
-  wait $launcher 2>/dev/null || true
+  { kill -KILL ${!1}; wait $launcher || true; } 2>/dev/null
   await is_gone $pes
   no_sockets() { ! grep -q gshmem /proc/net/unix; }
   await no_sockets
