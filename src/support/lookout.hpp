@@ -1,25 +1,21 @@
 // The thread with which the OpenSHMEM and rocSHMEM layers notice that their job is ending. Those
-// libraries link none of libgshmem's internals, so it is all here, and throws nothing.
+// libraries link none of libgshmem's internals, so it is all inline, and throws nothing.
 #pragma once
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <ctime>
+
+#include "support/signals.hpp"
 
 namespace gshmem::impl {
 
 // The thread takes none of the application's signals. Returns an errno value.
 inline int start_deaf_thread(pthread_t& thread, void* (*body)(void*), void* argument) {
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const int error = pthread_create(&thread, nullptr, body, argument);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return error;
+  const SignalsBlocked blocked;
+  return pthread_create(&thread, nullptr, body, argument);
 }
 
 // Has no destructor, since it may still run while the process exits.
