@@ -98,11 +98,7 @@ void check_options(const gshmem_options_t& options) {
   }
 }
 
-std::unique_ptr<Bootstrap> open_provider(const gshmem_options_t& options,
-                                         const Settings& settings) {
-  if (options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr) {
-    return open_launcher(settings);
-  }
+std::unique_ptr<Bootstrap> open_as_told(const gshmem_options_t& options, const Settings& settings) {
   attempt(take_place_in_launch);  // a shortage is better reported later, to all
   if (options.unique_id != nullptr) {
     return open_unique_id(*options.unique_id, options.rank, options.n_pes, settings);
@@ -110,6 +106,16 @@ std::unique_ptr<Bootstrap> open_provider(const gshmem_options_t& options,
   if (options.allgather != nullptr) return open_callback(options);
   require_running_mpi(GSHMEM_ERR_ARGUMENT, "a communicator was given");
   return load_mpi_plugin(settings)->bootstrap(*options.mpi_comm, settings.init_timeout);
+}
+
+std::unique_ptr<Bootstrap> open_provider(const gshmem_options_t& options,
+                                         const Settings& settings) {
+  if (options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr) {
+    return open_launcher(settings);
+  }
+  auto provider = open_as_told(options, settings);
+  if (provider->size() == 1) warn_of_mpi_under_run(settings);
+  return provider;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "bootstrap/lineage.hpp"
 #include "bootstrap/providers.hpp"
 #include "support/bytes.hpp"
+#include "support/log.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -142,6 +143,14 @@ bool is_one_of_several() {
 }
 
 void take_place_in_launch() { own_launchers(); }
+
+// gshmem-run cannot start MPI, which then takes each process for a world of its own.
+void warn_of_mpi_under_run(const Settings& settings) {
+  const int size = to_int(environment(run_size_variable)).value_or(0);
+  if (size < 2 || settings.bootstrap == "none" || mpi_state() != MpiState::running) return;
+  Log(settings.log)(LogLevel::warn, "gshmem-run started ", size,
+                    " processes, but this job has one PE; use the launcher of the program's MPI");
+}
 
 std::unique_ptr<Bootstrap> open_launcher(const Settings& settings) {
   if (settings.bootstrap == "none") return open_alone();

@@ -61,6 +61,9 @@ bool is_one_of_several();
 // Keeps this process's children from taking themselves for it, when its job starts in another way.
 void take_place_in_launch();
 
+// For a job of one PE that the caller has laid out, perhaps from a communicator.
+void warn_of_mpi_under_run(const Settings& settings);
+
 // Tells the socket behind PMI_FD from others. 0 if there is none.
 uint64_t pmi_socket_id();
 

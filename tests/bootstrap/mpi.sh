@@ -36,6 +36,15 @@ test_the_options_take_a_fortran_handle() {
   prints "${halves[@]}"
 }
 
+# As under gshmem-run, where MPI sees a world of one.
+test_the_wrong_launcher_is_warned_of() {
+  with_mpi 0 1 start-mpi adapter handle end-mpi
+  says 0 warning
+  GSHMEM_RUN_SIZE=2 with_mpi 0 1 start-mpi adapter handle end-mpi
+  says 2 "warning: gshmem-run started 2 processes, but this job has one PE"
+  says 2 "^rank 0 is PE 0 of 1 got 0"
+}
+
 test_mpi_and_a_job_from_the_launcher_share_a_process() {
   with_mpi 0 2 start-mpi ring count ring end-mpi
   local once=("PE 0 of 2 got 1" "PE 1 of 2 got 0" "MPI has 2")
