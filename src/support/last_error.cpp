@@ -7,21 +7,21 @@ namespace gshmem::impl {
 namespace {
 
 // A plain array needs no memory when that has run out, and no destructor when a thread ends.
-thread_local std::array<char, 1536> message;
+thread_local std::array<char, 1536> last_message;
 thread_local bool is_unread_refusal;
 
 }  // namespace
 
 void set_last_error(gshmem_status_t status, const char* call, int pe, const char* cause) noexcept {
-  (void)(pe < 0
-             ? std::snprintf(message.data(), message.size(), "%s: %s", call, cause)
-             : std::snprintf(message.data(), message.size(), "%s on PE %d: %s", call, pe, cause));
+  (void)(pe < 0 ? std::snprintf(last_message.data(), last_message.size(), "%s: %s", call, cause)
+                : std::snprintf(last_message.data(), last_message.size(), "%s on PE %d: %s", call,
+                                pe, cause));
   is_unread_refusal = status == GSHMEM_ERR_ARGUMENT;
 }
 
 const char* read_last_error() noexcept {
   is_unread_refusal = false;
-  return message.data();
+  return last_message.data();
 }
 
 void warn_of_ignored_refusal(const Log& log) {

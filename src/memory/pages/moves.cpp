@@ -28,9 +28,10 @@ struct Loan {
 
 GSHMEM_BARE size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
-GSHMEM_BARE int transfer(long call, int file, uintptr_t address, size_t bytes, size_t offset) {
+GSHMEM_BARE int transfer(long system_call, int file, uintptr_t address, size_t bytes,
+                         size_t offset) {
   for (size_t done = 0; done < bytes;) {
-    const long moved = syscall(call, file, address + done, bytes - done, offset + done);
+    const long moved = syscall(system_call, file, address + done, bytes - done, offset + done);
     if (moved == 0) return EIO;
     if (moved < 0 && errno != EINTR) return errno;
     if (moved > 0) done += moved;
