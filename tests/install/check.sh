@@ -66,7 +66,7 @@ check_find_package() {
 # Each is included twice, to try its guard. gshmem_mpi.h needs the application's MPI, and
 # hip_runtime.hpp a GPU compiler. The host and device headers must also get on together.
 compile_each_header() {
-  local header mpi_flags=()
+  local header compiler mpi_flags=() compilers=()
   read -ra mpi_flags < <(pkg-config --cflags-only-I ompi-c 2>/dev/null | sed 's/-I/-isystem/g') || true
   compile() {
     # The device code computes with PE numbers, which are ints, and with sizes.
@@ -82,10 +82,16 @@ compile_each_header() {
       continue
     fi
     [[ $header != *.h ]] || compile "$CC" -x c -std=c99 -Wstrict-prototypes
-    compile "$CXX" -x c++ -std=c++17
+    compile "$CXX" -x c++ -std=c++17 &
+    compilers+=($!)
+    if ((${#compilers[@]} == $(nproc))); then
+      wait "${compilers[0]}"
+      compilers=("${compilers[@]:1}")
+    fi
   done < <(find "$tree/include" \( -name '*.h' -o -name '*.hpp' \) -printf '%P\n')
   header=gshmem/device.hpp
   compile "$CXX" -x c++ -std=c++20 -include gshmem/gshmem.hpp
+  for compiler in "${compilers[@]}"; do wait "$compiler"; done
 }
 
 check_headers() { compile_each_header; }
