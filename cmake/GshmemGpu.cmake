@@ -6,6 +6,7 @@ set(GSHMEM_CUDA AUTO CACHE STRING "Build the CUDA plugin and kernels: AUTO, ON o
 set(GSHMEM_HIP_ARCHITECTURES "gfx90a;gfx1030" CACHE STRING "The AMD GPUs to build for")
 set(GSHMEM_CUDA_ARCHITECTURES "80;90" CACHE STRING
     "The NVIDIA GPUs to build for. Later ones compile the last one's PTX when they load it")
+set(GSHMEM_CUDA_FLAGS "" CACHE STRING "More options for nvcc")
 
 set(GSHMEM_GPU_VENDORS "")  # of hip and cuda
 set(gshmem_gpu_flags -std=c++17 -O3)
@@ -37,10 +38,11 @@ if(GSHMEM_CUDA)
     list(TRANSFORM GSHMEM_CUDA_ARCHITECTURES REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0"
          OUTPUT_VARIABLE targets)
     list(GET GSHMEM_CUDA_ARCHITECTURES -1 last)
+    separate_arguments(more_flags UNIX_COMMAND "${GSHMEM_CUDA_FLAGS}")
     set(gshmem_cuda_command ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} ${targets}
         -gencode=arch=compute_${last},code=compute_${last} -x cu
         -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra
-        $<$<BOOL:${GSHMEM_WERROR}>:-Werror=all-warnings>)
+        $<$<BOOL:${GSHMEM_WERROR}>:-Werror=all-warnings> ${more_flags})
     add_library(gshmem_cuda_runtime INTERFACE)
     target_link_libraries(gshmem_cuda_runtime INTERFACE CUDA::cudart_static)
   endif()
