@@ -4,6 +4,7 @@ include(GNUInstallDirs)
 option(GSHMEM_BUILD_TESTS "Build the tests, the examples and the benchmarks of other libraries"
        ${PROJECT_IS_TOP_LEVEL})
 option(GSHMEM_WERROR "Treat compiler warnings as errors" OFF)
+option(GSHMEM_UNITY_BUILD "Compile the files of each layer together, in half the time" OFF)
 set(GSHMEM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize= (address,undefined or thread)")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

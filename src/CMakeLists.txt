@@ -2,8 +2,7 @@ add_library(gshmem_internal_headers INTERFACE)
 target_include_directories(gshmem_internal_headers INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include/c ${PROJECT_SOURCE_DIR}/include/cpp)
 
-# This halves a sanitizer build. Other builds keep files apart, as the packages do.
-if(GSHMEM_SANITIZE AND NOT DEFINED CMAKE_UNITY_BUILD)
+if(GSHMEM_UNITY_BUILD)  # not for the tests, whose files share local names
   set(CMAKE_UNITY_BUILD ON)
 endif()
 

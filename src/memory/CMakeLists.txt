@@ -5,3 +5,5 @@ gshmem_add_layer(memory
           ipc.cpp ipc_event.cpp ipc_handle.cpp ipc_probe.cpp ipc_process.cpp
           window_memory.cpp
   USES gshmem_bootstrap gshmem_gpu)
+# A stress test links its own builds of these in their place.
+set_source_files_properties(allocator.cpp heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
