@@ -4,6 +4,7 @@ target_include_directories(gshmem_internal_headers INTERFACE
 
 if(GSHMEM_UNITY_BUILD)  # not for the tests, whose files share local names
   set(CMAKE_UNITY_BUILD ON)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-shadow>)  # it looks across files
 endif()
 
 add_subdirectory(support)

@@ -4,7 +4,6 @@
 
 namespace gshmem::impl::net {
 
-using detail::Errand;
 using std::chrono::microseconds;
 
 Courier::Courier(Device& device, const Health& health) : device_(device), health_(health) {
@@ -36,7 +35,7 @@ void Courier::add(char* dest, const void* source, size_t bytes) {
   slot.dest = dest;
   slot.source = static_cast<const char*>(source);
   __atomic_store_n(&slot.bytes_and_followers, bytes, __ATOMIC_RELAXED);
-  if (bytes > Errand::most_for_a_thread) {
+  if (bytes > detail::Errand::most_for_a_thread) {
     last_large_ = added_;
     return end_phase();
   }
