@@ -37,7 +37,8 @@ Buffers::Buffers(const Port& port, size_t count, uint32_t bytes_each)
   pages_.reset(static_cast<std::byte*>(pages));
   // Before Linux 5.12, a fork could leave the child with the pages that the NIC knows.
   madvise(pages, bytes, MADV_DONTFORK);
-  region_.reset(ibv_reg_mr(port.domain(), pages, bytes, IBV_ACCESS_LOCAL_WRITE));
+  const unsigned access = IBV_ACCESS_LOCAL_WRITE;  // the macro mixes it with another enum
+  region_.reset(ibv_reg_mr(port.domain(), pages, bytes, access));
   if (const int error = errno; !region_) {
     port.refuse(error, concat("register ", size_text(bytes), " of buffers"));
   }
