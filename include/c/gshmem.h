@@ -932,7 +932,7 @@ GSHMEM_API gshmem_status_t gshmem_wait_any(gshmem_ctx_t ctx, gshmem_type_t type,
                                            const void* values, size_t n_values, size_t* index);
 
 /**
- * @brief Wait until words of an array meet a condition, and list all that do.
+ * @brief Wait until words of an array group_barrier a condition, and list all that do.
  * @copydetails gshmem_wait_all
  * @param[out] indices Room for @p count indices, filled in rising order.
  * @param[out] n_met How many were filled in.
@@ -962,7 +962,7 @@ GSHMEM_API gshmem_status_t gshmem_test_any(gshmem_ctx_t ctx, gshmem_type_t type,
                                            const void* values, size_t n_values, size_t* index);
 
 /**
- * @brief List the words of an array that meet a condition.
+ * @brief List the words of an array that group_barrier a condition.
  * @copydetails gshmem_wait_some
  */
 GSHMEM_API gshmem_status_t gshmem_test_some(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,

@@ -12,10 +12,10 @@ using gshmem::detail::VariableBlocks;
 
 namespace {
 
-size_t for_each_member(const Team& team, size_t bytes) { return team.roster().size() * bytes; }
+size_t for_each_member(const Team& team, size_t bytes) { return team.topology().size() * bytes; }
 
 size_t sum_over_members(const Team& team, const size_t* bytes) {
-  return std::accumulate(bytes, bytes + team.roster().size(), size_t{0});
+  return std::accumulate(bytes, bytes + team.topology().size(), size_t{0});
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ GSHMEM_REDUCTION(inclusive_scan, count * size_of(type))
 GSHMEM_REDUCTION(exclusive_scan, count * size_of(type))
 
 GSHMEM_COLLECTIVE(broadcast, (void* dest, const void* source, size_t bytes, int root),
-    self.roster().my_pe == root ? bytes : 0, run({Operation::broadcast, dest, source, bytes, root}))
+    self.topology().my_pe == root ? bytes : 0, run({Operation::broadcast, dest, source, bytes, root}))
 
 GSHMEM_COLLECTIVE(collect, (void* dest, const void* source, size_t bytes),
     bytes, run({Operation::collect, dest, source, bytes}))

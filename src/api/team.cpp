@@ -25,11 +25,11 @@ gshmem_team_t gshmem_shared_team(gshmem_job_t job) {
 }
 
 int gshmem_team_my_pe(gshmem_team_t team) {
-  return team != nullptr ? unwrap(team)->roster().my_pe : -1;
+  return team != nullptr ? unwrap(team)->topology().my_pe : -1;
 }
 
 int gshmem_team_n_pes(gshmem_team_t team) {
-  return team != nullptr ? unwrap(team)->roster().size() : -1;
+  return team != nullptr ? unwrap(team)->topology().size() : -1;
 }
 
 gshmem_job_t gshmem_team_job(gshmem_team_t team) {

@@ -86,12 +86,12 @@ void Hub::take_part(const Hello& hello) {
   mark_present(0);
 }
 
-void Hub::admit(Gate& gate) {
+void Hub::admit(AuthListener& auth_listener) {
   std::vector<Arrival> arrivals;
   try {
     while (present_ < seats_.size()) {
       std::vector<pollfd> watched = watch_list(0);
-      arrivals = gate.wait(watched, deadline_);
+      arrivals = auth_listener.wait(watched, deadline_);
       for (Arrival& arrival : arrivals) seat(arrival);
       check_progress(watched, " did not reach gshmem_init");
     }

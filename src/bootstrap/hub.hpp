@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/bootstrap.hpp"
-#include "bootstrap/gate.hpp"
 
 namespace gshmem::impl {
 
@@ -29,7 +29,7 @@ class Hub {
   void take_part(const Hello& hello);
 
   // Waits for every PE. If this or relay() fails, every PE that has come is told why.
-  void admit(Gate& gate);
+  void admit(AuthListener& auth_listener);
 
   // One allgather. `own` is PE 0's part if it takes part here. Returns all parts.
   std::string relay(const std::optional<std::string>& own);

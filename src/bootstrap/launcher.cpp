@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "bootstrap/environment_guard.hpp"
 #include "bootstrap/hub.hpp"
 #include "bootstrap/libraries.hpp"
-#include "bootstrap/lineage.hpp"
 #include "bootstrap/providers.hpp"
 #include "support/bytes.hpp"
 #include "support/log.hpp"
@@ -73,7 +73,7 @@ std::unique_ptr<Bootstrap> open_run(const Settings& settings) {
   Descriptor socket = connect_locally(key.socket_name(), after(settings.init_timeout));
   if (!socket) {
     fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach gshmem-run: it has ended, or has another user or ",
-         "network namespace", run_alone_advice);
+         "network namespace", stop_the_world_advice);
   }
   return join_hub("run", "gshmem-run", std::move(socket),
                   Hello::mine(key, rank, size, settings.init_timeout));
@@ -116,7 +116,7 @@ std::unique_ptr<Bootstrap> open_through(const Launcher& launcher, const Settings
   if (is_unsupported()) {
     fail(GSHMEM_ERR_BOOTSTRAP, "this process was started by ", launcher.name, " (",
          launcher.rank_variable, " is set), to which gshmem cannot speak: ", failure->what(),
-         run_alone_advice);
+         stop_the_world_advice);
   }
   if (failure) throw Error(*failure);
   return bootstrap;

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/star.hpp"
 #include "support/bytes.hpp"
 
@@ -118,7 +118,8 @@ class Linker {
   void admit_neighbours() {
     std::vector<Descriptor> listeners;
     listeners.push_back(std::move(socket_));
-    Gate gate(std::move(listeners), of(me_).key, static_cast<int>(neighbours_.size()));
+    AuthListener auth_listener(std::move(listeners), of(me_).key,
+                               static_cast<int>(neighbours_.size()));
     const Deadline deadline = after(timeout_);
     std::map<int, Neighbour*> awaited;
     for (Neighbour& neighbour : neighbours_) awaited[neighbour.pe] = &neighbour;
@@ -131,7 +132,7 @@ class Linker {
       std::vector<pollfd> deaths;
       deaths.reserve(neighbours_.size());
       for (const Neighbour& each : neighbours_) deaths.push_back({each.process.get(), POLLIN, 0});
-      for (Arrival& arrival : gate.wait(deaths, deadline)) {
+      for (Arrival& arrival : auth_listener.wait(deaths, deadline)) {
         if (auto entry = awaited.extract(arrival.hello.rank)) {
           entry.mapped()->socket = std::move(arrival.socket);
         }

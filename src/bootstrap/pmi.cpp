@@ -39,7 +39,7 @@ class Client {
     }
     if (pmi_socket_id() == 0) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMI_FD is ", environment("PMI_FD"),
-           ", which is no open socket: a wrapper may have closed it", run_alone_advice);
+           ", which is no open socket: a wrapper may have closed it", stop_the_world_advice);
     }
     socket_ = Descriptor(fcntl(*to_int(environment("PMI_FD")), F_DUPFD_CLOEXEC, 0));
     if (!socket_) fail_errno("cannot use PMI_FD");

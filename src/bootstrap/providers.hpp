@@ -47,7 +47,7 @@ inline constexpr const char* run_size_variable = "GSHMEM_RUN_SIZE";
 inline constexpr const char* run_job_variable = "GSHMEM_RUN_JOB";
 inline constexpr const char* run_secret_variable = "GSHMEM_RUN_SECRET";
 
-inline constexpr const char* run_alone_advice =
+inline constexpr const char* stop_the_world_advice =
     "; to run as a job of one PE, set GSHMEM_BOOTSTRAP=none";
 
 [[noreturn]] inline void fail_unlike(int pe, int other) {

@@ -9,7 +9,7 @@
 #include <array>
 #include <atomic>
 
-#include "bootstrap/parcel.hpp"
+#include "bootstrap/descriptor_message.hpp"
 #include "bootstrap/process.hpp"
 
 namespace gshmem::impl {
@@ -51,21 +51,22 @@ class Star final : public NodeLink {
     if (hung_up_) lost_pe_ = me_;
     if (lost_pe_ >= 0) call_off(lost_pe_);
     const size_t count = local_pes_.size();
-    const size_t per_round = std::clamp<size_t>(most_in_flight / count, 1, Parcel::slots);
+    const size_t per_round =
+        std::clamp<size_t>(most_in_flight / count, 1, DescriptorMessage::slots);
     Outcome missed;
     for (size_t first = 0; first < count; first += per_round) {
       const auto owners = std::span(local_pes_).subspan(first, std::min(per_round, count - first));
-      Parcel parcel;
+      DescriptorMessage passed;
       if (const auto own = std::ranges::find(owners, me_); own != owners.end()) {
-        Descriptor& copy = parcel.descriptors[static_cast<size_t>(own - owners.begin())];
+        Descriptor& copy = passed.descriptors[static_cast<size_t>(own - owners.begin())];
         copy = Descriptor(fcntl(mine, F_DUPFD_CLOEXEC, 0));
-        parcel.truncated = !copy && errno == EMFILE;
+        passed.truncated = !copy && errno == EMFILE;
       }
-      parcel = is_centre() ? collect_and_send(std::move(parcel)) : trade(parcel);
+      passed = is_centre() ? collect_and_send(std::move(passed)) : trade(passed);
       for (size_t slot = 0; slot < owners.size(); ++slot) {
         Outcome outcome = attempt([&] {
-          if (!parcel.descriptors[slot]) fail_missing(owners[slot], parcel.truncated);
-          use(owners[slot], std::move(parcel.descriptors[slot]));
+          if (!passed.descriptors[slot]) fail_missing(owners[slot], passed.truncated);
+          use(owners[slot], std::move(passed.descriptors[slot]));
         });
         if (!missed) missed = std::move(outcome);
       }
@@ -105,33 +106,33 @@ class Star final : public NodeLink {
     }
   }
 
-  Parcel collect_and_send(Parcel round) {
+  DescriptorMessage collect_and_send(DescriptorMessage round) {
     for (const Neighbour& neighbour : neighbours_) {
-      Parcel report = receive(neighbour);
+      DescriptorMessage report = receive(neighbour);
       round.truncated |= report.truncated;
-      for (size_t slot = 0; slot < Parcel::slots; ++slot) {
+      for (size_t slot = 0; slot < DescriptorMessage::slots; ++slot) {
         if (report.descriptors[slot]) round.descriptors[slot] = std::move(report.descriptors[slot]);
       }
     }
-    for (const Neighbour& neighbour : neighbours_) send_parcel(neighbour.socket.get(), round);
+    for (const Neighbour& neighbour : neighbours_) send_descriptors(neighbour.socket.get(), round);
     return round;
   }
 
-  Parcel trade(const Parcel& report) {
-    send_parcel(neighbours_[0].socket.get(), report);
-    Parcel round = receive(neighbours_[0]);
+  DescriptorMessage trade(const DescriptorMessage& report) {
+    send_descriptors(neighbours_[0].socket.get(), report);
+    DescriptorMessage round = receive(neighbours_[0]);
     if (round.lost_pe >= 0) call_off(round.lost_pe);
     round.truncated |= report.truncated;
     return round;
   }
 
   // What a PE sent before it departed still counts.
-  Parcel receive(const Neighbour& from) {
+  DescriptorMessage receive(const Neighbour& from) {
     LongWait wait;
     for (int departed = -1;;) {
-      Parcel parcel;
-      const Transfer result = receive_parcel(from.socket.get(), parcel);
-      if (result == Transfer::done) return parcel;
+      DescriptorMessage passed;
+      const Transfer result = receive_descriptors(from.socket.get(), passed);
+      if (result == Transfer::done) return passed;
       if (hung_up_) call_off(me_);
       if (departed >= 0) call_off(departed);
       if (result == Transfer::closed) call_off(from.pe);
@@ -151,9 +152,10 @@ class Star final : public NodeLink {
 
   [[noreturn]] void call_off(int lost) {
     if (std::exchange(lost_pe_, lost) < 0 && is_centre()) {
-      Parcel notice;
+      DescriptorMessage notice;
       notice.lost_pe = lost;
-      for (const Neighbour& neighbour : neighbours_) send_parcel(neighbour.socket.get(), notice);
+      for (const Neighbour& neighbour : neighbours_)
+        send_descriptors(neighbour.socket.get(), notice);
     }
     throw lost_pe(identities_, lost, " has left the job");
   }

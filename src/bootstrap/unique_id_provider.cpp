@@ -20,14 +20,14 @@ class Root final : public Provider {
       fail(GSHMEM_ERR_BOOTSTRAP, "another PE 0 is starting a job with this unique id");
     }
     if (!id.addresses.empty()) listeners.push_back(listen_on_any(id.ports));
-    // The gate closes before any PE gets an answer, so a PE that is quick to start the next job
+    // The listener closes before any PE gets an answer, so a PE that is quick to start the next job
     // with this id cannot walk into this one.
-    Gate gate(std::move(listeners), id.key, hello.size);
+    AuthListener auth_listener(std::move(listeners), id.key, hello.size);
     hub_.take_part(hello);
     try {
-      hub_.admit(gate);
+      hub_.admit(auth_listener);
     } catch (const Error& error) {
-      if (error.status() != GSHMEM_ERR_TIMEOUT) tell_latecomers(gate, error);
+      if (error.status() != GSHMEM_ERR_TIMEOUT) tell_latecomers(auth_listener, error);
       throw;
     }
   }
@@ -39,9 +39,10 @@ class Root final : public Provider {
 
  private:
   // PEs that are a moment behind would otherwise wait out their deadline and learn nothing.
-  static void tell_latecomers(Gate& gate, const Error& error) {
+  static void tell_latecomers(AuthListener& auth_listener, const Error& error) {
     for (const Deadline deadline = after(milliseconds(500)); Clock::now() < deadline;) {
-      for (const Arrival& arrival : gate.wait({}, deadline)) turn_away(arrival.socket, error);
+      for (const Arrival& arrival : auth_listener.wait({}, deadline))
+        turn_away(arrival.socket, error);
     }
   }
 

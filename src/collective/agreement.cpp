@@ -5,7 +5,7 @@
 namespace gshmem::impl {
 namespace {
 
-constexpr size_t header_bytes = offsetof(Letter, payload);
+constexpr size_t header_bytes = offsetof(Header, payload);
 constexpr int region_shift = 48;
 
 uint64_t common_place(uint64_t a, uint64_t b) {
@@ -14,45 +14,45 @@ uint64_t common_place(uint64_t a, uint64_t b) {
 }
 
 // Members are folded in their order, so that all who do it get the same bits.
-void merge_group(const Workspace& workspace, int level, Letter& letter, size_t bytes, Fold fold) {
+void merge_group(const Workspace& workspace, int level, Header& header, size_t bytes, Fold fold) {
   const int size = workspace.group_size(level);
   for (int i = 0; i < size; ++i) {
-    const Letter& theirs = workspace.received(level, i);
-    if (theirs.signature != letter.signature) letter.signature.operation = Operation::disputed;
-    letter.places = {common_place(letter.places.dest, theirs.places.dest),
-                     common_place(letter.places.source, theirs.places.source)};
+    const Header& theirs = workspace.received(level, i);
+    if (theirs.signature != header.signature) header.signature.operation = Operation::disputed;
+    header.places = {common_place(header.places.dest, theirs.places.dest),
+                     common_place(header.places.source, theirs.places.source)};
   }
-  if (bytes == 0 || letter.signature.operation == Operation::disputed) return;
+  if (bytes == 0 || header.signature.operation == Operation::disputed) return;
   for (int i = 1; i < size; ++i) {
-    fold.apply(letter.payload, i == 1 ? workspace.received(level, 0).payload : letter.payload,
+    fold.apply(header.payload, i == 1 ? workspace.received(level, 0).payload : header.payload,
                workspace.received(level, i).payload, bytes);
   }
 }
 
-void merge(Workspace& workspace, Letter& letter, size_t bytes, Fold fold) {
+void merge(Workspace& workspace, Header& header, size_t bytes, Fold fold) {
   const int below_top = detail::highest_level_below_top(workspace);
   for (int level = 0; level < workspace.levels(); ++level) {
-    workspace.exchange(level, letter, header_bytes + bytes);
+    workspace.exchange(level, header, header_bytes + bytes);
     if (level > below_top || workspace.group_index(level) == 0) {
-      merge_group(workspace, level, letter, bytes, fold);
+      merge_group(workspace, level, header, bytes, fold);
     }
   }
   for (int level = below_top; level >= 0; --level) {
     const bool leads = workspace.group_index(level) == 0;
-    workspace.exchange(level, letter, leads ? header_bytes + bytes : 0, Workspace::Way::down);
-    if (!leads) std::memcpy(&letter, &workspace.received(level, 0), header_bytes + bytes);
+    workspace.exchange(level, header, leads ? header_bytes + bytes : 0, Workspace::Way::down);
+    if (!leads) std::memcpy(&header, &workspace.received(level, 0), header_bytes + bytes);
   }
 }
 
 template <class T>
 T reduce(Workspace& workspace, const T& mine, detail::AnyReducer reducer) {
   T result;
-  for (size_t done = 0; done < sizeof mine; done += Letter::most_payload) {
-    const size_t bytes = std::min(Letter::most_payload, sizeof mine - done);
-    Letter letter;
-    std::memcpy(letter.payload, detail::advance(&mine, done), bytes);
-    merge(workspace, letter, bytes, fold_for(reducer));
-    std::memcpy(detail::advance(&result, done), letter.payload, bytes);
+  for (size_t done = 0; done < sizeof mine; done += Header::most_payload) {
+    const size_t bytes = std::min(Header::most_payload, sizeof mine - done);
+    Header header;
+    std::memcpy(header.payload, detail::advance(&mine, done), bytes);
+    merge(workspace, header, bytes, fold_for(reducer));
+    std::memcpy(detail::advance(&result, done), header.payload, bytes);
   }
   return result;
 }
@@ -65,8 +65,8 @@ T broadcast(Workspace& workspace, const T& mine, int root) {
 }
 
 // Finds the lowest member that has failed, or else the lowest that differs from the first.
-[[noreturn]] __attribute__((cold)) void settle_dispute(Workspace& workspace, const Signature& mine,
-                                                       Outcome complaint) {
+[[noreturn]] __attribute__((cold)) void report_mismatch(Workspace& workspace, const Signature& mine,
+                                                        Outcome complaint) {
   const int me = workspace.my_pe();
   const int n_pes = workspace.n_pes();
   const Signature first = broadcast(workspace, mine, 0);
@@ -106,14 +106,14 @@ char* address_of_place(const Regions& regions, uint64_t place) {
   return Location{region, place & ((uint64_t{1} << region_shift) - 1)}.address();
 }
 
-void agree(Workspace& workspace, Letter& letter, const Outcome& mine, size_t payload_bytes,
+void agree(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes,
            Fold fold) {
   workspace.health().check();
-  const Signature signature = letter.signature;
-  if (mine) letter.signature.operation = Operation::disputed;
-  merge(workspace, letter, mine ? 0 : payload_bytes, fold);
-  if (letter.signature.operation == Operation::disputed) [[unlikely]] {
-    settle_dispute(workspace, signature, mine);
+  const Signature signature = header.signature;
+  if (mine) header.signature.operation = Operation::disputed;
+  merge(workspace, header, mine ? 0 : payload_bytes, fold);
+  if (header.signature.operation == Operation::disputed) [[unlikely]] {
+    report_mismatch(workspace, signature, mine);
   }
 }
 

@@ -8,16 +8,16 @@
 
 namespace gshmem::impl {
 
-// Codes for Letter::Places. After an agreement, a place is `nowhere` unless all gave the same.
+// Codes for Header::Places. After an agreement, a place is `nowhere` unless all gave the same.
 inline constexpr uint64_t nowhere = 0;
 inline constexpr uint64_t anywhere = UINT64_MAX;  // goes with whatever the others give
 
 uint64_t place_of(const Regions& regions, const void* address);
 char* address_of_place(const Regions& regions, uint64_t place);
 
-// Replaces the letter with the combination of all members'. If any member has failed or differs,
+// Replaces the header with the combination of all members'. If any member has failed or differs,
 // all throw the same status.
-void agree(Workspace& workspace, Letter& letter, const Outcome& mine, size_t payload_bytes = 0,
+void agree(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes = 0,
            Fold fold = {});
 
 }  // namespace gshmem::impl

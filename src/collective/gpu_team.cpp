@@ -79,13 +79,13 @@ void GpuTeam::connect() {
 
   const auto state = std::make_unique<detail::TeamState>();
   state->alarm = commons_.alarm;
-  state->vigil = commons_.vigil;
+  state->watchdog = commons_.watchdog;
   state->extents = commons_.extents;
   state->proxy = commons_.proxy.entrance();
   if (const net::Network* network = workspace_.router().network())
     state->mailbox = network->mailbox();
   state->job_pes = reinterpret_cast<const int32_t*>(table(job_pes_table));
-  state->far = maps_all_ ? 0 : 1;
+  state->remote = maps_all_ ? 0 : 1;
   state->nic_atomics = workspace_.router().has_nic_atomics() ? 1 : 0;
   state->host_atomics = commons_.device.has_host_atomics() ? 1 : 0;
   state->job_pe = workspace_.job_pe(workspace_.my_pe());

@@ -15,7 +15,7 @@ struct GpuCommons {
   Proxy& proxy;
   const std::vector<int>& mapped_pes;
   detail::Alarm* alarm;
-  detail::Vigil* vigil;
+  detail::WatchdogState* watchdog;
   const size_t* extents;
 };
 

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "collective/roster.hpp"
+#include "collective/topology.hpp"
 #include "transport/ipc/gpu_transport.hpp"
 
 namespace gshmem::impl {
@@ -11,7 +11,7 @@ namespace gshmem::impl {
 class GpuWindows {
  public:
   // `head` is in GPU memory, and null.
-  GpuWindows(const RosterView& team, Device& device, GpuTransport& transport,
+  GpuWindows(const TopologyView& team, Device& device, GpuTransport& transport,
              const detail::Window** head)
       : team_(team), device_(device), transport_(transport), last_link_(head) {}
   GpuWindows(const GpuWindows&) = delete;
@@ -34,7 +34,7 @@ class GpuWindows {
   [[nodiscard]] size_t table_bytes() const;
   Record& unused_record();
 
-  const RosterView& team_;
+  const TopologyView& team_;
   Device& device_;
   GpuTransport& transport_;
 

@@ -11,14 +11,14 @@ namespace gshmem::impl {
 
 class HostCollectives final : public Peers {
  public:
-  HostCollectives(const Roster& roster, Workspace& workspace)
-      : roster_(roster), workspace_(workspace) {}
+  HostCollectives(const Topology& topology, Workspace& workspace)
+      : topology_(topology), workspace_(workspace) {}
 
   // Null while the team has no GPU.
   void use_gpu(const GpuTeam* gpu) { gpu_ = gpu; }
 
-  [[nodiscard]] int my_pe() const override { return roster_.my_pe; }
-  [[nodiscard]] int n_pes() const override { return roster_.size(); }
+  [[nodiscard]] int my_pe() const override { return topology_.my_pe; }
+  [[nodiscard]] int n_pes() const override { return topology_.size(); }
   void agree(const Outcome& mine) override { agree(Signature{}, mine); }
   void allgather_bytes(const void* mine, void* all, size_t bytes) override;
 
@@ -34,19 +34,19 @@ class HostCollectives final : public Peers {
   [[nodiscard]] const Router& router() const { return workspace_.router(); }
   [[nodiscard]] const Regions& regions() const { return router().regions(); }
 
-  // The payload that carries the whole call, or 0 if it does not fit a letter.
+  // The payload that carries the whole call, or 0 if it does not fit a header.
   [[nodiscard]] size_t payload_bytes(const detail::Call& call) const;
-  void pack(const detail::Call& call, Letter& letter) const;
-  [[nodiscard]] Letter::Places places_of(const detail::Call& call, gshmem_type_t type) const;
+  void pack(const detail::Call& call, Header& header) const;
+  [[nodiscard]] Header::Places places_of(const detail::Call& call, gshmem_type_t type) const;
   [[nodiscard]] bool touches_gpu(const detail::Call& call) const;
-  void run_large(detail::Call call, detail::AnyReducer reducer, const Letter::Places& places);
+  void run_large(detail::Call call, detail::AnyReducer reducer, const Header::Places& places);
 
   template <class Steps>
   void vital(Steps steps) {
-    workspace_.health().vital(roster_.my_job_pe(), steps);
+    workspace_.health().vital(topology_.my_job_pe(), steps);
   }
 
-  const Roster& roster_;
+  const Topology& topology_;
   Workspace& workspace_;
   std::atomic<const GpuTeam*> gpu_ = nullptr;
 };

@@ -11,9 +11,9 @@ bool HostExecutor::maps(const void* address, const detail::Members& members) con
   return true;
 }
 
-void HostExecutor::meet(int level) {
+void HostExecutor::group_barrier(int level) {
   router().complete();
-  const Letter unread{};
+  const Header unread{};
   workspace_.exchange(level, unread, 0);
 }
 

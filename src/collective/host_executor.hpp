@@ -8,10 +8,10 @@
 
 namespace gshmem::impl {
 
-class HostExecutor : public RosterView {
+class HostExecutor : public TopologyView {
  public:
   explicit HostExecutor(Workspace& workspace)
-      : RosterView(workspace.roster()), workspace_(workspace) {}
+      : TopologyView(workspace.topology()), workspace_(workspace) {}
 
   // For the direct algorithms, which all start with a sync: the agreement has been one.
   void skip_first_sync() { just_synced_ = true; }
@@ -23,7 +23,7 @@ class HostExecutor : public RosterView {
   bool just_synced() { return std::exchange(just_synced_, false); }
   [[nodiscard]] bool maps(const void* address, const detail::Members& members) const;
 
-  void meet(int level);
+  void group_barrier(int level);
   void put(void* dest, const void* source, const Shape& shape, int pe) const;
   void get(void* dest, const void* source, const Shape& shape, int pe) const;
   void copy(void* dest, const void* source, const Shape& shape) const;

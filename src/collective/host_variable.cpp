@@ -76,9 +76,9 @@ void HostCollectives::collect(const VariableCollect& request) {
   const size_t offset = std::reduce(sizes.begin(), sizes.begin() + my_pe());
   const size_t total = std::reduce(sizes.begin(), sizes.end());
 
-  Letter letter;
-  letter.places.dest = roster_.flat() ? place_of(regions(), request.dest) : nowhere;
-  impl::agree(workspace_, letter, attempt([&] {
+  Header header;
+  header.places.dest = topology_.flat() ? place_of(regions(), request.dest) : nowhere;
+  impl::agree(workspace_, header, attempt([&] {
                 if (total > request.capacity) {
                   fail(GSHMEM_ERR_ARGUMENT, "the blocks have ", total,
                        " bytes, but the capacity is ", request.capacity);
@@ -91,7 +91,7 @@ void HostCollectives::collect(const VariableCollect& request) {
   vital([&] {
     HostExecutor x(workspace_);
     const detail::Range mine{offset, request.bytes};
-    if (letter.places.dest == nowhere) {
+    if (header.places.dest == nowhere) {
       return detail::collect_staged(x, request.dest, request.source, mine, total);
     }
     x.skip_first_sync();
@@ -122,26 +122,26 @@ void HostCollectives::alltoall(const VariableBlocks& blocks) {
     if (incoming[pe].bytes == blocks.dest_counts[pe]) continue;
     compared =
         Error(GSHMEM_ERR_MISMATCH,
-              concat("PE ", roster_.job_pes[pe], " sends ", incoming[pe].bytes, " bytes to PE ",
-                     roster_.my_job_pe(), ", which expects ", blocks.dest_counts[pe]));
+              concat("PE ", topology_.job_pes[pe], " sends ", incoming[pe].bytes, " bytes to PE ",
+                     topology_.my_job_pe(), ", which expects ", blocks.dest_counts[pe]));
   }
-  Letter letter;
-  letter.places.source = place_of(regions(), blocks.source);
-  std::memcpy(letter.payload, &largest, sizeof largest);
-  impl::agree(workspace_, letter, compared, sizeof largest,
+  Header header;
+  header.places.source = place_of(regions(), blocks.source);
+  std::memcpy(header.payload, &largest, sizeof largest);
+  impl::agree(workspace_, header, compared, sizeof largest,
               fold_for({GSHMEM_TYPE_UINT64, Op::max}));
-  std::memcpy(&largest, letter.payload, sizeof largest);
+  std::memcpy(&largest, header.payload, sizeof largest);
   if (largest == 0) return;
 
   vital([&] {
     HostExecutor x(workspace_);
     const UnevenBlocks uneven{blocks, detail::single_bytes(largest)};
-    if (letter.places.source == nowhere) return detail::alltoall_staged(x, uneven);
+    if (header.places.source == nowhere) return detail::alltoall_staged(x, uneven);
     for (int distance = 0; distance < n_pes(); ++distance) {
       const int pe = detail::pe_after(x, distance);
       if (incoming[pe].bytes == 0) continue;
       // The block may lie beyond the end of this PE's own part of a window.
-      const char* block = address_of_place(regions(), letter.places.source + incoming[pe].offset);
+      const char* block = address_of_place(regions(), header.places.source + incoming[pe].offset);
       x.get(uneven.incoming(pe), block, {incoming[pe].bytes}, pe);
     }
     detail::sync_team(x);

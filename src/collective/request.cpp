@@ -37,7 +37,7 @@ Signature Request::signature() const {
           element_bytes};
 }
 
-Call Request::check(const Roster& roster, const Regions& regions) const {
+Call Request::check(const Topology& topology, const Regions& regions) const {
   const bool strided = operation == Operation::alltoall_strided;
   Call call{strided ? Collective::alltoall : static_cast<Collective>(operation),
             dest,
@@ -46,8 +46,8 @@ Call Request::check(const Roster& roster, const Regions& regions) const {
              static_cast<ptrdiff_t>(source_stride)},
             root,
             strided};
-  if (root < 0 || root >= roster.size()) {
-    fail(GSHMEM_ERR_ARGUMENT, "the root is PE ", root, ", but the team has ", roster.size(),
+  if (root < 0 || root >= topology.size()) {
+    fail(GSHMEM_ERR_ARGUMENT, "the root is PE ", root, ", but the team has ", topology.size(),
          " PEs");
   }
   if (call.reduces()) {
@@ -56,16 +56,16 @@ Call Request::check(const Roster& roster, const Regions& regions) const {
   }
   if (checked_product(call.shape.count, call.shape.block) == 0) return call;
 
-  const size_t n_pes = roster.size();
+  const size_t n_pes = topology.size();
   const size_t dest_span = span_of(call, dest_stride, call.gathers() ? n_pes : 1, "dest_stride");
   check_buffer(regions, dest, dest_span, "dest");
-  if (call.kind == Collective::broadcast && roster.my_pe != root) return call;
+  if (call.kind == Collective::broadcast && topology.my_pe != root) return call;
   const size_t source_span =
       span_of(call, source_stride, call.scatters() ? n_pes : 1, "source_stride");
   check_buffer(regions, source, source_span, "source");
   // Strided arrays may be interleaved.
   const bool interleaved = !call.shape.contiguous() && dest != source;
-  if (!interleaved && !may_be_in_place(call, roster.my_pe)) {
+  if (!interleaved && !may_be_in_place(call, topology.my_pe)) {
     check_apart(dest, dest_span, source, source_span);
   }
   return call;

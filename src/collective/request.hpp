@@ -4,8 +4,8 @@
 
 #include <gshmem/detail/algorithms.hpp>
 
-#include "collective/roster.hpp"
 #include "collective/signature.hpp"
+#include "collective/topology.hpp"
 #include "memory/region.hpp"
 
 namespace gshmem::impl {
@@ -23,7 +23,7 @@ struct Request {
   size_t source_stride = 1;
 
   [[nodiscard]] Signature signature() const;
-  [[nodiscard]] detail::Call check(const Roster& roster, const Regions& regions) const;
+  [[nodiscard]] detail::Call check(const Topology& topology, const Regions& regions) const;
 };
 
 struct VariableCollect {

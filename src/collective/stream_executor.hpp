@@ -7,10 +7,10 @@
 
 namespace gshmem::impl {
 
-class StreamExecutor : public RosterView {
+class StreamExecutor : public TopologyView {
  public:
-  StreamExecutor(const Roster& roster, const GpuTeam& gpu, gshmem_stream_t stream)
-      : RosterView(roster), gpu_(gpu), handle_(gpu.handle()), stream_(stream) {}
+  StreamExecutor(const Topology& topology, const GpuTeam& gpu, gshmem_stream_t stream)
+      : TopologyView(topology), gpu_(gpu), handle_(gpu.handle()), stream_(stream) {}
 
   [[nodiscard]] const detail::Handle& handle() const { return handle_; }
   [[nodiscard]] char* stage(int which) const { return gpu_.stage(which); }
@@ -23,7 +23,7 @@ class StreamExecutor : public RosterView {
     return true;
   }
 
-  void meet(int level) { append(Meeting{level}); }
+  void group_barrier(int level) { append(GroupBarrier{level}); }
   void put(void* dest, const void* source, const Shape& shape, int pe) {
     transfer({Transfer::put, pe, dest, source, shape});
   }

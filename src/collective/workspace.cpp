@@ -10,16 +10,16 @@ constexpr uint64_t first_epoch = UINT64_MAX - 20;
 
 }  // namespace
 
-Workspace::Workspace(const Roster& roster, Scratch& scratch, const Router& router,
+Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& router,
                      const Health& health)
-    : RosterView(roster),
+    : TopologyView(topology),
       router_(router),
       health_(health),
-      bytes_(card_bytes + 2 * stage_bytes + sizeof(Slot) * 2 * roster.radix * roster.levels()),
+      bytes_(card_bytes + 2 * stage_bytes + sizeof(Slot) * 2 * topology.radix * topology.levels()),
       block_(scratch, bytes_),
       scratch_(router.regions()[RegionId::scratch]),
       start_(scratch_.base + block_.offset()),
-      epochs_(roster.levels(), first_epoch) {}
+      epochs_(topology.levels(), first_epoch) {}
 
 Target Workspace::target(const void* address, int pe) const {
   const size_t within = detail::address_of(address) - detail::address_of(start_);
@@ -27,7 +27,7 @@ Target Workspace::target(const void* address, int pe) const {
   return {router_.regions().locate(address, 1, job_pe(pe), "a buffer"), job_pe(pe)};
 }
 
-void Workspace::exchange(int level, const Letter& letter, size_t bytes, Way way) {
+void Workspace::exchange(int level, const Header& header, size_t bytes, Way way) {
   const uint64_t epoch = ++epochs_[level];
   const int size = group_size(level);
   const int me = group_index(level);
@@ -35,7 +35,7 @@ void Workspace::exchange(int level, const Letter& letter, size_t bytes, Way way)
   for (int distance = 1; distance <= size; ++distance) {
     const int pe = member(level, me + distance - (me + distance < size ? 0 : size));
     const Location theirs{&scratch_, offsets_[pe] + within};
-    router_.post({theirs.plus(offsetof(Slot, letter)), job_pe(pe)}, &letter, bytes,
+    router_.post({theirs.plus(offsetof(Slot, header)), job_pe(pe)}, &header, bytes,
                  {theirs, job_pe(pe)}, epoch);
   }
   int heard = 0;
@@ -45,8 +45,8 @@ void Workspace::exchange(int level, const Letter& letter, size_t bytes, Way way)
     }
     return heard == size;
   };
-  health_.wait_until(all_have_come, [this, level, &letter, way] {
-    return describe(level, letter.signature.operation, way);
+  health_.wait_until(all_have_come, [this, level, &header, way] {
+    return describe(level, header.signature.operation, way);
   });
 }
 
@@ -57,8 +57,8 @@ Awaited Workspace::describe(int level, Operation operation, Way way) const {
                   .what = concat(level > 0 || is_relayed ? ", or members behind, to " : " to ",
                                  is_first_step ? concat("join ", name_of(operation))
                                                : "go on with a collective",
-                                 " in the team of ", pe_list(roster().job_pes)),
-                  .hearsay = is_relayed ? 2 * roster().height - level : level,
+                                 " in the team of ", pe_list(topology().job_pes)),
+                  .relay_depth = is_relayed ? 2 * topology().height - level : level,
                   .is_relayed = is_relayed};
   for (int i = 0; i < group_size(level); ++i) {
     if (__atomic_load_n(&slot(level, i).epoch, __ATOMIC_RELAXED) == epochs_[level]) continue;

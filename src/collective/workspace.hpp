@@ -3,15 +3,15 @@
 
 #include <vector>
 
-#include "collective/roster.hpp"
 #include "collective/signature.hpp"
+#include "collective/topology.hpp"
 #include "memory/scratch.hpp"
 #include "transport/router.hpp"
 
 namespace gshmem::impl {
 
 // What a member brings to a collective. The first cache line has room for 16 bytes of payload.
-struct Letter {
+struct Header {
   // Where the member's buffers lie in symmetric memory: see Agreement.
   struct Places {
     uint64_t dest = 0;
@@ -24,12 +24,12 @@ struct Letter {
   char payload[most_payload];
 };
 
-class Workspace : public RosterView {
+class Workspace : public TopologyView {
  public:
   static constexpr size_t card_bytes = 256;
   static constexpr size_t stage_bytes = size_t{128} << 10;
 
-  Workspace(const Roster& roster, Scratch& scratch, const Router& router, const Health& health);
+  Workspace(const Topology& topology, Scratch& scratch, const Router& router, const Health& health);
 
   // The members exchange their offsets before they use the workspace.
   [[nodiscard]] size_t offset() const { return block_.offset(); }
@@ -47,17 +47,17 @@ class Workspace : public RosterView {
   // On the way down the tree, all members have come, and a group waits only for its first.
   enum class Way { up, down };
 
-  // Sends the first bytes of a letter to this PE's group on a level, and waits for all of theirs.
+  // Sends the first bytes of a header to this PE's group on a level, and waits for all of theirs.
   // They can be read until the next exchange there.
-  void exchange(int level, const Letter& letter, size_t bytes, Way way = Way::up);
-  [[nodiscard]] const Letter& received(int level, int index) const {
-    return slot(level, index).letter;
+  void exchange(int level, const Header& header, size_t bytes, Way way = Way::up);
+  [[nodiscard]] const Header& received(int level, int index) const {
+    return slot(level, index).header;
   }
 
  private:
   struct alignas(64) Slot {
     uint64_t epoch;
-    Letter letter;
+    Header header;
   };
   static_assert(sizeof(Slot) == 512);
 

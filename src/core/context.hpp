@@ -2,7 +2,7 @@
 // its checks and a store.
 #pragma once
 
-#include "collective/roster.hpp"
+#include "collective/topology.hpp"
 #include "support/elements.hpp"
 #include "support/health.hpp"
 #include "support/observe/observer.hpp"
@@ -14,15 +14,15 @@ class Team;
 
 class Context {
  public:
-  Context(Team& team, const Roster& roster, const Router& router, const Health& health,
+  Context(Team& team, const Topology& topology, const Router& router, const Health& health,
           Observer* observer)
       : team_(team),
         router_(router),
         health_(health),
         observer_(observer),
-        job_pes_(roster.job_pes.data()),
-        my_pe_(roster.my_pe),
-        n_pes_(roster.size()),
+        job_pes_(topology.job_pes.data()),
+        my_pe_(topology.my_pe),
+        n_pes_(topology.size()),
         shortcut_pes_(observer != nullptr ? 0 : n_pes_) {}
 
   [[nodiscard]] Team& team() const { return team_; }

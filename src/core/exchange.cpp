@@ -23,7 +23,7 @@ std::vector<uint64_t> sorted_ids(const Allocations& allocations) {
 }  // namespace
 
 void Exchange::run(void* const* buffers, const size_t* bytes, size_t count, void** addresses) {
-  const size_t n_pes = team_.roster().size();
+  const size_t n_pes = team_.topology().size();
   size_t results = 0;
   const Outcome named = attempt([&] {
     checked_product(count, n_pes * sizeof(BufferName));
@@ -43,7 +43,8 @@ void Exchange::run(void* const* buffers, const size_t* bytes, size_t count, void
       over_limit_ = true;
     }
     if (over_limit_) [[unlikely]] {
-      team_.job().health().vital(team_.roster().my_job_pe(), [&] { evict(last_use_before_call); });
+      team_.job().health().vital(team_.topology().my_job_pe(),
+                                 [&] { evict(last_use_before_call); });
     }
   } catch (const std::exception&) {
     std::fill_n(addresses, results, nullptr);
@@ -62,7 +63,7 @@ Sharing& Exchange::gpu() {
   return *gpu_;
 }
 
-Exchange::Allocations& Exchange::mine() { return known_[team_.roster().my_pe]; }
+Exchange::Allocations& Exchange::mine() { return known_[team_.topology().my_pe]; }
 
 // The runtime's id, which it never repeats, tells a new allocation at an old address.
 void Exchange::name_buffers(void* const* buffers, const size_t* bytes, size_t count) {
@@ -90,16 +91,16 @@ void Exchange::gather_names(size_t count, const Outcome& named) {
                             .size = count,
                             .extra = static_cast<uint64_t>(team_.job().settings().ipc_cache)};
   const size_t bytes = count * sizeof(BufferName);
-  if (named || bytes == 0 || bytes > Letter::most_payload || !team_.roster().flat()) {
+  if (named || bytes == 0 || bytes > Header::most_payload || !team_.topology().flat()) {
     team_.collectives().agree(signature, named);
     return team_.collectives().allgather_bytes(my_names_.data(), names_.data(), bytes);
   }
-  // Each member has every other's letter, so nothing need be folded.
-  Letter letter;
-  letter.signature = signature;
-  std::memcpy(letter.payload, my_names_.data(), bytes);
+  // Each member has every other's header, so nothing need be folded.
+  Header header;
+  header.signature = signature;
+  std::memcpy(header.payload, my_names_.data(), bytes);
   Workspace& workspace = team_.workspace();
-  agree(workspace, letter, {}, bytes, {.apply = [](char*, const char*, const char*, size_t) {}});
+  agree(workspace, header, {}, bytes, {.apply = [](char*, const char*, const char*, size_t) {}});
   for (int i = 0; i < workspace.group_size(0); ++i) {
     std::memcpy(&names_[workspace.member(0, i) * count], workspace.received(0, i).payload, bytes);
   }
@@ -136,7 +137,7 @@ void Exchange::drop_freed() {
     freed.resize(most * known_.size());
   }));
   team_.collectives().allgather_bytes(freed_here.data(), freed.data(), most);
-  team_.job().health().vital(team_.roster().my_job_pe(), [&] {
+  team_.job().health().vital(team_.topology().my_job_pe(), [&] {
     for (size_t pe = 0; pe < known_.size(); ++pe) {
       const std::vector<uint64_t> ids = sorted_ids(known_[pe]);
       for (size_t i = 0; i < ids.size(); ++i) {
@@ -148,14 +149,14 @@ void Exchange::drop_freed() {
 
 // Either all members add all the new allocations, or none adds any.
 void Exchange::learn(size_t count) {
-  const int n_pes = team_.roster().size();
+  const int n_pes = team_.topology().size();
   std::vector<std::vector<uint64_t>> unknown;
   std::vector<gshmem_ipc_handle_t> sent;
   std::vector<gshmem_ipc_handle_t> received;
   std::vector<Allocations> learnt;
   team_.collectives().agree(attempt([&] {
     for (int pe = 0; pe < n_pes; ++pe) unknown.push_back(unknown_of(pe, count));
-    for (const uint64_t id : unknown[team_.roster().my_pe]) {
+    for (const uint64_t id : unknown[team_.topology().my_pe]) {
       if (!new_handles_.contains(id)) fail(GSHMEM_ERR_ARGUMENT, "a buffer was freed meanwhile");
       sent.push_back(new_handles_[id]);
     }
@@ -188,12 +189,13 @@ std::vector<uint64_t> Exchange::unknown_of(int pe, size_t count) const {
 Exchange::Known Exchange::map(int pe, const gshmem_ipc_handle_t& handle) {
   const auto contents = std::bit_cast<HandleContents>(handle);
   Known known{contents.base, contents.allocation_bytes, nullptr, 0, std::nullopt};
-  if (pe == team_.roster().my_pe) {
+  if (pe == team_.topology().my_pe) {
     known.start = reinterpret_cast<char*>(known.base);
   } else if (team_.translate(pe, team_.job().teams().shared()) >= 0) {
     const Outcome failure = attempt([&] { known.mapping.emplace(gpu(), contents); });
     if (failure) {
-      fail(failure->status(), "a buffer of PE ", team_.roster().job_pes[pe], ": ", failure->what());
+      fail(failure->status(), "a buffer of PE ", team_.topology().job_pes[pe], ": ",
+           failure->what());
     }
     known.start = known.mapping->address() - contents.offset;
   }

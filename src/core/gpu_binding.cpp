@@ -51,8 +51,8 @@ GpuCommons GpuBinding::commons() {
     std::fill_n(extents_, detail::region_count, 0);
   }
   if (!proxy_) proxy_.emplace(router_, *device_, node_.health(), log_.pe());
-  if (!overseer_) overseer_.emplace(*device_, node_.overseer(), settings_);
-  return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, overseer_->vigil(), extents_};
+  if (!watchdog_) watchdog_.emplace(*device_, node_.watchdog(), settings_);
+  return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, watchdog_->watchdog(), extents_};
 }
 
 void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "collective/gpu_probe.hpp"
-#include "core/kernel_overseer.hpp"
+#include "core/kernel_watchdog.hpp"
 #include "core/node.hpp"
 #include "memory/peers.hpp"
 
@@ -73,7 +73,7 @@ class GpuBinding {
   std::unique_ptr<Device> device_;
   std::optional<GpuTransport> transport_;
   std::optional<Proxy> proxy_;
-  std::optional<KernelOverseer> overseer_;
+  std::optional<KernelWatchdog> watchdog_;
   detail::Alarm* alarm_ = nullptr;
   size_t* extents_ = nullptr;
 };

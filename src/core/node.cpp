@@ -57,7 +57,8 @@ void check_alike(const std::vector<Introduction>& all) {
         [](const Introduction& pe) { return std::string_view(pe.nic_atomics ? "nic" : "cpu"); });
 }
 
-bool is_crowded(const std::vector<Introduction>& all, const std::vector<PeIdentity>& pes, int me) {
+bool is_oversubscribed(const std::vector<Introduction>& all, const std::vector<PeIdentity>& pes,
+                       int me) {
   cpu_set_t processors{};
   int count = 0;
   for (size_t pe = 0; pe < pes.size(); ++pe) {
@@ -75,7 +76,7 @@ Node::Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions)
       link_(link_node(bootstrap, settings)),
       is_isolated_(settings.disable_ipc),
       mapped_pes_(is_isolated_ ? std::vector{my_pe_} : link_->local_pes()),
-      overseer_(*this, settings) {
+      watchdog_(*this, settings) {
   const size_t n_local = link_->local_pes().size();
   const std::vector<Introduction> all = allgather(bootstrap, introduce(settings, n_local));
   check_alike(all);
@@ -92,7 +93,7 @@ Node::Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions)
   if (!outcome) outcome = second;
   if (!outcome) {
     health_.emplace(scratch_->standing(first_pe()).failure,
-                    is_crowded(all, link_->identities(), my_pe_), overseer_);
+                    is_oversubscribed(all, link_->identities(), my_pe_), watchdog_);
     outcome = attempt([&] {
       supervise_job();
       start_watching();

@@ -7,7 +7,7 @@
 
 #include "bootstrap/bootstrap.hpp"
 #include "bootstrap/node_link.hpp"
-#include "core/wait_overseer.hpp"
+#include "core/host_watchdog.hpp"
 #include "memory/scratch.hpp"
 
 namespace gshmem::impl {
@@ -23,7 +23,7 @@ class Node {
   [[nodiscard]] NodeLink& link() const { return *link_; }
   [[nodiscard]] Scratch& scratch() { return *scratch_; }
   [[nodiscard]] const Health& health() const { return *health_; }
-  [[nodiscard]] const WaitOverseer& overseer() const { return overseer_; }
+  [[nodiscard]] const HostWatchdog& watchdog() const { return watchdog_; }
   // Of each region of host memory.
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] int my_pe() const { return my_pe_; }
@@ -56,7 +56,7 @@ class Node {
   size_t capacity_ = 0;
   std::optional<Scratch> scratch_;
   std::unique_ptr<SharedMemory> host_memory_;
-  WaitOverseer overseer_;
+  HostWatchdog watchdog_;
   std::optional<Health> health_;
   std::thread watcher_;
 };

@@ -10,7 +10,9 @@ const GpuTeam& gpu_state_of(const Team& team) {
 }
 
 StreamCalls::StreamCalls(Team& team, gshmem_stream_t stream)
-    : roster_(team.roster()), context_(team.context()), x_(roster_, gpu_state_of(team), stream) {
+    : topology_(team.topology()),
+      context_(team.context()),
+      x_(topology_, gpu_state_of(team), stream) {
   context_.health().check();
 }
 
@@ -59,7 +61,7 @@ void StreamCalls::sync() {
 
 // It takes the same way as a kernel would, so that members may mix the two.
 void StreamCalls::run(const Request& request) {
-  const detail::Call call = request.check(roster_, regions());
+  const detail::Call call = request.check(topology_, regions());
   if (!suits_kernels(request.reducer.type)) {
     fail(GSHMEM_ERR_ARGUMENT, "GPUs lack the type ", name_of(request.reducer.type));
   }
@@ -88,15 +90,16 @@ void StreamCalls::collect(const VariableCollect& request) {
   // Every member gets every block, so the shortest part of a window is the limit for all.
   size_t capacity = request.capacity;
   if (const auto dest = regions().find(request.dest); dest && dest->region->is_window()) {
-    for (const int pe : roster_.job_pes) capacity = std::min(capacity, dest->room_on(pe));
+    for (const int pe : topology_.job_pes) capacity = std::min(capacity, dest->room_on(pe));
   }
   x_.launch(PlaceBlock{request.bytes, request.total});
-  x_.launch(PutBlock{request.dest, capacity, request.source, request.bytes, x_.handle().far != 0});
+  x_.launch(
+      PutBlock{request.dest, capacity, request.source, request.bytes, x_.handle().remote != 0});
   sync();
 }
 
 void StreamCalls::alltoall(const detail::VariableBlocks& blocks) {
-  const size_t array_bytes = roster_.size() * sizeof(size_t);
+  const size_t array_bytes = topology_.size() * sizeof(size_t);
   check_for_kernels(blocks.dest, "dest");
   check_for_kernels(blocks.dest_offsets, "dest_offsets");
   check_for_kernels(blocks.dest_counts, "dest_bytes");
@@ -106,7 +109,7 @@ void StreamCalls::alltoall(const detail::VariableBlocks& blocks) {
   check_symmetric(blocks.source_offsets, array_bytes, "source_offsets");
   check_symmetric(blocks.source_counts, array_bytes, "source_bytes");
   detail::sync_team(x_);
-  x_.launch(GetBlocks{blocks, x_.handle().far != 0});
+  x_.launch(GetBlocks{blocks, x_.handle().remote != 0});
   sync();
 }
 

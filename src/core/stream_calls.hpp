@@ -32,7 +32,7 @@ class StreamCalls {
   void check_symmetric(const void* buffer, size_t bytes, const char* name) const;
   void start_put(void* dest, const void* source, const Shape& shape, int pe);
 
-  const Roster& roster_;
+  const Topology& topology_;
   const Context& context_;
   StreamExecutor x_;
 };

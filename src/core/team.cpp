@@ -8,7 +8,7 @@
 namespace gshmem::impl {
 namespace {
 
-Roster make_roster(std::vector<int> job_pes, const Node& node, int my_pe, int radix) {
+Topology make_topology(std::vector<int> job_pes, const Node& node, int my_pe, int radix) {
   std::vector<int> nodes(job_pes.size());
   std::ranges::transform(job_pes, nodes.begin(), [&](int pe) { return node.island_of(pe); });
   return {std::move(job_pes), nodes, my_pe, radix};
@@ -19,19 +19,19 @@ Roster make_roster(std::vector<int> job_pes, const Node& node, int my_pe, int ra
 Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes, int my_pe,
            int radix)
     : job_(job),
-      roster_(make_roster(std::move(job_pes), node, my_pe, radix)),
-      by_job_pe_(roster_.size()),
-      workspace_(roster_, node.scratch(), router, node.health()),
-      collectives_(roster_, workspace_),
-      context_(*this, roster_, router, node.health(), job.observer()) {
+      topology_(make_topology(std::move(job_pes), node, my_pe, radix)),
+      by_job_pe_(topology_.size()),
+      workspace_(topology_, node.scratch(), router, node.health()),
+      collectives_(topology_, workspace_),
+      context_(*this, topology_, router, node.health(), job.observer()) {
   std::iota(by_job_pe_.begin(), by_job_pe_.end(), 0);
-  std::ranges::sort(by_job_pe_, {}, [&](int pe) { return roster_.job_pes[pe]; });
+  std::ranges::sort(by_job_pe_, {}, [&](int pe) { return topology_.job_pes[pe]; });
 }
 
 int Team::translate(int pe, const Team& other) const {
   if (&job_ != &other.job_ || !context_.has_pe(pe)) return -1;
-  const int wanted = roster_.job_pes[pe];
-  const auto job_pe_of = [&](int member) { return other.roster_.job_pes[member]; };
+  const int wanted = topology_.job_pes[pe];
+  const auto job_pe_of = [&](int member) { return other.topology_.job_pes[member]; };
   const auto found = std::ranges::lower_bound(other.by_job_pe_, wanted, {}, job_pe_of);
   return found != other.by_job_pe_.end() && job_pe_of(*found) == wanted ? *found : -1;
 }

@@ -20,7 +20,7 @@ class Team {
   Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes, int my_pe, int radix);
 
   [[nodiscard]] Job& job() const { return job_; }
-  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Workspace& workspace() { return workspace_; }
   [[nodiscard]] HostCollectives& collectives() { return collectives_; }
   [[nodiscard]] Context& context() { return context_; }
@@ -38,7 +38,7 @@ class Team {
 
  private:
   Job& job_;
-  Roster roster_;
+  Topology topology_;
   std::vector<int> by_job_pe_;  // the members in the order of their numbers in the job
   Workspace workspace_;
   HostCollectives collectives_;

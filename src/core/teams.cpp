@@ -68,15 +68,15 @@ Team* Teams::split(Team& parent, int color, int key, const Outcome& checked) {
 }
 
 Team* Teams::split_strided(Team& parent, int start, int stride, int size, const Outcome& checked) {
-  const Roster& roster = parent.roster();
+  const Topology& topology = parent.topology();
   const Signature signature{.operation = Operation::team_split_strided,
                             .number = start,
                             .size = static_cast<uint64_t>(size),
                             .extra = static_cast<uint64_t>(stride)};
   parent.collectives().agree(signature, checked ? checked : attempt([&] {
-                               check_stride(start, stride, size, roster.size());
+                               check_stride(start, stride, size, topology.size());
                              }));
-  const int distance = roster.my_pe - start;
+  const int distance = topology.my_pe - start;
   const int index = size == 1 ? 0 : distance / stride;
   const bool member = index >= 0 && index < size && index * stride == distance;
   return divide(parent, member ? 0 : GSHMEM_NO_COLOR, index);
@@ -90,7 +90,7 @@ std::pair<Team*, Team*> Teams::split_2d(Team& parent, int width, const Outcome& 
                                  fail(GSHMEM_ERR_ARGUMENT, "the width is ", width,
                                       "; it must be at least 1");
                              }));
-  const int me = parent.roster().my_pe;
+  const int me = parent.topology().my_pe;
   Team* row = divide(parent, me / width, me);
   try {
     return {row, divide(parent, me % width, me)};
@@ -109,8 +109,8 @@ Team* Teams::divide(Team& parent, int color, int key) {
     if (color == GSHMEM_NO_COLOR) return;
     members = members_of(choices, color);
     const auto me = static_cast<int>(std::ranges::find(members, all.my_pe()) - members.begin());
-    team = std::make_unique<Team>(job_, node_, router_, pick(parent.roster().job_pes, members), me,
-                                  radix_);
+    team = std::make_unique<Team>(job_, node_, router_, pick(parent.topology().job_pes, members),
+                                  me, radix_);
     if (has_gpu_) team->set_gpu(std::make_unique<GpuTeam>(team->workspace(), gpu_.commons()));
   }));
   const std::vector<size_t> offsets = all.allgather(team ? team->workspace().offset() : 0);

@@ -11,7 +11,7 @@ Traffic by(bool load_store, size_t bytes) {
 
 // A transfer of nothing may name any address.
 bool is_mapped(const Context& context, const void* remote, int pe) {
-  const int job_pe = context.team().roster().job_pes[pe];
+  const int job_pe = context.team().topology().job_pes[pe];
   const auto location = context.router().regions().find(remote);
   return location ? Target{*location, job_pe}.is_mapped() : context.router().reaches(job_pe);
 }
@@ -28,8 +28,9 @@ Traffic atomic_traffic(const Context& context, const void* word, size_t bytes, i
 
 Traffic collective_traffic(Team& team, size_t bytes_given) {
   const Router& router = team.context().router();
-  return by(std::ranges::all_of(team.roster().job_pes, [&](int pe) { return router.reaches(pe); }),
-            bytes_given);
+  return by(
+      std::ranges::all_of(team.topology().job_pes, [&](int pe) { return router.reaches(pe); }),
+      bytes_given);
 }
 
 }  // namespace gshmem::impl

@@ -1,10 +1,10 @@
 #include "core/waits.hpp"
 
 #include <gshmem/detail/arithmetic.hpp>
-#include <gshmem/device/vigil.hpp>
+#include <gshmem/device/watchdog.hpp>
 #include <vector>
 
-#include "core/wait_overseer.hpp"
+#include "core/host_watchdog.hpp"
 
 namespace gshmem::impl {
 namespace {

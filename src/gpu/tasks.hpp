@@ -61,7 +61,7 @@ struct Combine {
   }
 };
 
-struct Meeting {
+struct GroupBarrier {
   int level;
 };
 struct Signalling {
@@ -78,12 +78,12 @@ struct SignalWait {
 
 // A small piece of work, or a wait. Kernels cannot use std::variant.
 struct Step {
-  enum Kind { completes, transfers, combines, meets, signals, waits };
+  enum Kind { completes, transfers, combines, syncs, signals, waits };
 
-  Step() : kind(completes), meeting{} {}
+  Step() : kind(completes), barrier{} {}
   Step(const Transfer& what) : kind(transfers), transfer(what) {}
   Step(const Combine& what) : kind(combines), combine(what) {}
-  Step(const Meeting& what) : kind(meets), meeting(what) {}
+  Step(const GroupBarrier& what) : kind(syncs), barrier(what) {}
   Step(const Signalling& what) : kind(signals), signalling(what) {}
   Step(const SignalWait& what) : kind(waits), wait(what) {}
 
@@ -97,9 +97,9 @@ struct Step {
     switch (kind) {
       case transfers: return transfer(handle, group);
       case combines: return combine(handle, group);
-      case meets: {
+      case syncs: {
         detail::GroupExecutor<Group> x(handle, group);
-        x.meet(meeting.level);
+        x.group_barrier(barrier.level);
         return x.ok();
       }
       case signals:
@@ -122,7 +122,7 @@ struct Step {
   union {
     Transfer transfer;
     Combine combine;
-    Meeting meeting;
+    GroupBarrier barrier;
     Signalling signalling;
     SignalWait wait;
   };
@@ -192,9 +192,9 @@ struct PutBlock {
   size_t capacity;
   const void* source;
   size_t bytes;
-  bool far;  // some member is not mapped
+  bool remote;  // some member is not mapped
 
-  [[nodiscard]] size_t work() const { return far ? 0 : bytes; }
+  [[nodiscard]] size_t work() const { return remote ? 0 : bytes; }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
@@ -207,10 +207,10 @@ struct GetBlocks {
   static constexpr bool wide = true;
 
   detail::VariableBlocks blocks;
-  bool far;
+  bool remote;
 
   // Only the GPU knows the sizes.
-  [[nodiscard]] size_t work() const { return far ? 0 : size_t{2} << 20; }
+  [[nodiscard]] size_t work() const { return remote ? 0 : size_t{2} << 20; }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
@@ -242,7 +242,7 @@ struct UpdateWord {
 
 // Unless one is large it runs on one wave, like UpdateWord, and so fits where a waiting grid has
 // left the least room.
-struct RunErrands {
+struct RunWorkItems {
   static constexpr bool wide = false;
 
   detail::MailboxKey* key;
@@ -252,12 +252,12 @@ struct RunErrands {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& /*none*/, Group group) const {
-    detail::run_errands<true>(key, group);
+    detail::run_work_items<true>(key, group);
     return true;
   }
 };
 
 using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, PlaceBlock, PutBlock,
-                          GetBlocks, UpdateWord, RunErrands>;
+                          GetBlocks, UpdateWord, RunWorkItems>;
 
 }  // namespace gshmem::impl

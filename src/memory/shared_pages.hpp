@@ -1,7 +1,8 @@
 // Makes the application's own host memory shareable where it is, by moving its pages onto a memfd.
-// Whole pages move, with whatever else lies on them. Other threads stop meanwhile (pages/alone.hpp)
-// and the child of a fork gets a private copy (pages/fork.hpp). A device that was given the old
-// pages, by cudaHostRegister or ibv_reg_mr, keeps those: share first, then register.
+// Whole pages move, with whatever else lies on them. Other threads stop meanwhile
+// (pages/stop_the_world.hpp) and the child of a fork gets a private copy (pages/fork.hpp). A device
+// that was given the old pages, by cudaHostRegister or ibv_reg_mr, keeps those: share first, then
+// register.
 #pragma once
 
 #include <cstddef>

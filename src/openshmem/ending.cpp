@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "openshmem/routine.hpp"
-#include "support/lookout.hpp"
+#include "support/exit_monitor.hpp"
 
 namespace gshmem::openshmem {
 namespace {
@@ -19,7 +19,7 @@ constexpr uint64_t exit_requested = uint64_t{1} << 32;  // above the status
 constexpr unsigned seconds_to_exit = 5;
 
 uint64_t* exit_word;
-impl::Lookout lookout;
+impl::ExitMonitor exit_monitor;
 std::atomic<pid_t> ending_thread;
 int exit_status;
 
@@ -43,7 +43,7 @@ void begin_to_end(int status) {
 
 [[noreturn]] void end() {
   (void)std::fflush(nullptr);
-  if (state.n_pes > 1) impl::Lookout::wait_for_the_others();
+  if (state.n_pes > 1) impl::ExitMonitor::wait_for_the_others();
   std::exit(exit_status);
 }
 
@@ -108,13 +108,13 @@ bool survives(gshmem_status_t status) {
 void start_watching(uint64_t* word) {
   exit_word = word;
   if (state.n_pes == 1) return;
-  if (const int error = lookout.start(end_if_requested)) {
+  if (const int error = exit_monitor.start(end_if_requested)) {
     die("cannot start a thread (see ulimit -u): %s", std::strerror(error));
   }
 }
 
 void stop_watching() {
-  if (state.n_pes > 1) lookout.stop();
+  if (state.n_pes > 1) exit_monitor.stop();
   exit_word = nullptr;
 }
 

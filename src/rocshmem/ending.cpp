@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "rocshmem/state.hpp"
-#include "support/lookout.hpp"
+#include "support/exit_monitor.hpp"
 
 namespace gshmem::roc {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 // The reason for an abort, which the status follows.
 constexpr const char* exit_request = "rocshmem_global_exit with status ";
 
-impl::Lookout lookout;
+impl::ExitMonitor exit_monitor;
 std::atomic<gshmem_job_t> watched;
 
 // Exit handlers do not run, as in MPI_Abort: they might wait for kernels or for other PEs.
@@ -27,7 +27,7 @@ std::atomic<gshmem_job_t> watched;
   gshmem_job_t job = watched;
   if (job != nullptr) gshmem_abort(job, reason.c_str());
   (void)std::fflush(nullptr);
-  if (job != nullptr) impl::Lookout::wait_for_the_others();
+  if (job != nullptr) impl::ExitMonitor::wait_for_the_others();
   _exit(status);
 }
 
@@ -59,12 +59,12 @@ int result_of(gshmem_status_t status) {
 
 void start_watching(gshmem_job_t job) {
   watched = job;
-  if (const int error = lookout.start(end_if_failed))
+  if (const int error = exit_monitor.start(end_if_failed))
     die(std::string("cannot start a thread (see ulimit -u): ") + std::strerror(error));
 }
 
 void stop_watching() {
-  lookout.stop();
+  exit_monitor.stop();
   watched = nullptr;
 }
 

@@ -7,8 +7,8 @@ namespace gshmem::impl {
 
 class Backoff {
  public:
-  // On a `crowded` node, spinning only delays the PE that is awaited.
-  explicit Backoff(bool crowded) : spins_(crowded ? 0 : 1024) {}
+  // On an `oversubscribed` node, spinning only delays the PE that is awaited.
+  explicit Backoff(bool oversubscribed) : spins_(oversubscribed ? 0 : 1024) {}
 
   // Both say whether the pause was a nap.
   bool pause() {

@@ -39,13 +39,15 @@ class Progress {
 // Its copies stand for the same job.
 class Health {
  public:
-  // `crowded`: the machine has more PEs than processors for them.
-  Health(FailureRecord& record, bool crowded, Overseer& overseer)
-      : record_(&record), crowded_(crowded), shared_(std::make_shared<Shared>(overseer)) {}
+  // `oversubscribed`: the machine has more PEs than processors for them.
+  Health(FailureRecord& record, bool oversubscribed, Watchdog& watchdog)
+      : record_(&record),
+        oversubscribed_(oversubscribed),
+        shared_(std::make_shared<Shared>(watchdog)) {}
 
   [[nodiscard]] FailureRecord& record() const { return *record_; }
-  [[nodiscard]] Overseer& overseer() const { return shared_->overseer; }
-  [[nodiscard]] bool is_crowded() const { return crowded_; }
+  [[nodiscard]] Watchdog& watchdog() const { return shared_->watchdog; }
+  [[nodiscard]] bool is_oversubscribed() const { return oversubscribed_; }
 
   // Null takes it away.
   void attach(Progress* progress) const {
@@ -80,7 +82,7 @@ class Health {
     if (done()) return;
     LongWait wait;
     unsigned events = 0;
-    for (Backoff backoff(crowded_); !done();) {
+    for (Backoff backoff(oversubscribed_); !done();) {
       // What a PE sent before the failure still counts.
       if (failed() && !done()) throw_failure();
       Progress* progress = shared_->progress.load(std::memory_order_acquire);
@@ -88,7 +90,7 @@ class Health {
       if (progress == nullptr) {
         is_long = backoff.pause();
       } else if (progress->drive()) {
-        backoff = Backoff(crowded_);
+        backoff = Backoff(oversubscribed_);
         is_long = ++events % 64 == 0;  // other traffic may keep it from ever napping
       } else {
         is_long = backoff.pause_after_poll();
@@ -100,7 +102,7 @@ class Health {
   // For a caller that polls by itself, after each nap.
   template <class Describe>
   __attribute__((cold, noinline)) void review(LongWait& wait, Describe describe) const {
-    overseer().review(wait, std::ref(describe));
+    watchdog().review(wait, std::ref(describe));
   }
 
   // Runs steps that other PEs rely on. If they break off, the job fails instead of hanging.
@@ -117,15 +119,15 @@ class Health {
 
  private:
   struct Shared {
-    explicit Shared(Overseer& given) : overseer(given) {}
+    explicit Shared(Watchdog& given) : watchdog(given) {}
     std::atomic<Progress*> progress = nullptr;
-    Overseer& overseer;
+    Watchdog& watchdog;
   };
 
   [[noreturn]] __attribute__((cold)) void throw_failure() const;
 
   FailureRecord* record_;
-  bool crowded_;
+  bool oversubscribed_;
   std::shared_ptr<Shared> shared_;
 };
 

@@ -14,7 +14,7 @@ struct Awaited {
   std::vector<int> pes;  // of the job; none if any may bring it
   std::string what;      // follows their names
   // How many other waits may lie between this one and the culprit. The nearest gives the error.
-  int hearsay = 0;
+  int relay_depth = 0;
   // Its PEs have come and wait themselves, so theirs is the report that helps.
   bool is_relayed = false;
 };
@@ -27,9 +27,9 @@ struct LongWait {
 };
 
 // Keeps GSHMEM_REPORT_AFTER and GSHMEM_TIMEOUT. Thread-safe.
-class Overseer {
+class Watchdog {
  public:
-  virtual ~Overseer() = default;
+  virtual ~Watchdog() = default;
 
   // Called now and then by a wait. It may make the job fail, but only the wait throws that.
   virtual void review(LongWait& wait, const std::function<Awaited()>& describe) = 0;

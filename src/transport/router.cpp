@@ -28,7 +28,7 @@ net::Local local_buffer(const Router& router, const void* address) {
 
 }  // namespace
 
-Router::Router(Regions& regions, net::Site site) : regions_(regions), site_(std::move(site)) {}
+Router::Router(Regions& regions, net::JobInfo job) : regions_(regions), job_(std::move(job)) {}
 
 Router::~Router() { close_network(); }
 
@@ -40,13 +40,13 @@ void Router::add_gpu(GpuTransport& transport) {
 
 void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
   if (network() != nullptr) return;
-  net::ChosenWire chosen = net::choose_wire(site_, bootstrap, gpu_pci);
+  net::ChosenWire chosen = net::choose_wire(job_, bootstrap, gpu_pci);
   const Outcome started = attempt([&] {
     std::shared_ptr<DirectNic> nic = chosen.wire->direct_nic();
-    auto network = std::make_unique<net::Network>(std::move(chosen), site_, regions_);
+    auto network = std::make_unique<net::Network>(std::move(chosen), job_, regions_);
     const std::scoped_lock lock(set_up_mutex_);
     if (gpu() != nullptr) network->attach_gpu(*gpu());
-    if (nic) gda_ = std::make_unique<Gda>(std::move(nic), *network, site_, regions_);
+    if (nic) gda_ = std::make_unique<Gda>(std::move(nic), *network, job_, regions_);
     owned_network_ = std::move(network);
   });
   if (const Outcome failure = attempt([&] { agree(bootstrap, started); })) {
@@ -60,15 +60,15 @@ void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
     if (gda != nullptr) gda->forget(region, range);
     network->forget(region, range);
   });
-  site_.health.attach(network);
+  job_.health.attach(network);
   network_.store(network, std::memory_order_release);
-  nic_atomics_ = site_.settings.nic_atomics;
+  nic_atomics_ = job_.settings.nic_atomics;
 }
 
 void Router::require_network(Peers& world, const std::string& gpu_pci) {
   if (network() != nullptr) return;
-  RunningJob job(world);
-  require_network(job, gpu_pci);
+  RunningJob running(world);
+  require_network(running, gpu_pci);
   // No atomic of a processor may follow the first of a NIC.
   world.agree(Outcome{});
 }
@@ -80,26 +80,26 @@ void Router::leave_network() {
 void Router::close_network() noexcept {
   if (network() == nullptr) return;
   network()->close();
-  site_.health.attach(nullptr);
+  job_.health.attach(nullptr);
   regions_.watch(nullptr);
   gda_.reset();
 }
 
-void Router::put_far(Target dest, const void* source, Shape shape, Completion when) const {
+void Router::put_remote(Target dest, const void* source, Shape shape, Completion when) const {
   network()->put(dest, local_buffer(*this, source), shape, when);
 }
 
-void Router::get_far(void* dest, Target source, Shape shape, Completion when) const {
+void Router::get_remote(void* dest, Target source, Shape shape, Completion when) const {
   network()->get(local_buffer(*this, dest), source, shape, when);
 }
 
-void Router::atomic_far(Target word, WordUpdate update, void* fetched, Completion when) const {
+void Router::atomic_remote(Target word, WordUpdate update, void* fetched, Completion when) const {
   network()->atomic(word, update, fetched, when);
 }
 
-void Router::put_signal_far(Target dest, const void* source, size_t bytes, Target signal,
-                            WordUpdate update, Completion when) const {
-  if (!dest.is_mapped() && is_far_word(signal)) {
+void Router::put_signal_remote(Target dest, const void* source, size_t bytes, Target signal,
+                               WordUpdate update, Completion when) const {
+  if (!dest.is_mapped() && is_remote_word(signal)) {
     return network()->put_signal(dest, local_buffer(*this, source), bytes, signal, update, when);
   }
   // The two take different routes.
@@ -109,8 +109,8 @@ void Router::put_signal_far(Target dest, const void* source, size_t bytes, Targe
   atomic(signal, update, nullptr, when);
 }
 
-void Router::post_far(Target dest, const void* source, size_t bytes, Target flag,
-                      uint64_t value) const {
+void Router::post_remote(Target dest, const void* source, size_t bytes, Target flag,
+                         uint64_t value) const {
   network()->post(dest, source, bytes, flag, value);
 }
 
@@ -119,18 +119,18 @@ void Router::catch_up() const {
   if (gda_) gda_->catch_up();
 }
 
-void Router::fence_far() const {
+void Router::fence_remote() const {
   catch_up();
   // What a kernel sends next does not queue behind the host's operations.
   gda_ ? network()->complete() : network()->fence();
 }
 
-void Router::complete_far() const {
+void Router::complete_remote() const {
   catch_up();
   network()->complete();
 }
 
-void Router::complete_far(int pe) const {
+void Router::complete_remote(int pe) const {
   catch_up();
   network()->complete(pe);
 }

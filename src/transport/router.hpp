@@ -6,7 +6,7 @@
 #include "memory/peers.hpp"
 #include "transport/ipc/gpu_transport.hpp"
 #include "transport/ipc/load_store.hpp"
-#include "transport/network/site.hpp"
+#include "transport/network/selection.hpp"
 
 namespace gshmem::impl {
 
@@ -27,7 +27,7 @@ class Backlog {
 
 class Router {
  public:
-  Router(Regions& regions, net::Site site);
+  Router(Regions& regions, net::JobInfo job);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
   ~Router();
@@ -76,7 +76,7 @@ class Router {
   }
 
   void put(Target dest, const void* source, const Shape& shape, Completion when) const {
-    if (!dest.is_mapped()) return put_far(dest, source, shape, when);
+    if (!dest.is_mapped()) return put_remote(dest, source, shape, when);
     if (GpuTransport* transport = gpu_route(dest, source)) [[unlikely]] {
       transport->put(dest, source, shape);
       if (when == Completion::on_return) transport->complete();
@@ -86,7 +86,7 @@ class Router {
   }
 
   void get(void* dest, Target source, const Shape& shape, Completion when) const {
-    if (!source.is_mapped()) return get_far(dest, source, shape, when);
+    if (!source.is_mapped()) return get_remote(dest, source, shape, when);
     if (GpuTransport* transport = gpu_route(source, dest)) [[unlikely]] {
       transport->get(dest, source, shape);
       if (when == Completion::on_return) transport->complete();
@@ -98,7 +98,7 @@ class Router {
   // `fetched` is null, or host memory for the old value in the word's size. Without it, only a
   // quiet is sure to complete the operation.
   void atomic(Target word, const WordUpdate& update, void* fetched, Completion when) const {
-    if (is_far_word(word)) return atomic_far(word, update, fetched, when);
+    if (is_remote_word(word)) return atomic_remote(word, update, fetched, when);
     const bool wanted = fetched != nullptr;
     const uint64_t old = word.location.on_gpu() ? gpu()->atomic(word, update, wanted)
                                                 : cpu_atomic(word.address(), update, wanted);
@@ -110,8 +110,8 @@ class Router {
   // Whoever sees the signal sees the data.
   void put_signal(Target dest, const void* source, size_t bytes, Target signal,
                   const WordUpdate& update, Completion when) const {
-    if (!dest.is_mapped() || is_far_word(signal)) {
-      return put_signal_far(dest, source, bytes, signal, update, when);
+    if (!dest.is_mapped() || is_remote_word(signal)) {
+      return put_signal_remote(dest, source, bytes, signal, update, when);
     }
     // The GPU's transport keeps its own operations in order.
     const bool same_way = signal.location.on_gpu();
@@ -122,7 +122,7 @@ class Router {
 
   // The same for a few bytes of the library's own, from host memory to scratch memory.
   void post(Target dest, const void* source, size_t bytes, Target flag, uint64_t value) const {
-    if (!dest.is_mapped()) return post_far(dest, source, bytes, flag, value);
+    if (!dest.is_mapped()) return post_remote(dest, source, bytes, flag, value);
     std::memcpy(dest.address(), source, bytes);
     cpu_atomic(flag.address(), {.op = Atomic::set, .operand = value}, false);
   }
@@ -137,15 +137,15 @@ class Router {
   // These order or complete all but the CPU's own stores, which need only a fence after them.
   void fence() const {
     complete_gpu();
-    if (network() != nullptr) fence_far();
+    if (network() != nullptr) fence_remote();
   }
   void complete() const {
     complete_gpu();
-    if (network() != nullptr) complete_far();
+    if (network() != nullptr) complete_remote();
   }
   void complete(int pe) const {
     complete_gpu();
-    if (network() != nullptr) complete_far(pe);
+    if (network() != nullptr) complete_remote(pe);
   }
 
  private:
@@ -162,21 +162,22 @@ class Router {
     }
   }
   // The library's own words are never the NIC's.
-  [[nodiscard]] bool is_far_word(Target word) const {
+  [[nodiscard]] bool is_remote_word(Target word) const {
     return !word.is_mapped() || (has_nic_atomics() && !word.location.region->is_librarys());
   }
 
   // Out of line and by value, so that the ways above keep their arguments in registers.
-  void put_far(Target dest, const void* source, Shape shape, Completion when) const;
-  void get_far(void* dest, Target source, Shape shape, Completion when) const;
-  void atomic_far(Target word, WordUpdate update, void* fetched, Completion when) const;
-  void put_signal_far(Target dest, const void* source, size_t bytes, Target signal,
-                      WordUpdate update, Completion when) const;
-  void post_far(Target dest, const void* source, size_t bytes, Target flag, uint64_t value) const;
+  void put_remote(Target dest, const void* source, Shape shape, Completion when) const;
+  void get_remote(void* dest, Target source, Shape shape, Completion when) const;
+  void atomic_remote(Target word, WordUpdate update, void* fetched, Completion when) const;
+  void put_signal_remote(Target dest, const void* source, size_t bytes, Target signal,
+                         WordUpdate update, Completion when) const;
+  void post_remote(Target dest, const void* source, size_t bytes, Target flag,
+                   uint64_t value) const;
   void catch_up() const;
-  void fence_far() const;
-  void complete_far() const;
-  void complete_far(int pe) const;
+  void fence_remote() const;
+  void complete_remote() const;
+  void complete_remote(int pe) const;
 
   Regions& regions_;
   std::atomic<GpuTransport*> gpu_ = nullptr;
@@ -184,7 +185,7 @@ class Router {
   std::atomic<const Backlog*> backlog_ = nullptr;
   std::atomic<bool> nic_atomics_ = false;
 
-  net::Site site_;
+  net::JobInfo job_;
   std::mutex set_up_mutex_;
   std::unique_ptr<net::Network> owned_network_;
   std::unique_ptr<Gda> gda_;

@@ -106,7 +106,7 @@ test_constants_and_alignment_of_layouts() {
   edit $device/queue.hpp 's/answered = 1,/answered = 64,/'
   edit $device/mailbox.hpp 's/most_for_a_thread = /&1 + /'
   edit $device/layout.hpp 's/struct alignas[(]16[)] Span/struct Span/; s/packet_limit = /&1 + /'
-  refused layouts "^Command::Flags::answered = 1" "^Errand::most_for_a_thread = " "^Span aligned 16" \
+  refused layouts "^Command::Flags::answered = 1" "^WorkItem::most_for_a_thread = " "^Span aligned 16" \
     "^packet_limit = "
 }
 

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "threads.hpp"
 
 namespace gshmem::impl {

@@ -12,9 +12,9 @@
 #include <latch>
 #include <numeric>
 
+#include "bootstrap/descriptor_message.hpp"
 #include "bootstrap/hub.hpp"
-#include "bootstrap/lifeline.hpp"
-#include "bootstrap/parcel.hpp"
+#include "bootstrap/keepalive.hpp"
 #include "threads.hpp"
 
 namespace gshmem::impl {
@@ -112,21 +112,21 @@ void a_supervisor_ends_the_wait_for_a_stuck_pe(void**) {
   assert_failed(outcomes, GSHMEM_ERR_TIMEOUT, "no word from PE 1");
 }
 
-void a_broken_lifeline_is_dropped_if_its_pe_goes_on_answering(void**) {
+void a_broken_keepalive_is_dropped_if_its_pe_goes_on_answering(void**) {
   const UniqueId id = local_id();
   const std::vector<PeIdentity> pes{{.host = "a"}, {.host = "b", .node = 1}};
   assert_succeeded(on_pes(2, [&](int rank) {
     const auto bootstrap = open_id(id, rank, 2);
-    std::optional<Lifeline> lifeline(std::in_place, *bootstrap, pes, Log());
-    for (int i = 0; i < 5; ++i) lifeline->note_answer();
+    std::optional<Keepalive> keepalive(std::in_place, *bootstrap, pes, Log());
+    for (int i = 0; i < 5; ++i) keepalive->note_answer();
     exchange(*bootstrap);
-    if (rank == 1) lifeline.reset();
+    if (rank == 1) keepalive.reset();
     exchange(*bootstrap);
     if (rank == 1) return;
-    lifeline->note_answer();
-    require(lifeline->breakage().has_value());
-    for (int i = 0; i < 2; ++i) lifeline->note_answer();
-    require(!lifeline->breakage());
+    keepalive->note_answer();
+    require(keepalive->breakage().has_value());
+    for (int i = 0; i < 2; ++i) keepalive->note_answer();
+    require(!keepalive->breakage());
   }));
 }
 
@@ -141,14 +141,14 @@ void a_forked_child_does_not_hide_a_death(void**) {
   if (!Descriptor(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)))) skip();
   std::array<int, 2> ends{};
   assert_int_equal(pipe(ends.data()), 0);
-  const Descriptor lifeline(ends[0]);
+  const Descriptor keepalive(ends[0]);
   Descriptor holder(ends[1]);
   const UniqueId id = local_id();
   const pid_t pe_1 = fork_pe_1(id, [&](NodeLink& node) {
     holder.reset();
     share_files(node, 1);
     if (fork() != 0) (void)raise(SIGKILL);
-    wait_for(lifeline.get(), POLLIN, never);
+    wait_for(keepalive.get(), POLLIN, never);
   });
   const auto node = link(id, 0, 2);
   share_files(*node, 0);
@@ -189,13 +189,13 @@ std::array<Descriptor, 2> socket_pair() {
 void a_descriptor_that_the_label_omits_is_closed(void**) {
   const auto [near, far] = socket_pair();
   auto [kept, sent] = socket_pair();
-  Parcel parcel;
-  parcel.descriptors[0] = std::move(sent);
-  // The parcel's own bytes come too late to be the label.
+  DescriptorMessage passed;
+  passed.descriptors[0] = std::move(sent);
+  // The message's own bytes come too late to be the label.
   const std::array<char, 7> zeros{};
   send_all(far.get(), zeros.data(), zeros.size(), never);
-  send_parcel(far.get(), std::exchange(parcel, {}));
-  assert_true(receive_parcel(near.get(), parcel) == Transfer::done);
+  send_descriptors(far.get(), std::exchange(passed, {}));
+  assert_true(receive_descriptors(near.get(), passed) == Transfer::done);
   assert_true(wait_for(kept.get(), POLLRDHUP, Clock::now()));
 }
 
@@ -228,7 +228,7 @@ int run_all() {
       cmocka_unit_test(a_departure_ends_an_exchange_and_is_reported),
       cmocka_unit_test(hanging_up_wakes_the_watcher),
       cmocka_unit_test(a_supervisor_ends_the_wait_for_a_stuck_pe),
-      cmocka_unit_test(a_broken_lifeline_is_dropped_if_its_pe_goes_on_answering),
+      cmocka_unit_test(a_broken_keepalive_is_dropped_if_its_pe_goes_on_answering),
       cmocka_unit_test(a_forked_child_does_not_hide_a_death),
       cmocka_unit_test(a_pe_without_free_descriptors_can_retry),
       cmocka_unit_test(a_descriptor_that_the_label_omits_is_closed),

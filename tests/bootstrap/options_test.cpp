@@ -2,7 +2,7 @@
 #include <barrier>
 #include <cstring>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/hub.hpp"
 #include "threads.hpp"
 

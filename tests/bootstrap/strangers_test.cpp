@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "threads.hpp"
 
 namespace gshmem::impl {
@@ -75,11 +75,11 @@ void a_slow_pe_is_not_dropped_for_lack_of_descriptors(void**) {
   const Deadline deadline = after(milliseconds(5000));
   std::vector<Descriptor> listeners;
   listeners.push_back(listen_locally(key.socket_name()));
-  Gate gate(std::move(listeners), key, 2);
+  AuthListener auth_listener(std::move(listeners), key, 2);
   const Descriptor slow = connect_locally(key.socket_name(), deadline);
   const Descriptor next = connect_locally(key.socket_name(), deadline);
   const Hello hello = Hello::mine(key, 1, 3, milliseconds(5000));
-  assert_true(gate.wait({}, deadline).empty());
+  assert_true(auth_listener.wait({}, deadline).empty());
 
   rlimit plenty{};
   getrlimit(RLIMIT_NOFILE, &plenty);
@@ -89,11 +89,11 @@ void a_slow_pe_is_not_dropped_for_lack_of_descriptors(void**) {
     send(slow.get(), &hello, sizeof hello, MSG_NOSIGNAL);
   });
   setrlimit(RLIMIT_NOFILE, &none);
-  const Outcome failure = attempt([&] { gate.wait({}, deadline); });
+  const Outcome failure = attempt([&] { auth_listener.wait({}, deadline); });
   setrlimit(RLIMIT_NOFILE, &plenty);
   greeting.join();
   assert_false(failure.has_value());
-  assert_int_equal(gate.wait({}, deadline).size(), 1);
+  assert_int_equal(auth_listener.wait({}, deadline).size(), 1);
 }
 
 void skip_without_a_second_user() {

@@ -12,7 +12,7 @@ gshmem_stream_t stream = nullptr;
 
 constexpr size_t kib = 1024;
 
-// Each call of a crowded job costs more, so it gets fewer.
+// Each call of an oversubscribed job costs more, so it gets fewer.
 int scaled(int cases) { return cases / (here->n_pes + 3); }
 
 void random_cases(void**) {

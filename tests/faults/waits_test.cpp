@@ -166,7 +166,8 @@ void the_timeout_is_an_error_on_every_pe(void**) {
   }
 }
 
-// As under a debugger. The network falls silent, but the victim's kernel keeps its lifeline up.
+// As under a debugger. The network falls silent, but the victim's kernel keeps its keepalive socket
+// up.
 void a_stopped_pe_is_reported_but_not_lost(void**) {
   ForkedJob{.n_pes = 2, .settings = soon, .nodes = "ab"}.run([] {
     const Scene scene = enter_scene();
@@ -227,7 +228,7 @@ void every_wait_names_the_dead_pe_in_time(void**) {
   for_each_wait([](const Wait& wait, const char* nodes) { die_and_be_named(wait, nodes); });
 }
 
-// The child keeps the wire's sockets open, so that only the lifeline tells of the death.
+// The child keeps the wire's sockets open, so that only the keepalive socket tells of the death.
 void a_pe_alone_on_its_node_is_missed_although_the_network_notices_nothing(void**) {
   static std::array<int, 2> ends;
   assert_int_equal(pipe(ends.data()), 0);

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "bootstrap/descriptor_message.hpp"
 #include "bootstrap/hub.hpp"
-#include "bootstrap/parcel.hpp"
 #include "bootstrap/pmi.cpp"  // NOLINT(bugprone-suspicious-include): its client is its own
 #include "fuzz.hpp"
 
@@ -63,11 +63,11 @@ void be_the_hub(Input& input) {
     send_all(socket.get(), &hello, sizeof hello - missing, Clock::now());
     send_frames(socket, 4, input);
   }
-  Gate gate(std::move(listeners), key, n_pes);
+  AuthListener auth_listener(std::move(listeners), key, n_pes);
   Hub hub(n_pes, {-1, -1, {}});
   hub.take_part(Hello::mine(key, 0, n_pes, milliseconds(2)));
   fuzz::accepts([&] {
-    hub.admit(gate);
+    hub.admit(auth_listener);
     for (int frame = 0; frame < 2; ++frame) {
       fuzz::require(hub.relay("mine").size() == size_t{4} * n_pes, "all parts have one size");
     }
@@ -78,13 +78,14 @@ ptrdiff_t open_descriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
-// The label of a parcel need not agree with the descriptors that come with it.
-void take_a_parcel(Input& input) {
+// The label of a message need not agree with the descriptors that come with it.
+void take_descriptors(Input& input) {
   const auto [near, far] = socket_pair(SOCK_STREAM);
   std::string label = input.ConsumeRandomLengthString(12);
-  const std::vector<int> sent(input.ConsumeIntegralInRange<size_t>(1, 2 * Parcel::slots),
+  const std::vector<int> sent(input.ConsumeIntegralInRange<size_t>(1, 2 * DescriptorMessage::slots),
                               far.get());
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * 2 * Parcel::slots)> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * 2 * DescriptorMessage::slots)>
+      control{};
   auto* rights = reinterpret_cast<cmsghdr*>(control.data());
   *rights = {CMSG_LEN(sent.size() * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
   std::ranges::copy(std::as_bytes(std::span(sent)),
@@ -95,10 +96,10 @@ void take_a_parcel(Input& input) {
 
   const ptrdiff_t before = open_descriptors();
   {
-    Parcel parcel;
-    receive_parcel(near.get(), parcel);
+    DescriptorMessage passed;
+    receive_descriptors(near.get(), passed);
   }
-  fuzz::require(open_descriptors() == before, "no descriptor outlives its parcel");
+  fuzz::require(open_descriptors() == before, "no descriptor outlives its message");
 }
 
 // Each packet is one answer, which may be the right one or start like it.
@@ -126,7 +127,7 @@ void speak_pmi(Input& input) {
 }  // namespace
 
 void fuzz::run(Input& input) {
-  input.PickValueInArray({be_a_pe, be_the_hub, take_a_parcel, speak_pmi})(input);
+  input.PickValueInArray({be_a_pe, be_the_hub, take_descriptors, speak_pmi})(input);
 }
 
 }  // namespace gshmem::impl

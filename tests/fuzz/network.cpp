@@ -98,7 +98,7 @@ void open(Region& region, char* start, size_t bytes) {
   region.extent = bytes;
 }
 
-struct NoOverseer final : Overseer {
+struct NoWatchdog final : Watchdog {
   void review(LongWait& /*wait*/, const std::function<Awaited()>& /*describe*/) override {}
   void report(const Awaited& /*awaited*/, milliseconds /*waited*/) override {}
 };
@@ -124,8 +124,8 @@ void serve(Input& input) {
   const Settings settings;
   const std::vector<PeIdentity> pes(3);
   FailureRecord failure{};
-  NoOverseer overseer;
-  const Health health(failure, false, overseer);
+  NoWatchdog watchdog;
+  const Health health(failure, false, watchdog);
   Network network({std::make_unique<FuzzedWire>(input), "fuzzed"},
                   {settings, Log(LogLevel::off), health, pes, 0, 0, "none"}, regions);
   const Target there{{&regions[RegionId::host], 0}, 1};

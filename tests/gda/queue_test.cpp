@@ -125,7 +125,7 @@ void without_gda_a_kernel_takes_the_proxy(void** /*state*/) {
 void dozing_ends_in_a_line_that_stands(void** /*state*/) {
   const uint64_t front = 5;
   for (const uint64_t place : {uint64_t{0}, front, uint64_t{2000}, uint64_t{1} << 40}) {
-    assert_int_equal(detail::doze_in_line(&front, place, 4), front);
+    assert_int_equal(detail::back_off_in_queue(&front, place, 4), front);
   }
 }
 

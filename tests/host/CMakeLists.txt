@@ -8,7 +8,7 @@ foreach(topic atomic job memory rma wait)
 endforeach()
 gshmem_add_job_test(host.bad_input host-bad_input PES 2 GPU_LABEL gpu)
 gshmem_add_job_test(host.rma.alone host-rma)
-gshmem_add_job_test(host.wait.crowded host-wait PES 16)
+gshmem_add_job_test(host.wait.oversubscribed host-wait PES 16)
 
 # These fork their own PEs.
 gshmem_add_job_test(host.failure host-failure GPU_LABEL gpu-kill)

@@ -22,7 +22,7 @@ for layer in "${layers[@]}"; do
 done
 
 for client in openshmem rocshmem; do
-  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client/|support/lookout.hpp)"; then
+  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client/|support/exit_monitor.hpp)"; then
     echo "src/$client reaches behind gshmem.h"
     status=1
   fi

@@ -31,7 +31,7 @@ void exchange_gives_every_view_and_imports_once(void** /*state*/) {
   const Filled first(size, 1);
   const Filled second(size, 2);
   const ImportWatch imports;
-  // The longer list does not fit a letter.
+  // The longer list does not fit a header.
   for (const size_t count : {4, 40, 4}) {
     std::vector<IpcBuffer> buffers;
     buffers.reserve(count);

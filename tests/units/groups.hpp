@@ -5,6 +5,6 @@ namespace gshmem::impl {
 
 int test_allocator();
 int test_headroom();
-int test_roster();
+int test_topology();
 
 }  // namespace gshmem::impl

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "transport/verbs/handshake.hpp"
-#include "transport/verbs/ledger.hpp"
 #include "transport/verbs/locality.hpp"
 #include "transport/verbs/port.hpp"
+#include "transport/verbs/send_credits.hpp"
 // After the library's headers, which use its fail().
 #include "harness/cmocka.h"
 
@@ -143,39 +143,39 @@ void a_handshake_survives_loss_doubling_and_disorder(void** /*state*/) {
 }
 
 void only_some_plain_requests_are_signalled(void** /*state*/) {
-  Ledger ledger({64, 1024, 128});
-  Ledger::Queue queue;
+  SendCredits credits({64, 1024, 128});
+  SendCredits::Queue queue;
   int signalled = 0;
-  while (ledger.has_room(queue, false)) signalled += ledger.add(queue, {}).signalled ? 1 : 0;
+  while (credits.has_room(queue, false)) signalled += credits.add(queue, {}).signalled ? 1 : 0;
   assert_int_equal(queue.requests, 64);
   assert_int_equal(signalled, 4);
-  ledger.abandon(queue);
-  assert_true(ledger.empty());
+  credits.abandon(queue);
+  assert_true(credits.empty());
 }
 
 void one_peer_cannot_hold_every_buffer(void** /*state*/) {
-  Ledger ledger({64, 1024, 128});
-  Ledger::Queue slow;
-  while (ledger.has_room(slow, true)) ledger.add(slow, {.buffer = true});
+  SendCredits credits({64, 1024, 128});
+  SendCredits::Queue slow;
+  while (credits.has_room(slow, true)) credits.add(slow, {.buffer = true});
   assert_int_equal(slow.buffers, 32);
-  assert_true(ledger.has_room(slow, false) && ledger.has_room({}, true));
+  assert_true(credits.has_room(slow, false) && credits.has_room({}, true));
 }
 
 // Against a model of a device, which completes only what is signalled.
 void room_is_never_exceeded_and_always_comes_back(void** /*state*/) {
-  const Ledger::Limits limits{16, 48, 8};
-  Ledger ledger(limits);
-  std::array<Ledger::Queue, 20> queues;
-  std::array<std::deque<std::pair<Ledger::Entry, std::optional<Ticket>>>, 20> device;
+  const SendCredits::Limits limits{16, 48, 8};
+  SendCredits credits(limits);
+  std::array<SendCredits::Queue, 20> queues;
+  std::array<std::deque<std::pair<SendCredits::Entry, std::optional<Ticket>>>, 20> device;
   std::set<int> entries;
   std::set<int> buffers;
   const auto complete = [&](size_t pe) {
     auto& posted = device[pe];
     const auto last = std::ranges::find_if(posted, [](auto& one) { return one.first.signalled; });
     if (last == posted.end()) return false;
-    assert_true(ledger.retire(queues[pe], last->first.index) == last->second);
+    assert_true(credits.retire(queues[pe], last->first.index) == last->second);
     for (auto one = posted.begin(); one <= last; ++one) {
-      assert_true(one == last || (!one->second && one->first.buffer == Ledger::none));
+      assert_true(one == last || (!one->second && one->first.buffer == SendCredits::none));
       entries.erase(one->first.index);
       buffers.erase(one->first.buffer);
     }
@@ -186,13 +186,13 @@ void room_is_never_exceeded_and_always_comes_back(void** /*state*/) {
   std::mt19937 random(2);
   for (Ticket ticket = 0; ticket < 100000; ++ticket) {
     const size_t pe = random() % (ticket / 1000 % 2 == 0 ? 2 : queues.size());
-    const Ledger::Claim claim{random() % 9 == 0 ? std::optional(ticket) : std::nullopt,
-                              random() % 9 == 0};
-    for (size_t turn = random(), idle = 0; !ledger.has_room(queues[pe], claim.buffer); ++turn) {
+    const SendCredits::Claim claim{random() % 9 == 0 ? std::optional(ticket) : std::nullopt,
+                                   random() % 9 == 0};
+    for (size_t turn = random(), idle = 0; !credits.has_room(queues[pe], claim.buffer); ++turn) {
       idle = complete(turn % queues.size()) ? 0 : idle + 1;
       assert_in_range(idle, 0, queues.size());
     }
-    const Ledger::Entry entry = ledger.add(queues[pe], claim);
+    const SendCredits::Entry entry = credits.add(queues[pe], claim);
     device[pe].emplace_back(entry, claim.ticket);
     assert_true(device[pe].size() <= limits.depth);
     assert_true(entry.index < limits.requests && entries.insert(entry.index).second);

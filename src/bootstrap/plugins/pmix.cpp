@@ -91,7 +91,7 @@ class Client {
   Client() {
     if (const pmix_status_t status = PMIx_Init(&me_, nullptr, 0); status != PMIX_SUCCESS) {
       fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach the launcher's PMIx server (",
-           PMIx_Error_string(status), ")", run_alone_advice);
+           PMIx_Error_string(status), ")", stop_the_world_advice);
     }
     // A launcher takes an exit without this for a crash. A forked child must not speak for the PE.
     static const pid_t owner = getpid();

@@ -61,7 +61,7 @@ hipError_t Kernels::launch(const detail::Handle& handle, const Task& task,
       return hipLaunchKernel(kernel, blocks, wide_threads, arguments, 0, stream);
     }
     // While it waits for the network, it may have to copy what arrives.
-    const unsigned threads = handle.far != 0
+    const unsigned threads = handle.remote != 0
                                  ? narrow_threads
                                  : wave * parts(work.work(), pack * wave, narrow_threads / wave);
     return can_launch_early_ ? early_launch::launch_block(kernel, threads, arguments, stream)

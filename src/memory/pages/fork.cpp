@@ -11,7 +11,7 @@
 #include <csignal>
 #include <new>
 
-#include "memory/pages/alone.hpp"
+#include "memory/pages/stop_the_world.hpp"
 
 namespace gshmem::impl {
 namespace {

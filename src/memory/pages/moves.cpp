@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-#include "memory/pages/alone.hpp"
+#include "memory/pages/stop_the_world.hpp"
 #include "support/descriptor.hpp"
 
 namespace gshmem::impl {
@@ -181,7 +181,7 @@ int move_to_file(std::span<const Piece> pieces) noexcept {
   if (pieces.empty()) return 0;
   const Descriptor page_map(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
   const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), page_map.get()};
-  const int error = run_alone(in_steps<step_to_file>, &moves);
+  const int error = stop_the_world(in_steps<step_to_file>, &moves);
   if (error == 0) tell_registration_caches(pieces);
   return error;
 }
@@ -190,7 +190,7 @@ int move_from_file(std::span<const Piece> pieces) noexcept {
   if (pieces.empty()) return 0;
   tell_registration_caches(pieces);
   const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), -1};
-  return run_alone(in_steps<step_from_file>, &moves);
+  return stop_the_world(in_steps<step_from_file>, &moves);
 }
 
 void discard(int file, size_t offset, size_t bytes) noexcept { punch(file, offset, bytes); }
@@ -204,12 +204,12 @@ char* copy_of(const Piece& piece) noexcept {
 
 int borrow(const Piece& piece, char* original) noexcept {
   const Loan loan{&piece, reinterpret_cast<uintptr_t>(original)};
-  return run_alone(start_loan, &loan);
+  return stop_the_world(start_loan, &loan);
 }
 
 int give_back(const Piece& piece, const char* original) noexcept {
   const Loan loan{&piece, reinterpret_cast<uintptr_t>(original)};
-  return run_alone(end_loan, &loan);
+  return stop_the_world(end_loan, &loan);
 }
 
 }  // namespace gshmem::impl

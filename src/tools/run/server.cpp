@@ -15,7 +15,7 @@ std::vector<Descriptor> listeners_for(const Key& key) {
 
 Server::Server(int pes)
     : pes_(pes),
-      gate_(listeners_for(key_), key_, pes),
+      auth_listener_(listeners_for(key_), key_, pes),
       refusal_event_(eventfd(0, EFD_CLOEXEC)),
       stop_event_(eventfd(0, EFD_CLOEXEC)) {
   if (!refusal_event_ || !stop_event_) fail_errno("cannot make an eventfd");
@@ -49,7 +49,7 @@ void Server::serve() {
 
 void Server::admit(Hub& hub) {
   try {
-    hub.admit(gate_);
+    hub.admit(auth_listener_);
     first_loss_.reset();
   } catch (const Error& error) {
     if (!first_loss_ && error.status() == GSHMEM_ERR_PEER_LOST) first_loss_ = error;

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/hub.hpp"
 
 namespace gshmem::impl::run {
@@ -34,7 +34,7 @@ class Server {
 
   int pes_;
   Key key_ = Key::random();
-  Gate gate_;
+  AuthListener auth_listener_;
   Descriptor refusal_event_;
   Descriptor stop_event_;
   std::mutex mutex_;

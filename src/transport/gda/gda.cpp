@@ -37,7 +37,7 @@ void Gda::attach(GpuTransport& gpu, const std::vector<int>& mapped_pes,
     for (int pe = 0; pe < world.n_pes(); ++pe) {
       if (!std::ranges::binary_search(mapped_pes, pe)) peers.push_back(pe);
     }
-    queues = std::make_unique<gda::Queues>(*nic_, gpu, site_, peers);
+    queues = std::make_unique<gda::Queues>(*nic_, gpu, job_, peers);
     cards = queues->cards();
   }));
   cards = swap_cards(cards, world);
@@ -47,7 +47,7 @@ void Gda::attach(GpuTransport& gpu, const std::vector<int>& mapped_pes,
   queues_ = std::move(queues);
   keys_.emplace(gpu, nic);
   is_attached_ = true;
-  site_.health.vital(site_.my_pe, [&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
+  job_.health.vital(job_.my_pe, [&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
 }
 
 void Gda::expose(Location location, Peers& world) {
@@ -74,9 +74,9 @@ void Gda::expose(Location location, Peers& world) {
   try {
     world.agree(attempt([&] {
       if (keys_->add(name, memory, keys) || std::exchange(has_warned_, true)) return;
-      site_.log(LogLevel::warn, "kernels have keys for ", detail::most_nic_memories,
-                " windows and parts of heaps, which is the most; they reach further ones through "
-                "the proxy, which is slower");
+      job_.log(LogLevel::warn, "kernels have keys for ", detail::most_nic_memories,
+               " windows and parts of heaps, which is the most; they reach further ones through "
+               "the proxy, which is slower");
     }));
   } catch (const std::exception&) {
     keys_->remove(name);

@@ -14,9 +14,9 @@ class Network;
 
 class Gda {
  public:
-  Gda(std::shared_ptr<DirectNic> nic, net::Network& network, const net::Site& site,
+  Gda(std::shared_ptr<DirectNic> nic, net::Network& network, const net::JobInfo& job,
       const Regions& regions)
-      : nic_(std::move(nic)), network_(network), site_(site), regions_(regions) {}
+      : nic_(std::move(nic)), network_(network), job_(job), regions_(regions) {}
 
   // Collective. Connects this PE's kernels with every PE whose GPU memory it does not map, or fails
   // alike on all.
@@ -36,7 +36,7 @@ class Gda {
  private:
   std::shared_ptr<DirectNic> nic_;
   net::Network& network_;
-  const net::Site& site_;
+  const net::JobInfo& job_;
   const Regions& regions_;
 
   std::unique_ptr<gda::Queues> queues_;

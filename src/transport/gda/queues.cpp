@@ -20,18 +20,18 @@ detail::NicAddress address_of(const Registration& registration) {
 
 }  // namespace
 
-Queues::Queues(DirectNic& nic, GpuTransport& gpu, const net::Site& site,
+Queues::Queues(DirectNic& nic, GpuTransport& gpu, const net::JobInfo& job,
                const std::vector<int>& peers)
-    : gpu_(gpu), site_(site), pages_(gpu.device()), fresh_(std::make_unique<detail::Nic>()) {
+    : gpu_(gpu), job_(job), pages_(gpu.device()), fresh_(std::make_unique<detail::Nic>()) {
   for (const int pe : peers) {
     Link& link = links_.emplace_back();
     link.pe = pe;
-    link.queue = nic.make_queue(site.settings.gda_depth);
+    link.queue = nic.make_queue(job.settings.gda_depth);
     link.for_kernels.rings = map(link.queue->rings());
   }
   allocate(nic);
-  site.log(LogLevel::info, "kernels have ", links_.size(), " queues of the NIC, whose doorbells ",
-           host_rings_ ? "a thread of the host rings" : "they ring themselves");
+  job.log(LogLevel::info, "kernels have ", links_.size(), " queues of the NIC, whose doorbells ",
+          host_rings_ ? "a thread of the host rings" : "they ring themselves");
 }
 
 Queues::~Queues() {
@@ -40,7 +40,7 @@ Queues::~Queues() {
 }
 
 detail::Rings Queues::map(const detail::Rings& rings) {
-  const Doorbell wanted = site_.settings.gda_doorbell;
+  const Doorbell wanted = job_.settings.gda_doorbell;
   detail::Rings mapped = rings;
   mapped.doorbell = wanted != Doorbell::host ? pages_.map_register(rings.doorbell) : nullptr;
   if (mapped.doorbell == nullptr && wanted == Doorbell::gpu) {
@@ -60,8 +60,8 @@ detail::Rings Queues::map(const detail::Rings& rings) {
 // GPU memory holds the sink, the Nic, its two arrays, and then two for each queue. Pinned memory
 // holds each queue's count and results.
 void Queues::allocate(DirectNic& nic) {
-  const size_t array_bytes = site_.settings.gda_depth * sizeof(uint64_t);
-  const size_t by_pe_bytes = detail::round_up(site_.n_pes() * sizeof(void*), line_bytes);
+  const size_t array_bytes = job_.settings.gda_depth * sizeof(uint64_t);
+  const size_t by_pe_bytes = detail::round_up(job_.n_pes() * sizeof(void*), line_bytes);
   const size_t gpu_bytes = line_bytes + sizeof(detail::Nic) + by_pe_bytes +
                            links_.size() * (sizeof(detail::NicQueue) + 2 * array_bytes);
   const size_t pinned_bytes = std::max<size_t>(links_.size(), 1) * (line_bytes + array_bytes);
@@ -103,7 +103,7 @@ void Queues::allocate(DirectNic& nic) {
 }
 
 std::vector<Queues::Card> Queues::cards() const {
-  std::vector<Card> cards(site_.n_pes());
+  std::vector<Card> cards(job_.n_pes());
   const bool keeps_order = gpu_.device().orders_nic_writes();
   for (const Link& link : links_) {
     cards[link.pe] = {address_of(*sink_), link.queue->rings().number, keeps_order};
@@ -133,7 +133,7 @@ void Queues::complete(const std::function<void(int, RemoteMemory)>& flush) {
   for (Link& link : links_) {
     const uint64_t end = link.published();
     if (end <= link.flushed) continue;
-    site_.health.wait_until(
+    job_.health.wait_until(
         [&] {
           return link.queue->has_completed(end - 1) ||
                  link.published() >= end + link.for_kernels.rings.depth;
@@ -146,14 +146,14 @@ void Queues::complete(const std::function<void(int, RemoteMemory)>& flush) {
 }
 
 void Queues::run() {
-  const Health& health = site_.health;
+  const Health& health = job_.health;
   Deadline next_look{};
-  for (Backoff backoff(health.is_crowded()); !stopping_ && !health.failed();) {
+  for (Backoff backoff(health.is_oversubscribed()); !stopping_ && !health.failed();) {
     for (Link& link : links_) {
       if (link.for_kernels.rings.doorbell != nullptr) continue;
       if (const uint64_t end = link.published(); end != link.rung) {
         link.queue->ring(link.rung = end);
-        backoff = Backoff(health.is_crowded());
+        backoff = Backoff(health.is_oversubscribed());
       }
     }
     if (const Deadline now = Clock::now(); now >= next_look) {
@@ -173,7 +173,7 @@ bool Queues::has_stalled(Link& link, uint64_t end) const {
   while (link.completed < end && link.queue->has_completed(link.completed)) ++link.completed;
   link.looks_in_vain =
       link.completed == end || link.completed != before ? 0 : link.looks_in_vain + 1;
-  return link.looks_in_vain * between_looks > 4 * site_.settings.verbs_timeout;
+  return link.looks_in_vain * between_looks > 4 * job_.settings.verbs_timeout;
 }
 
 // Also when no kernel waits: a put that is lost would leave its target waiting.
@@ -182,20 +182,20 @@ void Queues::look_for_failure() {
     const uint64_t end = link.published();
     const auto failure = end != 0 ? link.queue->failure(end - 1) : std::nullopt;
     if (!failure && has_stalled(link, end)) {
-      return site_.health.raise(
+      return job_.health.raise(
           GSHMEM_ERR_SYSTEM,
-          concat("the NIC of PE ", site_.my_pe, " has not answered its kernels' doorbell for PE ",
+          concat("the NIC of PE ", job_.my_pe, " has not answered its kernels' doorbell for PE ",
                  link.pe,
                  host_rings_ ? "; set GSHMEM_NETWORK=verbs" : "; set GSHMEM_GDA_DOORBELL=host"));
     }
     if (!failure) continue;
     // A peer that has failed closes its queues, and its own account is better.
-    for (int naps = 0; naps < 25 && !site_.health.failed(); ++naps)
+    for (int naps = 0; naps < 25 && !job_.health.failed(); ++naps)
       std::this_thread::sleep_for(10ms);
-    const PeIdentity& who = site_.pes[link.pe];
-    return site_.health.raise(GSHMEM_ERR_PEER_LOST,
-                              concat("for a kernel of PE ", site_.my_pe, ", ",
-                                     describe_pe(link.pe, who.pid, who.host), ' ', *failure));
+    const PeIdentity& who = job_.pes[link.pe];
+    return job_.health.raise(GSHMEM_ERR_PEER_LOST,
+                             concat("for a kernel of PE ", job_.my_pe, ", ",
+                                    describe_pe(link.pe, who.pid, who.host), ' ', *failure));
   }
 }
 

@@ -9,14 +9,14 @@
 #include "transport/gda/direct_nic.hpp"
 #include "transport/gda/gpu_pages.hpp"
 #include "transport/ipc/gpu_transport.hpp"
-#include "transport/network/site.hpp"
+#include "transport/network/selection.hpp"
 
 namespace gshmem::impl::gda {
 
 class Queues {
  public:
   // Makes a queue for each of the `peers`, which must do likewise for this PE.
-  Queues(DirectNic& nic, GpuTransport& gpu, const net::Site& site, const std::vector<int>& peers);
+  Queues(DirectNic& nic, GpuTransport& gpu, const net::JobInfo& job, const std::vector<int>& peers);
   Queues(const Queues&) = delete;
   Queues& operator=(const Queues&) = delete;
   ~Queues();
@@ -60,7 +60,7 @@ class Queues {
   bool has_stalled(Link& link, uint64_t end) const;
 
   GpuTransport& gpu_;
-  const net::Site& site_;
+  const net::JobInfo& job_;
   std::deque<Link> links_;
   GpuPages pages_;  // unpins the queues' memory before that goes
   std::unique_ptr<Registration> sink_;

@@ -16,7 +16,7 @@ Channels::Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Health heal
       my_pe_(my_pe),
       by_pe_(n_pes) {}
 
-Peer& Channels::meet(int pe) { return *(by_pe_[pe] = &peers_.emplace_back(pe)); }
+Peer& Channels::add_peer(int pe) { return *(by_pe_[pe] = &peers_.emplace_back(pe)); }
 
 void Channels::start_batch(Outlet& outlet) {
   flush(outlet);
@@ -38,7 +38,7 @@ template <class Try>
 bool Channels::goes_at_once(const Outlet& outlet, Try start) {
   if (!wire_ || by_pe_[outlet.pe]->is_lost) return true;
   bool started = false;
-  if (!polling_ && outlet.errands.empty()) vital([&] { started = start(); });
+  if (!polling_ && outlet.pending_ops.empty()) vital([&] { started = start(); });
   return started;
 }
 
@@ -66,14 +66,14 @@ void Channels::flush_all(bool replies) {
   listed.clear();
 }
 
-void Channels::add_errand(Outlet& outlet, Errand errand) {
+void Channels::add_pending_op(Outlet& outlet, PendingOp pending_op) {
   flush(outlet);
-  if (!goes_at_once(outlet, std::ref(errand))) hold(outlet, std::move(errand));
+  if (!goes_at_once(outlet, std::ref(pending_op))) hold(outlet, std::move(pending_op));
 }
 
-void Channels::hold(Outlet& outlet, Errand errand) {
-  if (outlet.errands.empty()) congested_.push_back(&outlet);
-  outlet.errands.push_back(std::move(errand));
+void Channels::hold(Outlet& outlet, PendingOp pending_op) {
+  if (outlet.pending_ops.empty()) congested_.push_back(&outlet);
+  outlet.pending_ops.push_back(std::move(pending_op));
 }
 
 Ticket Channels::start_flight(Peer* owner, Landing land) {
@@ -100,16 +100,16 @@ void Channels::poll(Listener& listener) {
   // Whoever got the last room does not come first the next time.
   std::rotate(congested_.begin(), congested_.begin() + 1, congested_.end());
   for (Outlet* outlet : congested_) {
-    std::list<Errand>& errands = outlet->errands;
+    std::list<PendingOp>& pending_ops = outlet->pending_ops;
     vital([&] {
-      while (!errands.empty() && errands.front()()) errands.pop_front();
+      while (!pending_ops.empty() && pending_ops.front()()) pending_ops.pop_front();
     });
   }
-  std::erase_if(congested_, [](const Outlet* outlet) { return outlet->errands.empty(); });
+  std::erase_if(congested_, [](const Outlet* outlet) { return outlet->pending_ops.empty(); });
 }
 
-void Channels::drop_errands() {
-  for (Outlet* outlet : congested_) outlet->errands.clear();
+void Channels::drop_pending_ops() {
+  for (Outlet* outlet : congested_) outlet->pending_ops.clear();
   congested_.clear();
 }
 

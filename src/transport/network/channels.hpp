@@ -13,14 +13,14 @@ class Channels {
  public:
   Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Health health);
 
-  // Null once it is closed. From then on nothing is sent, and no errand is run.
+  // Null once it is closed. From then on nothing is sent, and no pending operation is run.
   [[nodiscard]] Wire* wire() const { return wire_.get(); }
   [[nodiscard]] size_t message_bytes() const { return message_bytes_; }
   [[nodiscard]] int n_pes() const { return static_cast<int>(by_pe_.size()); }
 
   Peer& peer(int pe) {
     Peer* known = by_pe_[pe];
-    return known != nullptr ? *known : meet(pe);
+    return known != nullptr ? *known : add_peer(pe);
   }
   [[nodiscard]] Peer* find(int pe) const { return by_pe_[pe]; }
   [[nodiscard]] std::deque<Peer>& peers() { return peers_; }
@@ -39,7 +39,7 @@ class Channels {
   void flush(Outlet& outlet);
   void flush_all(bool replies);
   // After the records so far.
-  void add_errand(Outlet& outlet, Errand errand);
+  void add_pending_op(Outlet& outlet, PendingOp pending_op);
   // The bytes of replies that wait for room.
   [[nodiscard]] size_t held_replies() const { return held_replies_; }
   [[nodiscard]] bool is_congested() const { return !congested_.empty(); }
@@ -52,9 +52,9 @@ class Channels {
   [[nodiscard]] size_t flights() const { return flights_.size(); }
   [[nodiscard]] Ticket last_ticket() const { return last_ticket_; }
 
-  // Polls the wire, and repeats the errands.
+  // Polls the wire, and repeats the pending operations.
   void poll(Listener& listener);
-  void drop_errands();
+  void drop_pending_ops();
   void close() { wire_.reset(); }
 
   // Runs what may throw in the name of the whole job.
@@ -73,9 +73,9 @@ class Channels {
     Landing land;
   };
 
-  Peer& meet(int pe);
+  Peer& add_peer(int pe);
   void start_batch(Outlet& outlet);
-  void hold(Outlet& outlet, Errand errand);
+  void hold(Outlet& outlet, PendingOp pending_op);
   template <class Try>
   bool goes_at_once(const Outlet& outlet, Try start);
   void fail_job(const Error& error) const noexcept;

@@ -92,11 +92,11 @@ size_t Client::move_payload(Direction direction, Target remote, Local local, siz
   if (direction == Direction::put) {
     requests_.send(peer, record_for(Kind::put_payload, remote, bytes));
     peer.needed = peer.sent;
-    channels_.add_errand(peer.requests, [=, this] {
+    channels_.add_pending_op(peer.requests, [=, this] {
       return payloads_->send(remote.pe, Payloads::Lane::put, buffer, bytes, ticket);
     });
   } else {
-    channels_.add_errand(peer.requests, [=, this] {
+    channels_.add_pending_op(peer.requests, [=, this] {
       return payloads_->receive(remote.pe, Payloads::Lane::get, buffer, bytes, ticket);
     });
     requests_.send(peer, record_for(Kind::get_payload, remote, bytes));
@@ -158,7 +158,7 @@ size_t Client::move_one_sided(Direction direction, Target remote, Local local, s
     here = {registry_.of(bounce), buffer};
     ticket = bounce_flight(direction, peer, bounce, buffer, local, bytes);
   }
-  channels_.add_errand(peer.requests, [=, this, here = *here] {
+  channels_.add_pending_op(peer.requests, [=, this, here = *here] {
     return putting ? rdma_->write(remote.pe, there, here, bytes, ticket)
                    : rdma_->read(remote.pe, here, there, bytes, ticket);
   });
@@ -174,7 +174,7 @@ size_t Client::move_one_sided(Direction direction, Target remote, Local local, s
 void Client::flush_gpu_write(Peer& peer, RemoteMemory written) {
   const LocalMemory unread{registry_.of(cells_), sink_};
   const Ticket ticket = channels_.start_flight(&peer, nullptr);
-  channels_.add_errand(peer.requests, [=, this, pe = peer.pe] {
+  channels_.add_pending_op(peer.requests, [=, this, pe = peer.pe] {
     return rdma_->read(pe, unread, written, 1, ticket);
   });
   requests_.hold_until(peer, {&peer, 0, ticket});
@@ -226,11 +226,11 @@ void Client::nic_atomic(Target word, const WordUpdate& update, void* fetched) {
         }
         // Among the requests it could land behind one that waits for it.
         atomic.guess = found;
-        channels_.add_errand(peer.replies, [atomic, same] { return atomic.start(same); });
+        channels_.add_pending_op(peer.replies, [atomic, same] { return atomic.start(same); });
         return false;
       });
   peer.last_nic_atomic = ticket;
-  channels_.add_errand(peer.requests, [first, ticket] { return first.start(ticket); });
+  channels_.add_pending_op(peer.requests, [first, ticket] { return first.start(ticket); });
 }
 
 }  // namespace gshmem::impl::net

@@ -7,7 +7,7 @@ namespace gshmem::impl::net {
 namespace {
 
 constexpr size_t arena_bytes = size_t{1} << 20;
-constexpr size_t piece_bytes = detail::Errand::most_for_a_thread;
+constexpr size_t piece_bytes = detail::WorkItem::most_for_a_thread;
 // From here on a block is worth a phase of its own.
 constexpr size_t least_for_a_phase = size_t{4} << 10;
 
@@ -17,7 +17,7 @@ void GpuStager::attach(GpuTransport& gpu, const Health& health,
                        std::span<const Bounce* const> bounces) {
   gpu_ = &gpu;
   try {
-    courier_.emplace(gpu.device(), health);
+    launcher_.emplace(gpu.device(), health);
     arena_ = static_cast<char*>(gpu.device().allocate_pinned(arena_bytes));
     pinned_.reserve(bounces.size());
     for (const Bounce* bounce : bounces) {
@@ -36,7 +36,7 @@ void GpuStager::attach(GpuTransport& gpu, const Health& health,
 void GpuStager::detach() noexcept {
   if (gpu_ == nullptr) return;
   attempt([&] { finish(); });
-  courier_.reset();
+  launcher_.reset();
   for (void* pages : pinned_) gpu_->device().unpin(pages);
   if (arena_ != nullptr) gpu_->device().free_pinned(arena_);
   pinned_.clear();
@@ -56,14 +56,14 @@ void GpuStager::deposit(char* dest, const void* data, const Shape& shape) {
 const detail::Change& GpuStager::stage_update(void* word, const WordUpdate& update) {
   const auto* change = new (make_room(sizeof(detail::Change))) detail::Change{update, 0};
   // Unlike additions, two stores to a word must not swap.
-  if (update.op == Atomic::set) courier_->end_phase();
-  courier_->add(static_cast<char*>(word), change, detail::Errand::update);
+  if (update.op == Atomic::set) launcher_->end_phase();
+  launcher_->add(static_cast<char*>(word), change, detail::WorkItem::update);
   return *change;
 }
 
 const char* GpuStager::collect(const char* source, const Shape& shape) {
   char* staged = make_room(shape.bytes());
-  courier_->end_phase();
+  launcher_->end_phase();
   move_blocks(staged, source,
               {shape.block, shape.count, static_cast<ptrdiff_t>(shape.block), shape.source_stride});
   finish();
@@ -71,7 +71,7 @@ const char* GpuStager::collect(const char* source, const Shape& shape) {
 }
 
 uint64_t GpuStager::fetch(Target word, const WordUpdate& update) {
-  courier_->end_phase();
+  launcher_->end_phase();
   const detail::Change& change = stage_update(word.address(), update);
   finish();
   return change.old;
@@ -79,21 +79,21 @@ uint64_t GpuStager::fetch(Target word, const WordUpdate& update) {
 
 void GpuStager::copy(void* dest, const void* source, size_t bytes) {
   is_busy_ = true;
-  courier_->end_phase();
+  launcher_->end_phase();
   move_blocks(static_cast<char*>(dest), static_cast<const char*>(source), {bytes});
   finish();
 }
 
 void GpuStager::finish() {
   if (!is_busy_) return;
-  courier_->finish();
+  launcher_->finish();
   arena_used_ = 0;
   is_busy_ = is_fenced_ = false;
 }
 
 char* GpuStager::make_room(size_t bytes) {
   const size_t padded = detail::round_up(bytes, 16);
-  if (arena_used_ + padded > arena_bytes || !courier_->has_room()) finish();
+  if (arena_used_ + padded > arena_bytes || !launcher_->has_room()) finish();
   is_busy_ = true;
   return arena_ + std::exchange(arena_used_, arena_used_ + padded);
 }
@@ -102,9 +102,9 @@ void GpuStager::move_blocks(char* dest, const char* source, const Shape& shape) 
   const size_t step = shape.block >= least_for_a_phase ? shape.block : piece_bytes;
   for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(shape.count); ++i) {
     for (size_t at = 0; at < shape.block; at += step) {
-      if (!courier_->has_room()) courier_->finish();
-      courier_->add(dest + i * shape.dest_stride + at, source + i * shape.source_stride + at,
-                    std::min(step, shape.block - at));
+      if (!launcher_->has_room()) launcher_->finish();
+      launcher_->add(dest + i * shape.dest_stride + at, source + i * shape.source_stride + at,
+                     std::min(step, shape.block - at));
     }
   }
 }

@@ -1,4 +1,4 @@
-// Moves the network's data into and out of this PE's GPU, through pinned memory and as errands.
+// Moves the network's data into and out of this PE's GPU, through pinned memory and as work items.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,7 @@
 
 #include "transport/ipc/gpu_transport.hpp"
 #include "transport/network/bounce.hpp"
-#include "transport/network/courier.hpp"
+#include "transport/network/copy_launcher.hpp"
 
 namespace gshmem::impl::net {
 
@@ -22,14 +22,14 @@ class GpuStager {
   void attach(GpuTransport& gpu, const Health& health, std::span<const Bounce* const> bounces);
   void detach() noexcept;
   [[nodiscard]] GpuTransport* gpu() const { return gpu_; }
-  [[nodiscard]] detail::MailboxKey* mailbox() const { return courier_->key(); }
+  [[nodiscard]] detail::MailboxKey* mailbox() const { return launcher_->key(); }
 
   // These two take effect by finish(). `data` is dense, fits a message, and may be reused.
   void deposit(char* dest, const void* data, const Shape& shape);
   void update(void* word, const WordUpdate& update) { (void)stage_update(word, update); }
   // What follows comes after what went before.
   void fence() {
-    if (courier_) courier_->end_phase();
+    if (launcher_) launcher_->end_phase();
     is_fenced_ = is_busy_;
   }
   // Call it before a store of the CPU, which the GPU does not order.
@@ -37,7 +37,7 @@ class GpuStager {
     if (is_fenced_) finish();
   }
   void launch() {
-    if (is_busy_) courier_->dispatch();
+    if (is_busy_) launcher_->dispatch();
   }
   void finish();
 
@@ -50,13 +50,13 @@ class GpuStager {
   void copy(void* dest, const void* source, size_t bytes);
 
  private:
-  // Room for data, and for one errand.
+  // Room for data, and for one work item.
   char* make_room(size_t bytes);
   void move_blocks(char* dest, const char* source, const Shape& shape);
   const detail::Change& stage_update(void* word, const WordUpdate& update);
 
   GpuTransport* gpu_ = nullptr;
-  std::optional<Courier> courier_;
+  std::optional<CopyLauncher> launcher_;
   char* arena_ = nullptr;  // it fills from the start, and is empty again after finish()
   std::vector<void*> pinned_;
 

@@ -5,20 +5,20 @@
 
 namespace gshmem::impl::net {
 
-Network::Network(ChosenWire chosen, const Site& site, const Regions& regions)
-    : site_(site),
+Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
+    : job_(job),
       regions_(regions),
       description_(concat(chosen.name, " (", chosen.wire->description(), ')')),
-      lifeline_(std::move(chosen.lifeline)),
-      lock_(site.health),
-      channels_(std::move(chosen.wire), site.my_pe, site.n_pes(), site.health),
-      registry_(regions, channels_, stager_, site.log),
+      keepalive_(std::move(chosen.keepalive)),
+      lock_(job.health),
+      channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.health),
+      registry_(regions, channels_, stager_, job.log),
       requests_(channels_, lock_, stager_, registry_),
       client_(channels_, lock_, stager_, registry_, requests_),
-      server_(regions, site.my_pe, channels_, stager_, registry_) {
+      server_(regions, job.my_pe, channels_, stager_, registry_) {
   // Each PE watches the next, so the two must take leave of each other.
-  for (const int step : {1, site.n_pes() - 1}) {
-    if (const int pe = (site.my_pe + step) % site.n_pes(); !is_near(pe)) channels_.peer(pe);
+  for (const int step : {1, job.n_pes() - 1}) {
+    if (const int pe = (job.my_pe + step) % job.n_pes(); !is_near(pe)) channels_.peer(pe);
   }
   thread_ = start_thread("gshmem-network", [this] { run(); });
 }
@@ -48,11 +48,12 @@ void Network::get(Local dest, Target source, const Shape& shape, Completion when
   const auto held = enter(source.pe);
   client_.get(dest, source, shape);
   Peer& peer = channels_.peer(source.pe);
-  when == Completion::on_return ? wait_for(requests_.settle(peer)) : requests_.hurry(peer);
+  when == Completion::on_return ? wait_for(requests_.request_ack(peer))
+                                : requests_.flush_eagerly(peer);
 }
 
 void Network::start_atomic(Target word, const WordUpdate& update, void* fetched) {
-  if (site_.settings.nic_atomics && Registry::suits(*word.location.region)) {
+  if (job_.settings.nic_atomics && Registry::suits(*word.location.region)) {
     return client_.nic_atomic(word, update, fetched);
   }
   client_.atomic(word, update, fetched);
@@ -63,9 +64,9 @@ void Network::atomic(Target word, const WordUpdate& update, void* fetched, Compl
   start_atomic(word, update, fetched);
   Peer& peer = channels_.peer(word.pe);
   // Otherwise a NIC's atomic that needs a second try could be overtaken by the next.
-  const bool awaited = fetched != nullptr || site_.settings.nic_atomics;
-  awaited&& when == Completion::on_return ? wait_for(requests_.settle(peer))
-                                          : requests_.hurry(peer);
+  const bool awaited = fetched != nullptr || job_.settings.nic_atomics;
+  awaited&& when == Completion::on_return ? wait_for(requests_.request_ack(peer))
+                                          : requests_.flush_eagerly(peer);
 }
 
 void Network::put_signal(Target dest, Local source, size_t bytes, Target signal,
@@ -73,13 +74,13 @@ void Network::put_signal(Target dest, Local source, size_t bytes, Target signal,
   const auto held = enter(dest.pe);
   const Ticket borrowed = client_.put(dest, source, {bytes});
   Peer& peer = channels_.peer(dest.pe);
-  if (site_.settings.nic_atomics) {
+  if (job_.settings.nic_atomics) {
     requests_.order(peer);
   } else {
     peer.next_is_ordered = true;
   }
   start_atomic(signal, update, nullptr);
-  if (borrowed == 0) return requests_.hurry(peer);
+  if (borrowed == 0) return requests_.flush_eagerly(peer);
   channels_.flush(peer.requests);
   if (when == Completion::on_return) wait_for({&peer, 0, borrowed});
 }
@@ -106,7 +107,7 @@ void Network::complete_each(bool only_near) {
   thread_local std::vector<Receipt> receipts;
   receipts.clear();
   for (Peer* peer : requests_.active()) {
-    if (!only_near || is_near(peer->pe)) receipts.push_back(requests_.settle(*peer));
+    if (!only_near || is_near(peer->pe)) receipts.push_back(requests_.request_ack(*peer));
   }
   for (const Receipt& receipt : receipts) wait_for(receipt);
   // An operation that waits for room has yet to count as active.
@@ -119,26 +120,26 @@ void Network::complete_each(bool only_near) {
 void Network::complete(int pe) {
   if (!may_be_active_.load(std::memory_order_acquire)) return;
   const std::scoped_lock held(lock_);
-  if (Peer* peer = channels_.find(pe)) wait_for(requests_.settle(*peer));
+  if (Peer* peer = channels_.find(pe)) wait_for(requests_.request_ack(*peer));
 }
 
 bool Network::drive() {
-  // Constant turns would cut another thread's stream of operations into tiny messages.
-  constexpr std::chrono::microseconds between_turns{20};
+  // Constant polls would cut another thread's stream of operations into tiny messages.
+  constexpr std::chrono::microseconds between_polls{20};
   const Deadline now = Clock::now();
   const pthread_t issuer = issuer_.load(std::memory_order_relaxed);
   if (issuer != pthread_t{} && issuer != pthread_self() &&
-      now - last_drive_.load(std::memory_order_relaxed) < between_turns) {
+      now - last_drive_.load(std::memory_order_relaxed) < between_polls) {
     return false;
   }
   const std::unique_lock held(lock_, std::try_to_lock);
   if (!held) return false;
   last_drive_.store(now, std::memory_order_relaxed);
   // A payload moves only while it is polled, so its caller must not take to napping.
-  return turn() || (channels_.flights() != 0 && !site_.health.is_crowded());
+  return progress() || (channels_.flights() != 0 && !job_.health.is_oversubscribed());
 }
 
-bool Network::turn() {
+bool Network::progress() {
   if (channels_.wire() == nullptr) return false;
   issuer_.store({}, std::memory_order_relaxed);
   had_event_ = false;
@@ -157,7 +158,7 @@ bool Network::turn() {
 
 void Network::attach_gpu(GpuTransport& gpu) {
   const std::scoped_lock held(lock_);
-  stager_.attach(gpu, site_.health, std::array{&client_.bounce(), &server_.bounce()});
+  stager_.attach(gpu, job_.health, std::array{&client_.bounce(), &server_.bounce()});
 }
 
 std::optional<Registry::Keys> Network::register_chunk(Location location) {
@@ -172,7 +173,7 @@ void Network::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
 
 void Network::forget(RegionId region, Range range) noexcept {
   // After a failure, operations on the memory may be outstanding.
-  if (site_.health.failed()) halt();
+  if (job_.health.failed()) halt();
   const std::scoped_lock held(lock_);
   attempt([&] { stager_.finish(); });
   registry_.forget(region, range);

@@ -6,14 +6,14 @@
 
 #include "bootstrap/deadline.hpp"
 #include "transport/network/client.hpp"
+#include "transport/network/selection.hpp"
 #include "transport/network/server.hpp"
-#include "transport/network/site.hpp"
 
 namespace gshmem::impl::net {
 
 class Network final : public Progress, private Listener {
  public:
-  Network(ChosenWire chosen, const Site& site, const Regions& regions);
+  Network(ChosenWire chosen, const JobInfo& job, const Regions& regions);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
   ~Network() override { close(); }
@@ -68,7 +68,7 @@ class Network final : public Progress, private Listener {
   void start_atomic(Target word, const WordUpdate& update, void* fetched);
   void wait_for(const Receipt& receipt);
   void complete_each(bool only_near);
-  bool turn();
+  bool progress();
 
   // The rest is in network_watch.cpp.
   void received(int pe, std::span<const std::byte> message) override;
@@ -86,10 +86,10 @@ class Network final : public Progress, private Listener {
     return regions_[RegionId::scratch].peers[pe] != nullptr;
   }
 
-  Site site_;
+  JobInfo job_;
   const Regions& regions_;
   std::string description_;
-  std::unique_ptr<Lifeline> lifeline_;
+  std::unique_ptr<Keepalive> keepalive_;
   EngineLock lock_;
   Channels channels_;
   GpuStager stager_;
@@ -100,7 +100,7 @@ class Network final : public Progress, private Listener {
 
   // Hints, which are read without the lock.
   std::atomic<bool> may_be_active_ = false;
-  std::atomic<pthread_t> issuer_{};  // of the latest operation since the last turn
+  std::atomic<pthread_t> issuer_{};  // of the latest operation since the last poll
   std::atomic<Deadline> last_drive_{};
   std::atomic<bool> stopping_ = false;
 

@@ -65,10 +65,10 @@ void Network::lost(int pe, const std::string& reason) {
   channels_.vital([&] {
     Peer& peer = channels_.peer(pe);
     if (std::exchange(peer.is_lost, true) || peer.said_goodbye) return;
-    const PeIdentity& who = site_.pes[pe];
+    const PeIdentity& who = job_.pes[pe];
     const Error error(
         GSHMEM_ERR_PEER_LOST,
-        concat("PE ", site_.my_pe, " has lost ", describe_pe(pe, who.pid, who.host), ": ", reason));
+        concat("PE ", job_.my_pe, " has lost ", describe_pe(pe, who.pid, who.host), ": ", reason));
     propose({error, after(milliseconds(250)), &peer});
   });
 }
@@ -82,15 +82,15 @@ void Network::propose(Verdict verdict) {
 void Network::judge() {
   if (verdict_->lost != nullptr && verdict_->lost->said_goodbye) return verdict_.reset();
   if (Clock::now() < verdict_->due) return;
-  site_.health.raise(verdict_->error.status(), verdict_->error.what());
+  job_.health.raise(verdict_->error.status(), verdict_->error.what());
 }
 
 // Every peer with unanswered traffic, and the next in the ring, must give a sign of life.
 void Network::tick() {
-  const int next = (site_.my_pe + 1) % site_.n_pes();
+  const int next = (job_.my_pe + 1) % job_.n_pes();
   for (Peer& peer : channels_.peers()) {
     if (peer.said_goodbye || peer.is_lost) continue;
-    if (lifeline_ && peer.pe == next && peer.silent_ticks == 0) lifeline_->note_answer();
+    if (keepalive_ && peer.pe == next && peer.silent_ticks == 0) keepalive_->note_answer();
     if (!is_leaving_) {
       if (peer.pe == next && peer.pending.empty()) requests_.charge(peer, sizeof(Record));
       requests_.ask(peer);
@@ -107,10 +107,10 @@ void Network::judge_silence(Peer& peer) {
   const auto has_just_passed = [&](milliseconds limit) {
     return silence >= limit && silence - between_ticks < limit;
   };
-  if (lifeline_ && peer.pe == (site_.my_pe + 1) % site_.n_pes()) {
-    if (const auto reason = lifeline_->breakage()) return lost(peer.pe, *reason);
+  if (keepalive_ && peer.pe == (job_.my_pe + 1) % job_.n_pes()) {
+    if (const auto reason = keepalive_->breakage()) return lost(peer.pe, *reason);
   }
-  if (has_just_passed(site_.settings.network_timeout)) {
+  if (has_just_passed(job_.settings.network_timeout)) {
     return lost(peer.pe, concat("it has not answered for ", seconds_text(silence),
                                 " (GSHMEM_NETWORK_TIMEOUT)"));
   }
@@ -119,8 +119,8 @@ void Network::judge_silence(Peer& peer) {
     return lost(peer.pe, concat("it has not finished gshmem_finalize() within ",
                                 seconds_text(time_for_goodbye), " of the last barrier"));
   }
-  if (has_just_passed(site_.settings.report_after)) {
-    site_.health.overseer().report(answer_from(peer.pe), silence);
+  if (has_just_passed(job_.settings.report_after)) {
+    job_.health.watchdog().report(answer_from(peer.pe), silence);
   }
 }
 
@@ -129,11 +129,11 @@ void Network::run() {
   constexpr microseconds nap_beside_callers{500};
   constexpr microseconds longest_nap{1000};
   // One request is often followed by the next.
-  const microseconds linger{site_.health.is_crowded() ? 0 : 50};
+  const microseconds linger{job_.health.is_oversubscribed() ? 0 : 50};
   Deadline last_work = Clock::now();
   Deadline next_tick = last_work + between_ticks;
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (site_.health.failed()) return halt();
+    if (job_.health.failed()) return halt();
     const Deadline now = Clock::now();
     if (now >= next_tick) {
       const std::scoped_lock held(lock_);
@@ -150,7 +150,7 @@ void Network::run() {
       const bool idle = now - last_work >= linger;
       if (idle) channels_.vital([&] { descriptor = channels_.wire()->arm(); });
       const bool was_used = issuer_.load(std::memory_order_relaxed) != pthread_t{};
-      if (turn()) {
+      if (progress()) {
         last_work = Clock::now();
         continue;
       }
@@ -199,9 +199,9 @@ void Network::drain(milliseconds limit) {
 // Each PE that learns of it tells those that it knows, and those a power of two away. So it reaches
 // all in a few steps, whoever has died.
 void Network::announce(const Error& failure) {
-  for (int64_t step = 1; step < site_.n_pes(); step *= 2) {
-    for (const int64_t other : {site_.my_pe + step, site_.my_pe - step + site_.n_pes()}) {
-      if (const auto pe = static_cast<int>(other % site_.n_pes()); !is_near(pe)) channels_.peer(pe);
+  for (int64_t step = 1; step < job_.n_pes(); step *= 2) {
+    for (const int64_t other : {job_.my_pe + step, job_.my_pe - step + job_.n_pes()}) {
+      if (const auto pe = static_cast<int>(other % job_.n_pes()); !is_near(pe)) channels_.peer(pe);
     }
   }
   const std::string_view text = std::string_view(failure.what()).substr(0, 1024);
@@ -222,16 +222,16 @@ void Network::halt() noexcept {
   if (channels_.wire() == nullptr) return;
   is_halting_ = true;
   attempt([&] {
-    if (site_.health.reason().status() == GSHMEM_ERR_PEER_LOST) channels_.wire()->note_loss();
+    if (job_.health.reason().status() == GSHMEM_ERR_PEER_LOST) channels_.wire()->note_loss();
     // What was sent before the failure still counts, if it can leave soon.
     channels_.flush_all(false);
     channels_.flush_all(true);
     if (channels_.is_congested()) drain(milliseconds(100));
-    channels_.drop_errands();
-    announce(site_.health.reason());
+    channels_.drop_pending_ops();
+    announce(job_.health.reason());
     drain(milliseconds(500));
   });
-  channels_.drop_errands();
+  channels_.drop_pending_ops();
   registry_.clear();
   channels_.close();
 }
@@ -239,7 +239,7 @@ void Network::halt() noexcept {
 void Network::close() noexcept {
   stopping_ = true;
   if (thread_.joinable()) thread_.join();
-  if (site_.health.failed()) halt();
+  if (job_.health.failed()) halt();
   const std::scoped_lock held(lock_);
   registry_.clear();
   channels_.close();

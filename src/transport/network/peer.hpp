@@ -10,7 +10,7 @@
 namespace gshmem::impl::net {
 
 // Something to hand to the wire. With false it is tried again, and holds up those behind it.
-using Errand = std::function<bool()>;
+using PendingOp = std::function<bool()>;
 
 // The requests to a peer, or the replies.
 struct Outlet {
@@ -19,7 +19,7 @@ struct Outlet {
   bool is_listed = false;  // among those that have had a batch since the last flush of all
   size_t filled = 0;
   std::unique_ptr<std::byte[]> batch{};
-  std::list<Errand> errands{};
+  std::list<PendingOp> pending_ops{};
 };
 
 // Requests have weights, by the memory that they and their replies take. A mark is a running sum.
@@ -52,8 +52,8 @@ struct Peer {
   std::vector<Ticket> flights;  // in rising order
   Ticket last_nic_atomic = 0;
   uint64_t fences_seen = 0;
-  uint64_t hurried_in_round = 0;
-  int hurried = 0;
+  uint64_t flushed_in_round = 0;
+  int eager_flushes = 0;
   bool next_is_ordered = false;
   bool is_active = false;
   bool key_requested = false;

@@ -8,7 +8,7 @@ namespace gshmem::impl::net {
 namespace {
 
 // It narrows in a large job, where all may send to one.
-size_t window_for(const Channels& channels) {
+size_t credit_for(const Channels& channels) {
   constexpr size_t from_all = size_t{256} << 20;
   return std::clamp(from_all / channels.n_pes(), 2 * channels.message_bytes(), size_t{1} << 20);
 }
@@ -28,7 +28,7 @@ Requests::Requests(Channels& channels, EngineLock& lock, GpuStager& stager, Regi
       lock_(lock),
       stager_(stager),
       registry_(registry),
-      window_(window_for(channels)) {}
+      credit_(credit_for(channels)) {}
 
 void Requests::wait_for_room(Peer& peer, size_t weight) {
   while (!has_room(peer, weight)) {
@@ -72,18 +72,18 @@ void Requests::order(Peer& peer) {
 void Requests::hold_until(Peer& peer, Receipt receipt) {
   if (receipt.is_complete()) return;
   if (peer.asked < receipt.mark) ask(peer);
-  channels_.add_errand(peer.requests, [receipt] { return receipt.is_complete(); });
+  channels_.add_pending_op(peer.requests, [receipt] { return receipt.is_complete(); });
 }
 
-void Requests::hurry(Peer& peer) {
+void Requests::flush_eagerly(Peer& peer) {
   constexpr int most_in_round = 2;
-  if (std::exchange(peer.hurried_in_round, round_) != round_) peer.hurried = 0;
-  if (peer.hurried == most_in_round) return;
-  ++peer.hurried;
+  if (std::exchange(peer.flushed_in_round, round_) != round_) peer.eager_flushes = 0;
+  if (peer.eager_flushes == most_in_round) return;
+  ++peer.eager_flushes;
   channels_.flush(peer.requests);
 }
 
-Receipt Requests::settle(Peer& peer) {
+Receipt Requests::request_ack(Peer& peer) {
   if (peer.asked < peer.needed) ask(peer);
   channels_.flush(peer.requests);
   return {&peer, peer.needed, channels_.last_ticket()};

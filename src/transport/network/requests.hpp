@@ -48,7 +48,7 @@ class Requests {
 
   // Returns the place for the record's body. A quiet does not wait for it unless it is needed.
   std::byte* send(Peer& peer, Record record) {
-    if (peer.sent - peer.asked >= window_ / 4) [[unlikely]] {
+    if (peer.sent - peer.asked >= credit_ / 4) [[unlikely]] {
       ask(peer);
     }
     if (std::exchange(peer.next_is_ordered, false)) record.flags |= Record::ordered;
@@ -72,12 +72,12 @@ class Requests {
   void hold_until(Peer& peer, Receipt receipt);
 
   // Sends a batch on which a peer may be waiting, unless they come too thick and fast.
-  void hurry(Peer& peer);
+  void flush_eagerly(Peer& peer);
   // The application has paused.
   void start_round() { ++round_; }
 
   // Sends what the completion of all operations so far needs.
-  Receipt settle(Peer& peer);
+  Receipt request_ack(Peer& peer);
   // Those that may have incomplete operations.
   const std::vector<Peer*>& active();
 
@@ -91,7 +91,7 @@ class Requests {
   static constexpr size_t most_in_flight = size_t{16} << 20;
 
   [[nodiscard]] bool has_room(const Peer& peer, size_t weight) const {
-    return peer.sent - peer.acked + weight <= window_ && in_flight_ + weight <= most_in_flight;
+    return peer.sent - peer.acked + weight <= credit_ && in_flight_ + weight <= most_in_flight;
   }
   void wait_for_room(Peer& peer, size_t weight);
 
@@ -99,7 +99,7 @@ class Requests {
   EngineLock& lock_;
   GpuStager& stager_;
   Registry& registry_;
-  size_t window_;  // for each peer
+  size_t credit_;  // for each peer
   size_t in_flight_ = 0;
   uint64_t fences_ = 0;
   uint64_t round_ = 0;

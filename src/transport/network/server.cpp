@@ -186,7 +186,7 @@ void Server::payload(Peer& peer, const Record& record) {
     bounce_.give_back(buffer);
     return true;
   });
-  channels_.add_errand(peer.replies, [=, pe = peer.pe] {
+  channels_.add_pending_op(peer.replies, [=, pe = peer.pe] {
     return incoming ? payloads->receive(pe, Payloads::Lane::put, buffer, bytes, ticket)
                     : payloads->send(pe, Payloads::Lane::get, buffer, bytes, ticket);
   });

@@ -1,5 +1,5 @@
 // Serves the requests of peers. It waits for no peer: a request that cannot be served yet stays in
-// its peer's backlog, which the origin's window bounds.
+// its peer's backlog, which the origin's credit bounds.
 #pragma once
 
 #include "transport/network/registry.hpp"

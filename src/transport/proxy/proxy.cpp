@@ -78,10 +78,10 @@ std::optional<detail::Request> Proxy::request_of(uint64_t ticket) const {
 
 void Proxy::run() {
   const Outcome failure = attempt([&] {
-    for (Backoff backoff(health_.is_crowded()); !stopping_ && !health_.failed();) {
+    for (Backoff backoff(health_.is_oversubscribed()); !stopping_ && !health_.failed();) {
       if (request_of(next_)) {
         serve_batch();
-        backoff = Backoff(health_.is_crowded());
+        backoff = Backoff(health_.is_oversubscribed());
       } else {
         // That sends what has been batched, and serves the replies that kernels wait for.
         health_.drive();
@@ -150,7 +150,7 @@ void Proxy::transfer(const detail::Request& request, size_t slot) const {
   const bool is_put = request.command.kind == Command::put;
   const Target remote = target_of(
       request, detail::footprint(shape, is_put ? shape.dest_stride : shape.source_stride));
-  // Errands reach whatever the kernel does.
+  // Work items reach whatever the kernel does.
   const net::Local local = request.operand != 0
                                ? net::Local{reinterpret_cast<char*>(request.operand), true}
                                : on_host(queue_->payloads[slot]);

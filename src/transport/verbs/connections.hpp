@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "transport/verbs/directory.hpp"
-#include "transport/verbs/ledger.hpp"
+#include "transport/verbs/send_credits.hpp"
 
 namespace gshmem::impl::verbs {
 
@@ -18,7 +18,7 @@ struct Connection {
   Owned<ibv_qp> pair;
 
   // For the wire.
-  Ledger::Queue queue;
+  SendCredits::Queue queue;
   bool may_have_tail = false;
 
   // For the handshake.

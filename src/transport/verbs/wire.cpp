@@ -18,19 +18,19 @@ constexpr uint32_t most_inline_bytes = 256;
 struct Sizes {
   explicit Sizes(const ibv_device_attr& device)
       : receives(std::min({256, device.max_srq_wr, device.max_cqe / 2})),
-        sends{static_cast<Ledger::Index>(std::min(64, device.max_qp_wr)),
-              static_cast<Ledger::Index>(std::min(1024, device.max_cqe / 4)), 128} {}
+        sends{static_cast<SendCredits::Index>(std::min(64, device.max_qp_wr)),
+              static_cast<SendCredits::Index>(std::min(1024, device.max_cqe / 4)), 128} {}
 
   // A failed connection's room is used again while its requests are still being flushed.
   [[nodiscard]] int completions() const { return receives + 2 * sends.requests; }
 
   int receives;
-  Ledger::Limits sends;
+  SendCredits::Limits sends;
 };
 
 // A completion that reports an error has no opcode, so a request's id tells its kind: a receive has
-// its buffer, and a send has its entry in the ledger with the PE plus 1 above it.
-uint64_t send_id(int pe, Ledger::Index entry) { return (pe + uint64_t{1}) << 32 | entry; }
+// its buffer, and a send has its entry in the send credits with the PE plus 1 above it.
+uint64_t send_id(int pe, SendCredits::Index entry) { return (pe + uint64_t{1}) << 32 | entry; }
 bool is_send(uint64_t id) { return id >> 32 != 0; }
 size_t pe_of(uint64_t id) { return (id >> 32) - 1; }
 
@@ -67,7 +67,7 @@ class VerbsWire final : public Wire, Rdma {
         shared_port_(std::make_shared<Port>(setup)),
         port_(*shared_port_),
         sizes_(port_.limits()),
-        ledger_(sizes_.sends),
+        credits_(sizes_.sends),
         inbox_(port_, sizes_.receives, message_bytes),
         outbox_(port_, sizes_.sends.buffers, message_bytes),
         completions_(port_.make_completion_queue(sizes_.completions())),
@@ -103,7 +103,7 @@ class VerbsWire final : public Wire, Rdma {
       request.opcode = IBV_WR_SEND_WITH_IMM;
       request.imm_data = htobe32(my_pe_);
       request.send_flags = fits_inline ? IBV_SEND_INLINE : 0;
-      const Ledger::Entry entry = ledger_.add(connection.queue, {.buffer = !fits_inline});
+      const SendCredits::Entry entry = credits_.add(connection.queue, {.buffer = !fits_inline});
       ibv_sge piece{reinterpret_cast<uintptr_t>(message.data()),
                     static_cast<uint32_t>(message.size()), 0};
       if (!fits_inline) {
@@ -135,13 +135,13 @@ class VerbsWire final : public Wire, Rdma {
       while (const auto event = port_.next_event()) on_event(*event);
     }
     for (const auto& [connection, reason] : connections_->take_losses()) {
-      ledger_.abandon(connection->queue);
+      credits_.abandon(connection->queue);
       listener.lost(connection->pe, reason);
     }
   }
 
   [[nodiscard]] bool drained() const override {
-    return ledger_.empty() || std::ranges::all_of(connections_->all(), [](const Connection& one) {
+    return credits_.empty() || std::ranges::all_of(connections_->all(), [](const Connection& one) {
              return one.queue.requests == 0 || one.departed || one.lost;
            });
   }
@@ -159,14 +159,14 @@ class VerbsWire final : public Wire, Rdma {
   bool write(int pe, RemoteMemory dest, LocalMemory source, size_t bytes, Ticket ticket) override {
     return start(pe, false, [&](Connection& connection) {
       ibv_send_wr request = transfer(IBV_WR_RDMA_WRITE, dest);
-      Ledger::Claim claim{ticket};
+      SendCredits::Claim claim{ticket};
       // The processor copies inline data, so the source is free at once.
       if (bytes <= pattern_.cap.max_inline_data && !region_of(source).on_gpu()) {
         request.send_flags = IBV_SEND_INLINE;
         copied_.push_back(ticket);
         claim = {};
       }
-      post(connection, ledger_.add(connection.queue, claim), request, piece_of(source, bytes));
+      post(connection, credits_.add(connection.queue, claim), request, piece_of(source, bytes));
     });
   }
 
@@ -200,7 +200,7 @@ class VerbsWire final : public Wire, Rdma {
 
   bool fetch(int pe, const ibv_send_wr& request, ibv_sge dest, Ticket ticket) {
     return start(pe, false, [&](Connection& connection) {
-      post(connection, ledger_.add(connection.queue, {ticket}), request, dest);
+      post(connection, credits_.add(connection.queue, {ticket}), request, dest);
     });
   }
 
@@ -210,12 +210,12 @@ class VerbsWire final : public Wire, Rdma {
     Connection* connection = connections_->reach(pe);
     if (connection == nullptr) return false;
     if (connection->lost) return true;
-    if (!ledger_.has_room(connection->queue, with_buffer)) return false;
+    if (!credits_.has_room(connection->queue, with_buffer)) return false;
     operation(*connection);
     return true;
   }
 
-  void post(Connection& connection, const Ledger::Entry& entry, ibv_send_wr request,
+  void post(Connection& connection, const SendCredits::Entry& entry, ibv_send_wr request,
             ibv_sge piece) {
     request.wr_id = send_id(connection.pe, entry.index);
     request.sg_list = &piece;
@@ -236,8 +236,8 @@ class VerbsWire final : public Wire, Rdma {
   void retire_tails() {
     std::erase_if(tails_, [&](Connection* connection) {
       if (connection->queue.unsignalled > 0 && !connection->lost && !connection->departed) {
-        if (!ledger_.has_room(connection->queue, false)) return false;
-        post(*connection, ledger_.add(connection->queue, {.signal = true}),
+        if (!credits_.has_room(connection->queue, false)) return false;
+        post(*connection, credits_.add(connection->queue, {.signal = true}),
              transfer(IBV_WR_RDMA_WRITE, {}), {});
       }
       connection->may_have_tail = false;
@@ -257,7 +257,8 @@ class VerbsWire final : public Wire, Rdma {
     if (connection.lost) return;
     if (done.status != IBV_WC_SUCCESS)
       return connections_->lose(connection, explain(done.status, done.vendor_err));
-    const auto ticket = ledger_.retire(connection.queue, static_cast<Ledger::Index>(done.wr_id));
+    const auto ticket =
+        credits_.retire(connection.queue, static_cast<SendCredits::Index>(done.wr_id));
     if (ticket) listener.completed(*ticket);
   }
 
@@ -297,7 +298,7 @@ class VerbsWire final : public Wire, Rdma {
   std::shared_ptr<Port> shared_port_;  // the queues of kernels may outlive a wire that has failed
   Port& port_;
   Sizes sizes_;
-  Ledger ledger_;
+  SendCredits credits_;
   Buffers inbox_;
   Buffers outbox_;
   Owned<ibv_cq> completions_;

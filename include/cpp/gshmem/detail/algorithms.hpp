@@ -77,13 +77,14 @@ GSHMEM_DEVICE int highest_level_below_top(const X& x) {
 template <class X>
 GSHMEM_DEVICE void sync_team(X& x) {
   if (x.just_synced()) return;
-  if (x.flat()) return x.meet(0);
+  if (x.flat()) return x.group_barrier(0);
   const int steps = x.levels() + highest_level_below_top(x) + 1;
-  for (int step = 0; step < steps; ++step) x.meet(step < x.levels() ? step : steps - 1 - step);
+  for (int step = 0; step < steps; ++step)
+    x.group_barrier(step < x.levels() ? step : steps - 1 - step);
 }
 
 template <class X, class Body>
-GSHMEM_DEVICE void for_each_window(const X& x, size_t bytes, Body body) {
+GSHMEM_DEVICE void for_each_chunk(const X& x, size_t bytes, Body body) {
   for (size_t offset = 0; offset < bytes; offset += x.stage_bytes()) {
     body(Range{offset, smaller(x.stage_bytes(), bytes - offset)});
   }
@@ -116,11 +117,11 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
 template <class X>
 GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
   for (int level = highest_level_below_top(x); level >= 0; --level) {
-    x.meet(level);
+    x.group_barrier(level);
     if (x.group_index(level) != 0 && !has_it) {
       x.get(x.stage(0), x.stage(0), Shape{bytes}, x.member(level, 0));
     }
-    x.meet(level);
+    x.group_barrier(level);
   }
 }
 
@@ -132,10 +133,10 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
     const Members leader{1, 0, 1, level};
     const Range share = share_of(bytes, x.group_index(level), group.count);
     char* data = x.stage(0) + share.offset;
-    x.meet(level);
+    x.group_barrier(level);
     combine_anywhere(x, reducer, data, level > highest_level_below_top(x) ? group : leader, data,
                      group, share.bytes);
-    x.meet(level);
+    x.group_barrier(level);
   }
   spread_stage(x, bytes, false);
 }
@@ -144,12 +145,12 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
 template <class X, class R>
 GSHMEM_DEVICE void reduce_staged(X& x, R reducer, void* dest, Range wanted, const void* source,
                                  size_t bytes) {
-  for_each_window(x, bytes, [&](Range window) {
-    x.copy(x.stage(0), advance(source, window.offset), Shape{window.bytes});
-    reduce_stage(x, reducer, window.bytes);
-    const Range part = wanted.within(window);
+  for_each_chunk(x, bytes, [&](Range chunk) {
+    x.copy(x.stage(0), advance(source, chunk.offset), Shape{chunk.bytes});
+    reduce_stage(x, reducer, chunk.bytes);
+    const Range part = wanted.within(chunk);
     if (part.bytes == 0) return;
-    x.copy(advance(dest, part.offset - wanted.offset), x.stage(0) + (part.offset - window.offset),
+    x.copy(advance(dest, part.offset - wanted.offset), x.stage(0) + (part.offset - chunk.offset),
            Shape{part.bytes});
   });
 }
@@ -181,22 +182,22 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
   const size_t half = x.stage_bytes() / 2;
   const auto partial = [&](int which) { return x.stage(0) + which * half; };
   for (size_t offset = 0; offset < bytes; offset += half) {
-    const Range window{offset, smaller(half, bytes - offset)};
+    const Range chunk{offset, smaller(half, bytes - offset)};
     int current = 0;
-    x.copy(partial(current), advance(source, window.offset), Shape{window.bytes});
+    x.copy(partial(current), advance(source, chunk.offset), Shape{chunk.bytes});
     for (int64_t span = 1; span < x.n_pes(); span *= x.radix()) {
       const auto stride = static_cast<int>(span);
       const int before = smaller(x.my_pe() / stride, x.radix() - 1);
       const Members from{before + 1, x.my_pe() - before * stride, stride};
       sync_team(x);
       combine_anywhere(x, reducer, partial(1 - current), Members{}, partial(current), from,
-                       window.bytes);
+                       chunk.bytes);
       current = 1 - current;
     }
     const int holder = inclusive ? x.my_pe() : x.my_pe() - 1;
     if (!inclusive) sync_team(x);
-    combine_anywhere(x, reducer, advance(dest, window.offset), Members{}, partial(current),
-                     Members{holder < 0 ? 0 : 1, holder}, window.bytes);
+    combine_anywhere(x, reducer, advance(dest, chunk.offset), Members{}, partial(current),
+                     Members{holder < 0 ? 0 : 1, holder}, chunk.bytes);
     sync_team(x);
   }
 }
@@ -212,16 +213,16 @@ GSHMEM_DEVICE void broadcast_direct(X& x, void* dest, const void* source, size_t
 template <class X>
 GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t bytes, int root) {
   const bool is_root = x.my_pe() == root;
-  for_each_window(x, bytes, [&](Range window) {
-    const Shape shape{window.bytes};
-    if (is_root) x.copy(x.stage(0), advance(source, window.offset), shape);
+  for_each_chunk(x, bytes, [&](Range chunk) {
+    const Shape shape{chunk.bytes};
+    if (is_root) x.copy(x.stage(0), advance(source, chunk.offset), shape);
     sync_team(x);
     if (x.reaches_top()) {
       if (!is_root) x.get(x.stage(0), x.stage(0), shape, root);
-      x.meet(x.levels() - 1);
+      x.group_barrier(x.levels() - 1);
     }
-    spread_stage(x, window.bytes, is_root);
-    if (!is_root || dest != source) x.copy(advance(dest, window.offset), x.stage(0), shape);
+    spread_stage(x, chunk.bytes, is_root);
+    if (!is_root || dest != source) x.copy(advance(dest, chunk.offset), x.stage(0), shape);
   });
 }
 
@@ -245,14 +246,14 @@ GSHMEM_DEVICE void collect_direct(X& x, void* dest, const void* source, Range mi
 template <class X>
 GSHMEM_DEVICE void collect_staged(X& x, void* dest, const void* source, Range mine, size_t total) {
   const Reducer<uint8_t, Op::bit_or> merge;
-  for_each_window(x, total, [&](Range window) {
-    x.combine(merge, x.stage(0), Members{}, x.stage(0), Members{}, window.bytes);
-    if (const Range part = mine.within(window); part.bytes != 0) {
-      x.copy(x.stage(0) + (part.offset - window.offset), advance(source, part.offset - mine.offset),
+  for_each_chunk(x, total, [&](Range chunk) {
+    x.combine(merge, x.stage(0), Members{}, x.stage(0), Members{}, chunk.bytes);
+    if (const Range part = mine.within(chunk); part.bytes != 0) {
+      x.copy(x.stage(0) + (part.offset - chunk.offset), advance(source, part.offset - mine.offset),
              Shape{part.bytes});
     }
-    reduce_stage(x, merge, window.bytes);
-    x.copy(advance(dest, window.offset), x.stage(0), Shape{window.bytes});
+    reduce_stage(x, merge, chunk.bytes);
+    x.copy(advance(dest, chunk.offset), x.stage(0), Shape{chunk.bytes});
   });
 }
 

@@ -115,7 +115,7 @@ GSHMEM_DEVICE bool get_blocks(const Handle& handle, Group group, const VariableB
   const GroupExecutor<Group> x(handle, group);
   const auto entry_for_me = [&](const size_t* array, int pe) {
     const auto fetch = [&] { return load_from_peer(handle, array + handle.my_pe, pe); };
-    return handle.far != 0 ? once(group, fetch) : fetch();
+    return handle.remote != 0 ? once(group, fetch) : fetch();
   };
   for (int distance = 0; distance < handle.n_pes; ++distance) {
     const int pe = pe_after(x, distance);

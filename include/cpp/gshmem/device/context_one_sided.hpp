@@ -188,8 +188,8 @@ template <class Group>
 GSHMEM_DEVICE void DeviceContext::fence(Group group) const {
   // Any thread may make the next store, and a release is a fence and a store by the same thread.
   detail::gather_writes(group);
-  if (handle_.far != 0 && group.rank() == 0) {
-    detail::ask_far(&handle_.memory->state, {detail::Command::fence, 0, 0, 0, 0}, nullptr, 0, 0);
+  if (handle_.remote != 0 && group.rank() == 0) {
+    detail::ask_remote(&handle_.memory->state, {detail::Command::fence, 0, 0, 0, 0}, nullptr, 0, 0);
   }
   detail::ordering_fence();
   group.sync();

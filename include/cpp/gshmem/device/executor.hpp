@@ -24,11 +24,11 @@ GSHMEM_DEVICE bool has_passed(const Flag* flag, uint64_t epoch) {
 
 // A meeting in a team with members that only the network reaches. The group waits together.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED bool meet_far(TeamMemory* team_memory, Group group, int number) {
+GSHMEM_DEVICE_OUTLINED bool remote_barrier(TeamMemory* team_memory, Group group, int number) {
   TeamMemory& memory = *in_global_memory(team_memory);
   Level& level = memory.state.levels[number];
   group.sync();
-  quiet_far(&memory.state, group);
+  quiet_remote(&memory.state, group);
   gather_writes(group);
   GSHMEM_NO_UNROLL
   for (int i = static_cast<int>(group.rank()); i < level.size;
@@ -91,10 +91,10 @@ class GroupExecutor {
   }
 
   // A thread per member tells it of one more meeting, then waits to be told the same.
-  GSHMEM_DEVICE void meet(int level) {
+  GSHMEM_DEVICE void group_barrier(int level) {
     if (!ok_) return;
-    if (__builtin_expect(handle_.far != 0, 0)) {
-      ok_ = meet_far(handle_.memory, group_, level);
+    if (__builtin_expect(handle_.remote != 0, 0)) {
+      ok_ = remote_barrier(handle_.memory, group_, level);
       return;
     }
     TeamMemory& memory = *in_global_memory(handle_.memory);
@@ -183,13 +183,13 @@ class StagingExecutor : public GroupExecutor<Group> {
   [[nodiscard]] GSHMEM_DEVICE bool maps(const void* /*address*/, const Members& members) const {
     const uintptr_t* bases = this->state().regions[scratch_region].peers;
     GSHMEM_NO_UNROLL
-    for (int i = 0; this->handle_.far != 0 && i < members.count; ++i) {
+    for (int i = 0; this->handle_.remote != 0 && i < members.count; ++i) {
       if (bases[pe_of(*this, members, i)] == 0) return false;
     }
     return true;
   }
 
-  GSHMEM_DEVICE_OUTLINED void meet(int level) { Base::meet(level); }
+  GSHMEM_DEVICE_OUTLINED void group_barrier(int level) { Base::group_barrier(level); }
   GSHMEM_DEVICE_OUTLINED void put(void* dest, const void* source, Shape shape, int pe) const {
     Base::put(dest, source, shape, pe);
   }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <gshmem/detail/arithmetic.hpp>
-#include <gshmem/device/far.hpp>
+#include <gshmem/device/remote.hpp>
 #include <gshmem/device/translation.hpp>
 
 namespace gshmem::detail {
@@ -22,9 +22,9 @@ GSHMEM_DEVICE void transfer(const Handle& handle, Group group, Command::Kind kin
     if (remote == refused) return;
     if (remote == by_proxy) {
       char* const local = advance(kind == Command::put ? const_cast<void*>(source) : dest, 0);
-      FarTransfer far({kind, flags, 0, 0, pe}, advance(address, 0), local, shape);
-      return transfer_far(&handle.memory->state, group, far,
-                          all_gpu_memory_is_coherent || is_plain(handle, local));
+      RemoteTransfer request({kind, flags, 0, 0, pe}, advance(address, 0), local, shape);
+      return transfer_remote(&handle.memory->state, group, request,
+                             all_gpu_memory_is_coherent || is_plain(handle, local));
     }
   }
   copy(address_in(remote, 0));
@@ -67,7 +67,7 @@ GSHMEM_DEVICE Unsigned<sizeof(T)> on_peer_word(const Handle& handle, const T* wo
   if (remote > by_proxy_and_wait) return use(remote);
   if (remote == refused) return 0;
   command.bytes = sizeof(T);
-  return static_cast<Word>(ask_far(&handle.memory->state, command, word, operand, expected));
+  return static_cast<Word>(ask_remote(&handle.memory->state, command, word, operand, expected));
 }
 
 template <class T>
@@ -102,8 +102,8 @@ GSHMEM_DEVICE void send_signal(const Handle& handle, Group group, uint64_t* sign
   const auto flags =
       static_cast<uint8_t>(Command::ordered | (remote == by_proxy ? 0 : Command::answered));
   const auto atomic = static_cast<uint8_t>(op == Signal::set ? Atomic::set : Atomic::add);
-  ask_far(&handle.memory->state, {Command::update, flags, sizeof *signal, atomic, pe}, signal,
-          value, 0);
+  ask_remote(&handle.memory->state, {Command::update, flags, sizeof *signal, atomic, pe}, signal,
+             value, 0);
 }
 
 template <class T>
@@ -122,9 +122,9 @@ GSHMEM_DEVICE void complete(Group group) {
 
 template <class Group>
 GSHMEM_DEVICE void complete(const Handle& handle, Group group) {
-  if (__builtin_expect(handle.far != 0, 0)) {
+  if (__builtin_expect(handle.remote != 0, 0)) {
     group.sync();
-    quiet_far(&handle.memory->state, group);
+    quiet_remote(&handle.memory->state, group);
   }
   complete(group);
 }

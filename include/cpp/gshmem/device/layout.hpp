@@ -45,7 +45,7 @@ struct AwaitedWord {
 };
 
 // A PE's clock for the waits of its kernels, and room for a note from one, in pinned memory.
-struct Vigil {
+struct WatchdogState {
   enum : uint32_t { tick = 256, never = UINT32_MAX };
   uint32_t now;          // rises by `tick`
   uint32_t first_note;   // the age at which a wait tries to leave one
@@ -91,7 +91,7 @@ struct TeamMemory;
 // This PE's end of the channel to one member of its group.
 struct Link {
   TeamMemory* memory;  // null if it is not mapped
-  uint64_t epoch;      // meetings so far
+  uint64_t epoch;      // group barriers so far
 };
 
 struct Level {
@@ -106,7 +106,7 @@ struct alignas(64) Flag {
 };
 
 // Payload that all members together can send this PE in one exchange of packets, and the most that
-// is worth sending to one: beyond it, two meetings cost less than doubling the bytes.
+// is worth sending to one: beyond it, two group barriers cost less than doubling the bytes.
 inline constexpr size_t packet_budget = size_t{64} << 10;
 inline constexpr size_t packet_limit = size_t{16} << 10;
 inline constexpr size_t stage_size = size_t{768} << 10;
@@ -119,7 +119,7 @@ struct TeamState {
   QueueEntrance* proxy;
   MailboxKey* mailbox;  // null if the job has no network
   const int32_t* job_pes;
-  uint8_t far;           // some member is not mapped
+  uint8_t remote;        // some member is not mapped
   uint8_t nic_atomics;   // so a processor's own would not be atomic with them
   uint8_t host_atomics;  // the GPU's updates of pinned memory are atomic with all others
   int32_t job_pe;
@@ -128,7 +128,7 @@ struct TeamState {
   int32_t reaches_top;
   uint32_t packet_epoch;
   Level levels[max_levels];
-  Vigil* vigil;
+  WatchdogState* watchdog;
 };
 
 // A team's share of a PE's GPU memory. Peers write all but `state`.
@@ -151,7 +151,7 @@ struct Handle {
   int32_t my_pe;
   int32_t n_pes;
   uint16_t flat;          // one group, all of it mapped
-  uint16_t far;           // some member is not mapped
+  uint16_t remote;        // some member is not mapped
   uint32_t packet_bytes;  // the most that a member sends another as packets; 0 unless flat
 };
 

@@ -68,7 +68,7 @@ class NicOperation : public QueueUser {
   // signal, where the GPU itself might show it before them.
   GSHMEM_DEVICE void prepare_to_change_remote(bool is_signal) {
     const bool may_overtake = !remote_.on_gpu || (is_signal && nic().gpus_keep_order == 0);
-    if (may_overtake && has_gpu_writes()) settle();
+    if (may_overtake && has_gpu_writes()) drain();
     flags = remote_.on_gpu ? writes_gpu : 0;
   }
 
@@ -149,7 +149,7 @@ class NicWord : public NicOperation {
 // One of `size` threads' share of a put or a get: every `size`th block, or piece of the only block.
 class NicTransfer : public NicOperation {
  public:
-  GSHMEM_DEVICE NicTransfer(const TeamState* state, NicQueue* queue, const FarTransfer& transfer,
+  GSHMEM_DEVICE NicTransfer(const TeamState* state, NicQueue* queue, const RemoteTransfer& transfer,
                             unsigned rank, unsigned size)
       : NicOperation(state, queue), transfer_(&transfer), rank_(rank), size_(size) {}
 
@@ -204,7 +204,7 @@ class NicTransfer : public NicOperation {
 
   // False if this thread has no more.
   GSHMEM_DEVICE_OUTLINED bool describe_next() {
-    const FarTransfer& transfer = *transfer_;
+    const RemoteTransfer& transfer = *transfer_;
     if (at_ >= transfer.block()) {
       at_ = 0;
       row_ += size_;
@@ -224,7 +224,7 @@ class NicTransfer : public NicOperation {
     return true;
   }
 
-  const FarTransfer* transfer_;
+  const RemoteTransfer* transfer_;
   unsigned rank_;
   unsigned size_;
   Registered local_;

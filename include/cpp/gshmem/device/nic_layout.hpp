@@ -42,10 +42,11 @@ struct Rings {
   uint32_t depth;   // the most entries in flight: at least a wave, and at most either count
 };
 
-// Counts what a later operation may have to wait for. `paid` may step back, which costs only time.
-struct Debt {
-  uint64_t owed;
-  uint64_t paid;
+// Counts what a later operation may have to wait for. `completed` may step back, which costs only
+// time.
+struct OutstandingCount {
+  uint64_t issued;
+  uint64_t completed;
 };
 
 // In GPU memory. The arrays have an element for each of `rings.depth` entries.
@@ -58,9 +59,9 @@ struct NicQueue {
   uint64_t* heads;      // what the doorbell takes for each entry
   alignas(128) uint64_t reserved;
   alignas(128) uint64_t written;  // all entries below this are whole
-  uint64_t bell;       // the entries rung, times 4; plus 2 for the odd side, 1 while held
-  uint64_t completed;  // at least these are
-  Debt gpu_writes;     // which may still be on the peer's bus once they are complete
+  uint64_t bell;                // the entries rung, times 4; plus 2 for the odd side, 1 while held
+  uint64_t completed;           // at least these are
+  OutstandingCount gpu_writes;  // which may still be on the peer's bus once they are complete
 };
 
 // A PE's copy of a NicMemory. It has no bytes if the PE could not register it.
@@ -91,7 +92,7 @@ struct Nic {
   uint32_t gpus_keep_order;  // whether every peer's kernels see a NIC's writes in their order
   NicAddress sink;           // a word of GPU memory whose value nobody wants
   uint64_t n_memories;
-  alignas(128) Debt proxied;  // requests that the proxy may not have completed
+  alignas(128) OutstandingCount proxied;  // requests that the proxy may not have completed
   alignas(128) NicMemory memories[most_nic_memories];
 };
 

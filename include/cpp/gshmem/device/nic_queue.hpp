@@ -4,7 +4,7 @@
 #pragma once
 
 #include <gshmem/device/alarm.hpp>
-#include <gshmem/device/doze.hpp>
+#include <gshmem/device/backoff.hpp>
 #include <gshmem/device/groups.hpp>
 #include <gshmem/device/mlx5.hpp>
 #include <gshmem/device/queue.hpp>
@@ -17,8 +17,8 @@ namespace nic_format = mlx5;
 // Null unless the network is gda.
 GSHMEM_DEVICE Nic* nic_of(const TeamState* state) { return in_global_memory(state->proxy)->nic; }
 
-// One thread's use of a queue. As with FarTransfer, outlined members keep it in memory, or every
-// kernel would pay for the registers. Nothing that it waits for needs an errand, so it runs none.
+// One thread's use of a queue. As with RemoteTransfer, outlined members keep it in memory, or every
+// kernel would pay for the registers. Nothing that it waits for needs a work item, so it runs none.
 class QueueUser {
  public:
   enum Flags : uint8_t {
@@ -60,22 +60,22 @@ class QueueUser {
   }
 
   [[nodiscard]] GSHMEM_DEVICE bool has_gpu_writes() const {
-    const Debt& debt = queue().gpu_writes;
-    return load<Order::relaxed>(&debt.paid) < load<Order::relaxed>(&debt.owed);
+    const OutstandingCount& count = queue().gpu_writes;
+    return load<Order::relaxed>(&count.completed) < load<Order::relaxed>(&count.issued);
   }
 
   // Returns once all entries so far are complete and their data is in place. A write is
   // acknowledged before it has crossed the peer's bus, and only a read from the same GPU pushes it
   // there. It changes the public members.
-  GSHMEM_DEVICE_OUTLINED void settle() {
+  GSHMEM_DEVICE_OUTLINED void drain() {
     if (!has_gpu_writes()) {
       end = load<Order::relaxed>(&queue().written);
       return (void)await(end, end);
     }
-    const uint64_t owed = load<Order::relaxed>(&queue().gpu_writes.owed);
+    const uint64_t issued = load<Order::relaxed>(&queue().gpu_writes.issued);
     work = {Work::read, 1, queue().peers_sink, nic().sink, {}};
     flags = 0;
-    if (post() && await(end, end)) store<Order::relaxed>(&queue().gpu_writes.paid, owed);
+    if (post() && await(end, end)) store<Order::relaxed>(&queue().gpu_writes.completed, issued);
   }
 
   Work work;
@@ -132,7 +132,7 @@ class QueueUser {
     const uint32_t depth = queue().rings.depth;
     const bool has_room =
         end <= depth ||
-        doze_in_line(&queue().completed, end - depth, nanoseconds_an_entry) >= end - depth ||
+        back_off_in_queue(&queue().completed, end - depth, nanoseconds_an_entry) >= end - depth ||
         await(end - depth, end - depth / 2);
     return has_room ? end : 0;
   }
@@ -153,8 +153,9 @@ class QueueUser {
   GSHMEM_DEVICE_OUTLINED bool hand_over() const {
     NicQueue& shared = queue();
     release_fence();
-    if ((flags & writes_gpu) != 0) fetch_add<Order::relaxed, uint64_t>(&shared.gpu_writes.owed, 1);
-    if (doze_in_line(&shared.written, number_, nanoseconds_an_entry) != number_ &&
+    if ((flags & writes_gpu) != 0)
+      fetch_add<Order::relaxed, uint64_t>(&shared.gpu_writes.issued, 1);
+    if (back_off_in_queue(&shared.written, number_, nanoseconds_an_entry) != number_ &&
         !spin_alone([&] { return load<Order::relaxed>(&shared.written) == number_; })) {
       return false;
     }

@@ -169,7 +169,7 @@ class PacketExchange {
       memory.packets[1][i] = 0;
     }
     if (group.rank() == 0) memory.state.packet_epoch = 0;
-    x.meet(0);
+    x.group_barrier(0);
     return x.ok();
   }
 

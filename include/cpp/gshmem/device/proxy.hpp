@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A kernel's side of the queue. far.hpp calls it out of line, so load and store do not pay for it.
+// A kernel's side of the queue. remote.hpp calls it out of line, so load and store do not pay for
+// it.
 #pragma once
 
 #include <gshmem/device/queue.hpp>
@@ -18,7 +19,7 @@ class Ticket {
 
   GSHMEM_DEVICE static uint64_t take(const TeamState& state) {
     QueueEntrance& entrance = *in_global_memory(state.proxy);
-    const uint64_t number = take_turn(&entrance.next_ticket);
+    const uint64_t number = take_ticket(&entrance.next_ticket);
     // The slot is only written after this, and a store cannot overtake the loads that decide on it.
     const bool has_room = spin(state, Thread{}, true, [&] {
       const uint64_t laps = load<Order::relaxed>(&entrance.laps[number % queue_slots]);
@@ -92,7 +93,7 @@ GSHMEM_DEVICE uint64_t ask_proxy(const TeamState* state, const Request& request)
   return value;
 }
 
-// The group has synchronized. All its threads wait, since they may have errands to run.
+// The group has synchronized. All its threads wait, since they may have work items to run.
 template <class Group>
 GSHMEM_DEVICE void quiet_by_proxy(const TeamState* state, Group group) {
   const uint64_t number = once(group, [&] { return Ticket::take(*state); });
@@ -120,9 +121,9 @@ GSHMEM_DEVICE void copy_payload(Group group, bool inward, char* payload, char* l
 
 // What is left of a put or a get, and the piece of it that goes next. Its outlined members keep it
 // in memory: every kernel that transfers would pay for the registers that it held during a wait.
-class FarTransfer {
+class RemoteTransfer {
  public:
-  GSHMEM_DEVICE FarTransfer(Command command, const char* remote, char* local, const Shape& shape)
+  GSHMEM_DEVICE RemoteTransfer(Command command, const char* remote, char* local, const Shape& shape)
       : command_(command),
         remote_(remote),
         local_(local),
@@ -194,7 +195,7 @@ class FarTransfer {
 // Returns once the local buffer is free or filled. A large one is left to the host, unless the
 // kernel might not see what that brings; all else passes through the slots, piece by piece.
 template <class Group>
-GSHMEM_DEVICE void transfer_by_proxy(const TeamState* state, Group group, FarTransfer& transfer,
+GSHMEM_DEVICE void transfer_by_proxy(const TeamState* state, Group group, RemoteTransfer& transfer,
                                      bool sees_host_copies) {
   // The host's way costs about as much as eight trips across the bus.
   const bool by_host = transfer.suits_host(smaller<size_t>(4 * payload_size, 512 * group.size())) &&

@@ -137,7 +137,7 @@ GSHMEM_DEVICE_OUTLINED inline uintptr_t translate_slowly(const TeamState* state,
                                                          Access access) {
   const Symmetric found = find_in_any_region(*state, address);
   const uintptr_t base = found.peers != nullptr ? load_constant(found.peers + pe) : 0;
-  if (found.peers == nullptr || (base == 0 && state->far == 0)) {
+  if (found.peers == nullptr || (base == 0 && state->remote == 0)) {
     raise(*state, Fault::not_symmetric, address, 0, pe);
     return refused;
   }

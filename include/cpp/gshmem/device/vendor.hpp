@@ -80,7 +80,7 @@ inline constexpr bool all_gpu_memory_is_coherent = false;
 
 // Counts the caller in. Lanes that come together get adjacent numbers: they run in lockstep, so
 // none may have to wait for a number that another wave took in between.
-GSHMEM_DEVICE uint64_t take_turn(uint64_t* counter) {
+GSHMEM_DEVICE uint64_t take_ticket(uint64_t* counter) {
   using Wide = unsigned long long;
   uint64_t number = 0;
   for (bool done = false; !done;) {
@@ -251,7 +251,7 @@ GSHMEM_DEVICE bool is_global(const void* address) { return __isGlobal(address) !
 inline constexpr bool all_gpu_memory_is_coherent = true;
 
 // Counts the caller in.
-GSHMEM_DEVICE uint64_t take_turn(uint64_t* counter) {
+GSHMEM_DEVICE uint64_t take_ticket(uint64_t* counter) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(counter), 1);
 }
 
@@ -336,7 +336,7 @@ inline bool is_global(const void* /*address*/) { return true; }
 // As on AMD.
 inline constexpr bool all_gpu_memory_is_coherent = false;
 
-inline uint64_t take_turn(uint64_t* counter) {
+inline uint64_t take_ticket(uint64_t* counter) {
   return fetch_add<Order::relaxed, uint64_t>(counter, 1);
 }
 

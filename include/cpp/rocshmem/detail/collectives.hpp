@@ -17,7 +17,7 @@ GSHMEM_DEVICE DeviceContext context_of(Team team) {
 inline gshmem_team_t handle_of(Team team) { return rocshmem::rocshmemx_gshmem_team(team); }
 
 template <class Group>
-GSHMEM_DEVICE void meet(Group group, Team team) {
+GSHMEM_DEVICE void group_barrier(Group group, Team team) {
   if (team != nullptr) context_of(team).barrier(group);
 }
 
@@ -26,7 +26,7 @@ GSHMEM_DEVICE void meet(Group group, Team team) {
 template <class Group>
 GSHMEM_DEVICE void barrier_in_kernel(Group group, const Ctx& ctx, Team team) {
   if (team != rocshmem::rocshmemx_defaults().world) ctx.device.quiet(group);
-  meet(group, team);
+  group_barrier(group, team);
 }
 
 inline void barrier_on_host(const Ctx& ctx, Team team) {
@@ -112,7 +112,8 @@ GSHMEM_ROC_BOTH void rocshmem_ctx_barrier(rocshmem_ctx_t ctx, rocshmem_team_t te
                     gshmem::roc::barrier_on_host(ctx, team));
 }
 GSHMEM_ROC_BOTH void rocshmem_ctx_sync(rocshmem_ctx_t /*ctx*/, rocshmem_team_t team) {
-  GSHMEM_ROC_EITHER(gshmem::roc::meet(gshmem::Thread{}, team), gshmem::roc::sync_on_host(team));
+  GSHMEM_ROC_EITHER(gshmem::roc::group_barrier(gshmem::Thread{}, team),
+                    gshmem::roc::sync_on_host(team));
 }
 GSHMEM_ROC_BOTH void rocshmem_team_sync(rocshmem_team_t team) {
   rocshmem_ctx_sync(ROCSHMEM_CTX_DEFAULT, team);
@@ -212,7 +213,7 @@ GSHMEM_ROC_INTEGERS(GSHMEM_ROC_LAZY, GSHMEM_ROC_BITWISE_REDUCTIONS)
     gshmem::roc::barrier_in_kernel(gshmem::Group{}, ctx, team);                                 \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_ctx_sync##scope(rocshmem_ctx_t, rocshmem_team_t team) {           \
-    gshmem::roc::meet(gshmem::Group{}, team);                                                   \
+    gshmem::roc::group_barrier(gshmem::Group{}, team);                                                   \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_barrier_all##scope() {                                            \
     ROCSHMEM_CTX_DEFAULT.device.barrier(gshmem::Group{});                                       \

@@ -16,14 +16,14 @@ GSHMEM_DEVICE NicQueue* queue_for(const TeamState* state, int pe) {
 // After a request that the proxy does not answer. A kernel without gda counts its own too, for the
 // quiet of a later kernel that has it.
 GSHMEM_DEVICE void note_proxied(const TeamState* state) {
-  if (Nic* const nic = nic_of(state)) fetch_add<Order::relaxed, uint64_t>(&nic->proxied.owed, 1);
+  if (Nic* const nic = nic_of(state)) fetch_add<Order::relaxed, uint64_t>(&nic->proxied.issued, 1);
 }
 
 // How many of those there have been, or 0 if all are known to be complete.
-GSHMEM_DEVICE uint64_t owed_by_proxy(const TeamState* state) {
-  const Debt& debt = nic_of(state)->proxied;
-  const uint64_t owed = load<Order::relaxed>(&debt.owed);
-  return load<Order::relaxed>(&debt.paid) < owed ? owed : 0;
+GSHMEM_DEVICE uint64_t outstanding_at_proxy(const TeamState* state) {
+  const OutstandingCount& count = nic_of(state)->proxied;
+  const uint64_t issued = load<Order::relaxed>(&count.issued);
+  return load<Order::relaxed>(&count.completed) < issued ? issued : 0;
 }
 
 // One thread's request, for which the NIC's queues do not matter.
@@ -47,32 +47,33 @@ GSHMEM_DEVICE bool must_await_proxy(const TeamState* state, Command command) {
 }
 
 // One of `size` threads' share of the NIC's queues.
-GSHMEM_DEVICE_OUTLINED inline void settle_queues(const TeamState* state, unsigned rank,
-                                                 unsigned size) {
+GSHMEM_DEVICE_OUTLINED inline void drain_queues(const TeamState* state, unsigned rank,
+                                                   unsigned size) {
   GSHMEM_NO_UNROLL
   for (unsigned i = rank; i < nic_of(state)->n_queues; i += size) {
-    QueueUser(state, nic_of(state)->queues + i).settle();
+    QueueUser(state, nic_of(state)->queues + i).drain();
   }
 }
 
 // One thread's fence, or its store, load or update of a word.
-GSHMEM_DEVICE_OUTLINED inline uint64_t ask_far(const TeamState* state, Command command,
-                                               const void* word, uint64_t operand,
-                                               uint64_t expected) {
+GSHMEM_DEVICE_OUTLINED inline uint64_t ask_remote(const TeamState* state, Command command,
+                                                  const void* word, uint64_t operand,
+                                                  uint64_t expected) {
   const Request request{address_of(word), operand, expected, command};
   if (has_gda_route && nic_of(state) != nullptr) {
-    if (const uint64_t owed = must_await_proxy(state, command) ? owed_by_proxy(state) : 0) {
+    if (const uint64_t issued =
+            must_await_proxy(state, command) ? outstanding_at_proxy(state) : 0) {
       ask_host(state, {0, 0, 0, {Command::quiet, Command::answered, 0, 0, 0}});
-      store<Order::relaxed>(&nic_of(state)->proxied.paid, owed);
+      store<Order::relaxed>(&nic_of(state)->proxied.completed, issued);
     }
     if (request.command.kind == Command::fence) {
-      if (nic_of(state)->gpus_keep_order == 0) settle_queues(state, 0, 1);
+      if (nic_of(state)->gpus_keep_order == 0) drain_queues(state, 0, 1);
       return 0;
     }
     if (NicQueue* const queue = queue_for(state, request.command.pe)) {
       NicWord by_nic(state, queue, request);
       if (by_nic.run()) return by_nic.fetched();
-      by_nic.settle();
+      by_nic.drain();
     }
   }
   return ask_host(state, request);
@@ -80,32 +81,33 @@ GSHMEM_DEVICE_OUTLINED inline uint64_t ask_far(const TeamState* state, Command c
 
 // The group has synchronized. With gda it troubles the host only if the proxy has had work.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED void quiet_far([[maybe_unused]] const TeamState* state,
-                                      [[maybe_unused]] Group group) {
+GSHMEM_DEVICE_OUTLINED void quiet_remote([[maybe_unused]] const TeamState* state,
+                                         [[maybe_unused]] Group group) {
   if constexpr (has_proxy_route) {
-    uint64_t owed = 0;
+    uint64_t issued = 0;
     if (has_gda_route && nic_of(state) != nullptr) {
-      settle_queues(state, group.rank(), group.size());
-      owed = once(group, [&] { return owed_by_proxy(state); });
-      if (owed == 0) return;
+      drain_queues(state, group.rank(), group.size());
+      issued = once(group, [&] { return outstanding_at_proxy(state); });
+      if (issued == 0) return;
     }
     quiet_by_proxy(state, group);
-    if (owed != 0 && group.rank() == 0) store<Order::relaxed>(&nic_of(state)->proxied.paid, owed);
+    if (issued != 0 && group.rank() == 0)
+      store<Order::relaxed>(&nic_of(state)->proxied.completed, issued);
   }
 }
 
 // The group synchronizes. It returns once the local buffer is free or filled, unless the command
 // leaves that to a quiet.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED void transfer_far(const TeamState* state, [[maybe_unused]] Group group,
-                                         FarTransfer& transfer,
-                                         [[maybe_unused]] bool sees_others_writes) {
+GSHMEM_DEVICE_OUTLINED void transfer_remote(const TeamState* state, [[maybe_unused]] Group group,
+                                            RemoteTransfer& transfer,
+                                            [[maybe_unused]] bool sees_others_writes) {
   if constexpr (has_proxy_route) {
     if (NicQueue* const queue = queue_for(state, transfer.command().pe)) {
       gather_writes(group);
       NicTransfer by_nic(state, queue, transfer, group.rank(), group.size());
       if ((transfer.is_put() || sees_others_writes) && by_nic.run()) return group.sync();
-      if (group.rank() == 0) by_nic.settle();
+      if (group.rank() == 0) by_nic.drain();
     }
     transfer_by_proxy(state, group, transfer, sees_others_writes);
     if (transfer.is_put() && group.rank() == 0) note_proxied(state);

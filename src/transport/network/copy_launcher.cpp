@@ -1,4 +1,4 @@
-#include "transport/network/courier.hpp"
+#include "transport/network/copy_launcher.hpp"
 
 #include "support/thread.hpp"
 
@@ -6,7 +6,8 @@ namespace gshmem::impl::net {
 
 using std::chrono::microseconds;
 
-Courier::Courier(Device& device, const Health& health) : device_(device), health_(health) {
+CopyLauncher::CopyLauncher(Device& device, const Health& health)
+    : device_(device), health_(health) {
   try {
     box_ = new (device.allocate_pinned(sizeof *box_)) detail::Mailbox{};
     key_ = static_cast<detail::MailboxKey*>(device.allocate(sizeof *key_));
@@ -14,14 +15,14 @@ Courier::Courier(Device& device, const Health& health) : device_(device), health
     const detail::MailboxKey key{box_, 0};
     device.copy(key_, &key, sizeof key, stream_);
     device.synchronize(stream_);
-    thread_ = start_thread("gshmem-courier", [this] { run(); });
+    thread_ = start_thread("gshmem-copy", [this] { run(); });
   } catch (const std::exception&) {
     close();
     throw;
   }
 }
 
-void Courier::close() noexcept {
+void CopyLauncher::close() noexcept {
   posted_ = closing;
   posted_.notify_one();
   if (thread_.joinable()) thread_.join();
@@ -30,12 +31,12 @@ void Courier::close() noexcept {
   if (box_ != nullptr) device_.free_pinned(box_);
 }
 
-void Courier::add(char* dest, const void* source, size_t bytes) {
-  detail::Mailbox::Slot& slot = box_->errands[added_++ % detail::errand_slots];
+void CopyLauncher::add(char* dest, const void* source, size_t bytes) {
+  detail::Mailbox::Slot& slot = box_->items[added_++ % detail::work_slots];
   slot.dest = dest;
   slot.source = static_cast<const char*>(source);
   __atomic_store_n(&slot.bytes_and_followers, bytes, __ATOMIC_RELAXED);
-  if (bytes > detail::Errand::most_for_a_thread) {
+  if (bytes > detail::WorkItem::most_for_a_thread) {
     last_large_ = added_;
     return end_phase();
   }
@@ -46,7 +47,7 @@ void Courier::add(char* dest, const void* source, size_t bytes) {
   }
 }
 
-void Courier::dispatch() {
+void CopyLauncher::dispatch() {
   constexpr microseconds patience{200};
   const uint64_t finished = done();
   if (finished == added_) return;
@@ -63,9 +64,9 @@ void Courier::dispatch() {
 }
 
 // It ends even if the job has failed: the kernels that wait then end, and make way for the helper.
-void Courier::finish() {
+void CopyLauncher::finish() {
   LongWait wait;
-  for (Backoff backoff(health_.is_crowded()); done() != added_;) {
+  for (Backoff backoff(health_.is_oversubscribed()); done() != added_;) {
     // The caller holds the engine's lock, which Health::check() would take.
     if (is_broken_) throw health_.reason();
     dispatch();
@@ -76,15 +77,15 @@ void Courier::finish() {
   }
 }
 
-void Courier::run() {
-  // One errand is often followed by the next, and waking up takes longer than a launch.
-  const microseconds linger{health_.is_crowded() ? 0 : 200};
+void CopyLauncher::run() {
+  // One work item is often followed by the next, and waking up takes longer than a launch.
+  const microseconds linger{health_.is_oversubscribed() ? 0 : 200};
   const Outcome failure = attempt([&] {
     device_.adopt_thread();
     Deadline last_launch = Clock::now();
     for (uint64_t posted; (posted = posted_) != closing;) {
       if (done() < posted) {
-        device_.launch({}, RunErrands{key_, done() < last_large_}, stream_);
+        device_.launch({}, RunWorkItems{key_, done() < last_large_}, stream_);
         device_.synchronize(stream_);
         last_launch = Clock::now();
       } else if (Clock::now() - last_launch >= linger) {

@@ -16,6 +16,6 @@ namespace gshmem::impl {
 // result, which is 0 or an errno value; ETIMEDOUT means that some thread did not stop. To the other
 // threads this looks like a call of setuid: a sleep or a poll may end early with EINTR.
 // Allocates nothing with malloc. One call at a time.
-int run_alone(int (*work)(const void*), const void* argument) noexcept;
+int stop_the_world(int (*work)(const void*), const void* argument) noexcept;
 
 }  // namespace gshmem::impl

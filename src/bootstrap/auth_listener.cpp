@@ -1,4 +1,4 @@
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -20,12 +20,12 @@ Hello Hello::mine(const Key& key, int rank, int size, milliseconds timeout) {
   return {key.secret, current_protocol, rank, size, timeout.count(), ProcessName::mine()};
 }
 
-Gate::Gate(std::vector<Descriptor> listeners, const Key& key, int expected_pes)
+AuthListener::AuthListener(std::vector<Descriptor> listeners, const Key& key, int expected_pes)
     : listeners_(std::move(listeners)),
       key_(key),
       most_callers_(static_cast<size_t>(expected_pes) + room_for_strangers) {}
 
-std::vector<Arrival> Gate::wait(std::span<pollfd> others, Deadline deadline) {
+std::vector<Arrival> AuthListener::wait(std::span<pollfd> others, Deadline deadline) {
   std::vector<pollfd> watched(others.begin(), others.end());
   for (const Caller& caller : callers_) watched.push_back({caller.arrival.socket.get(), POLLIN, 0});
   for (const Descriptor& listener : listeners_) watched.push_back({listener.get(), POLLIN, 0});
@@ -46,7 +46,7 @@ std::vector<Arrival> Gate::wait(std::span<pollfd> others, Deadline deadline) {
   return arrivals;
 }
 
-void Gate::accept_from(int listener) {
+void AuthListener::accept_from(int listener) {
   sockaddr_storage peer{};
   socklen_t length = sizeof peer;
   Descriptor socket(
@@ -73,7 +73,7 @@ void Gate::accept_from(int listener) {
 }
 
 // True once the caller has shown the secret. Closes the socket of one that never will.
-bool Gate::hear(Caller& caller) const {
+bool AuthListener::hear(Caller& caller) const {
   auto& [socket, hello] = caller.arrival;
   const ssize_t bytes = recv(socket.get(), reinterpret_cast<char*>(&hello) + caller.received,
                              sizeof hello - caller.received, 0);

@@ -5,29 +5,29 @@
 #include <mutex>
 #include <thread>
 
-#include "core/wait_overseer.hpp"
+#include "core/host_watchdog.hpp"
 #include "gpu/driver.hpp"
 
 namespace gshmem::impl {
 
-class KernelOverseer {
+class KernelWatchdog {
  public:
-  KernelOverseer(Device& device, const WaitOverseer& overseer, const Settings& settings);
-  KernelOverseer(const KernelOverseer&) = delete;
-  KernelOverseer& operator=(const KernelOverseer&) = delete;
-  ~KernelOverseer();
+  KernelWatchdog(Device& device, const HostWatchdog& watchdog, const Settings& settings);
+  KernelWatchdog(const KernelWatchdog&) = delete;
+  KernelWatchdog& operator=(const KernelWatchdog&) = delete;
+  ~KernelWatchdog();
 
-  [[nodiscard]] detail::Vigil* vigil() const { return vigil_.get(); }
+  [[nodiscard]] detail::WatchdogState* watchdog() const { return state_.get(); }
 
  private:
   [[nodiscard]] uint32_t age_for(milliseconds limit) const;
   void run();
   void read_note();
 
-  const WaitOverseer& overseer_;
+  const HostWatchdog& watchdog_;
   const Settings& settings_;
   milliseconds tick_;
-  std::unique_ptr<detail::Vigil, std::function<void(void*)>> vigil_;
+  std::unique_ptr<detail::WatchdogState, std::function<void(void*)>> state_;
   Deadline next_report_;
 
   std::mutex mutex_;

@@ -13,23 +13,23 @@
 namespace gshmem::impl::net {
 
 // One thread at a time calls it.
-class Courier {
+class CopyLauncher {
  public:
-  Courier(Device& device, const Health& health);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier() { close(); }
+  CopyLauncher(Device& device, const Health& health);
+  CopyLauncher(const CopyLauncher&) = delete;
+  CopyLauncher& operator=(const CopyLauncher&) = delete;
+  ~CopyLauncher() { close(); }
 
   // In GPU memory.
   [[nodiscard]] detail::MailboxKey* key() const { return key_; }
 
-  [[nodiscard]] bool has_room() const { return added_ < done() + detail::errand_slots; }
+  [[nodiscard]] bool has_room() const { return added_ < done() + detail::work_slots; }
   // Both ends are memory that kernels can touch.
   void add(char* dest, const void* source, size_t bytes);
   // What follows comes after what went before.
   void end_phase() { leader_ = nullptr; }
 
-  // Lets the GPU start. Call it often while errands are out.
+  // Lets the GPU start. Call it often while work items are out.
   void dispatch();
   // Returns once all are done.
   void finish();
@@ -52,7 +52,8 @@ class Courier {
 
   static constexpr uint64_t closing = UINT64_MAX;
   std::atomic<uint64_t> posted_ = 0;
-  std::atomic<uint64_t> last_large_ = 0;  // the end of the latest errand that is a phase by itself
+  std::atomic<uint64_t> last_large_ =
+      0;  // the end of the latest work item that is a phase by itself
   std::atomic<bool> is_broken_ = false;
   std::thread thread_;
 };

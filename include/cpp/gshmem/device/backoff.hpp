@@ -9,8 +9,8 @@ namespace gshmem::detail {
 // Sleeps until the count at `front` is near `place`, and returns it. It returns too if the count
 // stands still, so that the caller's own wait sees to failures. It cannot oversleep if each step
 // of the count takes twice `nanoseconds_each`.
-GSHMEM_DEVICE uint64_t doze_in_line(const uint64_t* front, uint64_t place,
-                                    unsigned nanoseconds_each) {
+GSHMEM_DEVICE uint64_t back_off_in_queue(const uint64_t* front, uint64_t place,
+                                         unsigned nanoseconds_each) {
   constexpr uint64_t near = 768;  // short naps take longer than asked
   constexpr uint64_t longest_nap = 100000;
   constexpr unsigned longest_standstill = 10 * longest_nap;

@@ -11,10 +11,10 @@ struct Group {
   int index = 0;  // this PE's
 };
 
-struct Roster {
+struct Topology {
   // `pes` are the members' numbers in the job, and `nodes` their nodes. Members of one node come
   // together before any group spans nodes.
-  Roster(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group);
+  Topology(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group);
 
   [[nodiscard]] int size() const { return static_cast<int>(job_pes.size()); }
   [[nodiscard]] int my_job_pe() const { return job_pes[my_pe]; }
@@ -30,28 +30,28 @@ struct Roster {
 };
 
 // The part of an executor of <gshmem/detail/algorithms.hpp> that describes the team.
-class RosterView {
+class TopologyView {
  public:
-  explicit RosterView(const Roster& roster) : roster_(roster) {}
+  explicit TopologyView(const Topology& topology) : topology_(topology) {}
 
-  [[nodiscard]] const Roster& roster() const { return roster_; }
-  [[nodiscard]] int my_pe() const { return roster_.my_pe; }
-  [[nodiscard]] int n_pes() const { return roster_.size(); }
-  [[nodiscard]] int radix() const { return roster_.radix; }
-  [[nodiscard]] bool flat() const { return roster_.flat(); }
-  [[nodiscard]] int levels() const { return roster_.levels(); }
-  [[nodiscard]] bool reaches_top() const { return roster_.reaches_top(); }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] int my_pe() const { return topology_.my_pe; }
+  [[nodiscard]] int n_pes() const { return topology_.size(); }
+  [[nodiscard]] int radix() const { return topology_.radix; }
+  [[nodiscard]] bool flat() const { return topology_.flat(); }
+  [[nodiscard]] int levels() const { return topology_.levels(); }
+  [[nodiscard]] bool reaches_top() const { return topology_.reaches_top(); }
   [[nodiscard]] int group_size(int level) const {
-    return static_cast<int>(roster_.groups[level].members.size());
+    return static_cast<int>(topology_.groups[level].members.size());
   }
-  [[nodiscard]] int group_index(int level) const { return roster_.groups[level].index; }
+  [[nodiscard]] int group_index(int level) const { return topology_.groups[level].index; }
   [[nodiscard]] int member(int level, int index) const {
-    return roster_.groups[level].members[index];
+    return topology_.groups[level].members[index];
   }
-  [[nodiscard]] int job_pe(int pe) const { return roster_.job_pes[pe]; }
+  [[nodiscard]] int job_pe(int pe) const { return topology_.job_pes[pe]; }
 
  private:
-  const Roster& roster_;
+  const Topology& topology_;
 };
 
 }  // namespace gshmem::impl

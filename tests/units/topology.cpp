@@ -1,5 +1,5 @@
 // Teams too large to run: the shape of their trees, and the costs in docs/collectives.md.
-#include "collective/roster.hpp"
+#include "collective/topology.hpp"
 
 #include <algorithm>
 #include <array>
@@ -42,7 +42,7 @@ Nodes uneven(int n_pes) {
   });
 }
 
-Roster roster_of(int me, const Nodes& nodes, int radix) {
+Topology topology_of(int me, const Nodes& nodes, int radix) {
   std::vector<int> pes(nodes.size());
   std::iota(pes.begin(), pes.end(), 0);
   return {std::move(pes), nodes, me, radix};
@@ -62,11 +62,11 @@ int documented_height(const Nodes& nodes, int radix) {
 }
 
 void check_tree(const Nodes& nodes, int radix) {
-  std::vector<Roster> all;
+  std::vector<Topology> all;
   all.reserve(nodes.size());
-  for (int pe = 0; pe < std::ssize(nodes); ++pe) all.push_back(roster_of(pe, nodes, radix));
+  for (int pe = 0; pe < std::ssize(nodes); ++pe) all.push_back(topology_of(pe, nodes, radix));
   std::set<int> nodes_with_a_delegate;
-  for (const Roster& mine : all) {
+  for (const Topology& mine : all) {
     assert_int_equal(mine.height, documented_height(nodes, radix));
     bool leaves_node = false;
     for (int level = 0; level < mine.levels(); ++level) {
@@ -81,7 +81,7 @@ void check_tree(const Nodes& nodes, int radix) {
     }
     if (leaves_node) assert_true(nodes_with_a_delegate.insert(nodes[mine.my_pe]).second);
   }
-  assert_int_equal(std::ranges::count_if(all, &Roster::reaches_top),
+  assert_int_equal(std::ranges::count_if(all, &Topology::reaches_top),
                    all[0].groups.back().members.size());
 }
 
@@ -97,9 +97,9 @@ void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
 }
 
 // An executor that only counts steps, and the bytes that pass between this PE and others.
-class Counter : public RosterView {
+class Counter : public TopologyView {
  public:
-  using RosterView::RosterView;
+  using TopologyView::TopologyView;
 
   [[nodiscard]] char* stage(int which) { return &stages_[which * stage_bytes()]; }
   [[nodiscard]] static constexpr size_t stage_bytes() { return 1 << 16; }
@@ -111,7 +111,7 @@ class Counter : public RosterView {
   void put(void* dest, const void* source, const Shape& shape, int pe) {
     get(dest, source, shape, pe);
   }
-  void meet(int /*level*/) { ++steps; }
+  void group_barrier(int /*level*/) { ++steps; }
   void get(void* /*dest*/, const void* /*source*/, const Shape& shape, int pe) {
     if (pe != my_pe()) bytes += shape.bytes();
   }
@@ -131,11 +131,11 @@ class Counter : public RosterView {
   std::vector<char> stages_ = std::vector<char>(2 * stage_bytes());
 };
 
-Counter staged(const Roster& roster, Collective kind, size_t bytes) {
+Counter staged(const Topology& topology, Collective kind, size_t bytes) {
   static std::array<char, 1 << 20> buffer;
-  Counter x(roster);
+  Counter x(topology);
   const detail::Call call{kind, buffer.data(), buffer.data(), detail::single_bytes(bytes),
-                          roster.size() / 2};
+                          topology.size() / 2};
   detail::run_staged(x, detail::Reducer<uint8_t, Op::sum>{}, call);
   return x;
 }
@@ -147,18 +147,18 @@ void check_costs(const Nodes& nodes, size_t barrier) {
   const size_t rounds = ceil_log(n, radix);
   assert_int_equal(2 * documented_height(nodes, radix) - 1, barrier);
   for (const int me : {0, 1, 128, 4999, 9999}) {
-    const Roster roster = roster_of(me, nodes, radix);
-    Counter sync(roster);
+    const Topology topology = topology_of(me, nodes, radix);
+    Counter sync(topology);
     detail::sync_team(sync);
     // The first PE is on every level. The others sit out the steps above their own.
     assert_in_range(sync.steps, me == 0 ? barrier : 1, barrier);
     const auto check = [&](Collective kind, size_t bytes, size_t barriers, size_t most_bytes) {
-      const Counter x = staged(roster, kind, bytes);
+      const Counter x = staged(topology, kind, bytes);
       assert_int_equal(x.steps, barriers * sync.steps);
       assert_in_range(x.bytes, 0, most_bytes);
     };
     const size_t m = 3 * window;
-    const size_t passes = 2 * roster.levels() + 1;
+    const size_t passes = 2 * topology.levels() + 1;
     const size_t windows_of_all = (n * 64 + window - 1) / window;
     check(Collective::broadcast, m, 3 * 2, m);
     check(Collective::reduce, m, 3 * 2, passes * m);
@@ -180,10 +180,10 @@ void ten_thousand_members_cost_what_is_documented(void** /*state*/) {
 
 }  // namespace
 
-int test_roster() {
-  const CMUnitTest roster[] = {cmocka_unit_test(members_agree_and_one_speaks_for_each_node),
-                               cmocka_unit_test(ten_thousand_members_cost_what_is_documented)};
-  return cmocka_run_group_tests(roster, nullptr, nullptr);
+int test_topology() {
+  const CMUnitTest topology[] = {cmocka_unit_test(members_agree_and_one_speaks_for_each_node),
+                                 cmocka_unit_test(ten_thousand_members_cost_what_is_documented)};
+  return cmocka_run_group_tests(topology, nullptr, nullptr);
 }
 
 }  // namespace gshmem::impl

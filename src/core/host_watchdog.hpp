@@ -12,11 +12,11 @@ class Node;
 // A word that a wait compares with `value`. Both numbers are extended to 64 bits.
 std::string describe_awaited(const detail::AwaitedWord& word);
 
-class WaitOverseer final : public Overseer {
+class HostWatchdog final : public Watchdog {
  public:
   enum class Waiter { host, kernel };
 
-  WaitOverseer(Node& node, const Settings& settings);
+  HostWatchdog(Node& node, const Settings& settings);
 
   void review(LongWait& wait, const std::function<Awaited()>& describe) override;
   void report(const Awaited& awaited, milliseconds waited) override {

@@ -10,18 +10,18 @@
 
 namespace gshmem::impl {
 
-class Lifeline {
+class Keepalive {
  public:
   // Collective. A PE that cannot reach the next goes without, since a firewall must not stop a job.
-  Lifeline(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log);
-  Lifeline(const Lifeline&) = delete;
-  Lifeline& operator=(const Lifeline&) = delete;
-  ~Lifeline();
+  Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log);
+  Keepalive(const Keepalive&) = delete;
+  Keepalive& operator=(const Keepalive&) = delete;
+  ~Keepalive();
 
   // What has become of the next PE, if it is gone.
   std::optional<std::string> breakage();
   // The next PE has answered over the network. If it goes on doing so after a breakage, only the
-  // lifeline's own link was down, and that must not condemn it at its next silence.
+  // keepalive socket's own link was down, and that must not condemn it at its next silence.
   void note_answer();
 
  private:

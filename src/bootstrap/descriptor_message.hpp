@@ -8,7 +8,7 @@
 
 namespace gshmem::impl {
 
-struct Parcel {
+struct DescriptorMessage {
   static constexpr size_t slots = 16;
 
   int lost_pe = -1;                           // if set, the exchange is off
@@ -16,11 +16,11 @@ struct Parcel {
   bool truncated = false;                     // the receiver had no room for some
 };
 
-// If the kernel refuses the descriptors, sends the parcel without them. A closed socket is not
+// If the kernel refuses the descriptors, sends the message without them. A closed socket is not
 // reported: it shows at the next receive.
-void send_parcel(int socket, const Parcel& parcel);
+void send_descriptors(int socket, const DescriptorMessage& passed);
 
 // Does not wait: Transfer::late says that nothing has come.
-Transfer receive_parcel(int socket, Parcel& parcel);
+Transfer receive_descriptors(int socket, DescriptorMessage& passed);
 
 }  // namespace gshmem::impl

@@ -1,4 +1,4 @@
-#include "bootstrap/lineage.hpp"
+#include "bootstrap/environment_guard.hpp"
 
 #include <map>
 #include <mutex>

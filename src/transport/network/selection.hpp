@@ -1,13 +1,13 @@
 // What the network needs to know of its job, and the choice of a wire.
 #pragma once
 
-#include "bootstrap/lifeline.hpp"
+#include "bootstrap/keepalive.hpp"
 #include "support/health.hpp"
 #include "transport/network/wire.hpp"
 
 namespace gshmem::impl::net {
 
-struct Site {
+struct JobInfo {
   const Settings& settings;
   Log log;
   Health health;
@@ -22,10 +22,10 @@ struct Site {
 struct ChosenWire {
   std::unique_ptr<Wire> wire;
   std::string name;
-  std::unique_ptr<Lifeline> lifeline{};
+  std::unique_ptr<Keepalive> keepalive{};
 };
 
 // Collective. Opens and joins the wire that the settings call for, or fails alike on every PE.
-ChosenWire choose_wire(const Site& site, Bootstrap& bootstrap, const std::string& gpu_pci);
+ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap, const std::string& gpu_pci);
 
 }  // namespace gshmem::impl::net

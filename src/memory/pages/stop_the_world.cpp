@@ -2,7 +2,7 @@
 // SIGSEGV or whose stack is protected. So threads are stopped, with the signal that glibc uses to
 // make every thread follow a setuid. No thread can block that one, and glibc's own handler, which
 // is put back afterwards, ignores a latecomer from another sender.
-#include "memory/pages/alone.hpp"
+#include "memory/pages/stop_the_world.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -189,7 +189,7 @@ GSHMEM_BARE void on_own_stack() {
 
 }  // namespace
 
-GSHMEM_BARE int run_alone(int (*work)(const void*), const void* argument) noexcept {
+GSHMEM_BARE int stop_the_world(int (*work)(const void*), const void* argument) noexcept {
   const long memory = syscall(SYS_mmap, nullptr, sizeof(Call), PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
   if (memory == -1) return errno;

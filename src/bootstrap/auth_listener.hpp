@@ -33,9 +33,9 @@ struct Arrival {
 
 // A TCP caller is first sent the key's tag, so that it need not show the secret to whatever else
 // may listen at one of its candidate addresses.
-class Gate {
+class AuthListener {
  public:
-  Gate(std::vector<Descriptor> listeners, const Key& key, int expected_pes);
+  AuthListener(std::vector<Descriptor> listeners, const Key& key, int expected_pes);
 
   // Sleeps until something happens here or on `others`, or until the deadline. Returns the PEs that
   // have got through, which may be none.

@@ -1,4 +1,4 @@
-#include "bootstrap/parcel.hpp"
+#include "bootstrap/descriptor_message.hpp"
 
 #include <sys/socket.h>
 
@@ -23,8 +23,8 @@ struct Message {
   Message& operator=(const Message&) = delete;
   ~Message() = default;
 
-  std::array<Descriptor, Parcel::slots> take_descriptors() {
-    std::array<Descriptor, Parcel::slots> taken;
+  std::array<Descriptor, DescriptorMessage::slots> take_descriptors() {
+    std::array<Descriptor, DescriptorMessage::slots> taken;
     const cmsghdr* rights = CMSG_FIRSTHDR(&header);
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return taken;
     for (size_t i = 0; i < taken.size() && CMSG_LEN(i * sizeof(int)) < rights->cmsg_len; ++i) {
@@ -40,19 +40,19 @@ struct Message {
     uint32_t filled_slots;  // a bit for each
   } label{};
   iovec data{&label, sizeof label};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * Parcel::slots)> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * DescriptorMessage::slots)> control{};
   msghdr header{};
 };
 
 }  // namespace
 
-void send_parcel(int socket, const Parcel& parcel) {
+void send_descriptors(int socket, const DescriptorMessage& passed) {
   Message message;
-  message.label.lost_pe = parcel.lost_pe;
+  message.label.lost_pe = passed.lost_pe;
   auto* rights = reinterpret_cast<cmsghdr*>(message.control.data());
   size_t bytes = 0;
-  for (size_t slot = 0; slot < Parcel::slots; ++slot) {
-    const int fd = parcel.descriptors[slot].get();
+  for (size_t slot = 0; slot < DescriptorMessage::slots; ++slot) {
+    const int fd = passed.descriptors[slot].get();
     if (fd < 0) continue;
     std::memcpy(CMSG_DATA(rights) + bytes, &fd, sizeof fd);
     bytes += sizeof fd;
@@ -77,20 +77,20 @@ void send_parcel(int socket, const Parcel& parcel) {
   }
 }
 
-Transfer receive_parcel(int socket, Parcel& parcel) {
+Transfer receive_descriptors(int socket, DescriptorMessage& passed) {
   Message message;
   const ssize_t bytes = recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC);
   if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return Transfer::late;
   if (bytes <= 0) return Transfer::closed;
   // They are open now, whatever the label says.
-  std::array<Descriptor, Parcel::slots> received = message.take_descriptors();
+  std::array<Descriptor, DescriptorMessage::slots> received = message.take_descriptors();
   if (bytes != sizeof message.label) return Transfer::closed;
 
-  parcel.lost_pe = message.label.lost_pe;
-  parcel.truncated = (message.header.msg_flags & MSG_CTRUNC) != 0;
-  const std::bitset<Parcel::slots> filled(message.label.filled_slots);
-  for (size_t slot = 0, next = 0; slot < Parcel::slots; ++slot) {
-    if (filled[slot]) parcel.descriptors[slot] = std::move(received[next++]);
+  passed.lost_pe = message.label.lost_pe;
+  passed.truncated = (message.header.msg_flags & MSG_CTRUNC) != 0;
+  const std::bitset<DescriptorMessage::slots> filled(message.label.filled_slots);
+  for (size_t slot = 0, next = 0; slot < DescriptorMessage::slots; ++slot) {
+    if (filled[slot]) passed.descriptors[slot] = std::move(received[next++]);
   }
   return Transfer::done;
 }

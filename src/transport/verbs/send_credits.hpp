@@ -13,7 +13,7 @@
 
 namespace gshmem::impl::verbs {
 
-class Ledger {
+class SendCredits {
  public:
   using Index = uint16_t;
   static constexpr Index none = UINT16_MAX;
@@ -46,7 +46,7 @@ class Ledger {
     bool signalled;
   };
 
-  explicit Ledger(const Limits& limits)
+  explicit SendCredits(const Limits& limits)
       : limits_(limits),
         signal_every_(limits.depth / 4),
         records_(limits.requests),

@@ -1,4 +1,4 @@
-#include "core/wait_overseer.hpp"
+#include "core/host_watchdog.hpp"
 
 #include "bootstrap/process.hpp"
 #include "core/node.hpp"
@@ -17,10 +17,10 @@ std::string describe_awaited(const detail::AwaitedWord& word) {
                 ' ', number(word.value), " (it is ", number(word.seen), ')');
 }
 
-WaitOverseer::WaitOverseer(Node& node, const Settings& settings)
+HostWatchdog::HostWatchdog(Node& node, const Settings& settings)
     : node_(node), settings_(settings) {}
 
-void WaitOverseer::review(LongWait& wait, const std::function<Awaited()>& describe) {
+void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& describe) {
   // The time in which this process was stopped does not count: its peers may have been too.
   constexpr nanoseconds longest_step = std::chrono::seconds(1);
   const Deadline now = Clock::now();
@@ -39,14 +39,14 @@ void WaitOverseer::review(LongWait& wait, const std::function<Awaited()>& descri
   if (!has_passed(settings_.timeout)) return;
   const Awaited awaited = describe();
   const milliseconds grace = std::min(settings_.timeout / 4, milliseconds(1000));
-  if (has_passed(settings_.timeout + awaited.hearsay * grace)) give_up(Waiter::host, awaited);
+  if (has_passed(settings_.timeout + awaited.relay_depth * grace)) give_up(Waiter::host, awaited);
 }
 
-void WaitOverseer::note_waiting(Deadline now) const {
+void HostWatchdog::note_waiting(Deadline now) const {
   node_.scratch().standing(node_.my_pe()).last_waiting.store(now, std::memory_order_relaxed);
 }
 
-void WaitOverseer::report(Waiter waiter, const Awaited& awaited, milliseconds waited) const {
+void HostWatchdog::report(Waiter waiter, const Awaited& awaited, milliseconds waited) const {
   const LogLevel level = awaited.is_relayed ? LogLevel::info : LogLevel::warn;
   const std::string text = describe(awaited, waited);
   if (level > settings_.log || (!awaited.pes.empty() && !is_news(text))) return;
@@ -54,14 +54,14 @@ void WaitOverseer::report(Waiter waiter, const Awaited& awaited, milliseconds wa
                                     "still waiting after ", seconds_text(waited), " for ", text);
 }
 
-void WaitOverseer::give_up(Waiter waiter, const Awaited& awaited) const {
+void HostWatchdog::give_up(Waiter waiter, const Awaited& awaited) const {
   node_.health().raise(GSHMEM_ERR_TIMEOUT,
                        concat(waiter == Waiter::kernel ? "a kernel or stream of " : "", "PE ",
                               node_.my_pe(), " has waited ", seconds_text(settings_.timeout),
                               " (GSHMEM_TIMEOUT) for ", describe(awaited, settings_.timeout)));
 }
 
-std::string WaitOverseer::name(const std::vector<int>& pes) const {
+std::string HostWatchdog::name(const std::vector<int>& pes) const {
   constexpr size_t most_in_full = 3;
   if (pes.size() > most_in_full) return pe_list(pes);
   std::string names;
@@ -74,7 +74,7 @@ std::string WaitOverseer::name(const std::vector<int>& pes) const {
 }
 
 // Any PE may write a word or hold a lock, but one that waits itself is not the cause.
-std::string WaitOverseer::describe(const Awaited& awaited, milliseconds waited) const {
+std::string HostWatchdog::describe(const Awaited& awaited, milliseconds waited) const {
   if (!awaited.pes.empty()) return name(awaited.pes) + awaited.what;
   const std::vector<int>& local_pes = node_.link().local_pes();
   if (local_pes.size() == 1) return awaited.what;
@@ -90,7 +90,7 @@ std::string WaitOverseer::describe(const Awaited& awaited, milliseconds waited) 
 }
 
 // Of the PEs of a node that wait for the same, the first speaks.
-bool WaitOverseer::is_news(const std::string& text) const {
+bool HostWatchdog::is_news(const std::string& text) const {
   auto& reports = node_.scratch().standing(node_.first_pe()).reports;
   const uint64_t hash = std::hash<std::string>()(text);
   const auto now = static_cast<uint32_t>(Clock::now().time_since_epoch() / milliseconds(1));

@@ -19,7 +19,7 @@ inline int start_deaf_thread(pthread_t& thread, void* (*body)(void*), void* argu
 }
 
 // Has no destructor, since it may still run while the process exits.
-class Lookout {
+class ExitMonitor {
  public:
   // Calls `look` again and again until stop(). Returns an errno value.
   int start(void (*look)()) {
@@ -39,8 +39,8 @@ class Lookout {
  private:
   static constexpr long milliseconds_between_looks = 50;
 
-  static void* run(void* lookout) {
-    auto& self = *static_cast<Lookout*>(lookout);
+  static void* run(void* exit_monitor) {
+    auto& self = *static_cast<ExitMonitor*>(exit_monitor);
     pthread_setname_np(pthread_self(), "gshmem-exit");
     for (timespec until{};; self.look_()) {
       clock_gettime(CLOCK_MONOTONIC, &until);

@@ -1,4 +1,4 @@
-#include "collective/roster.hpp"
+#include "collective/topology.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -38,7 +38,7 @@ std::vector<Members> form_groups(const Members& members, const std::vector<int>&
 
 }  // namespace
 
-Roster::Roster(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group)
+Topology::Topology(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group)
     : job_pes(std::move(pes)), my_pe(me), radix(most_in_group) {
   Members standing(job_pes.size());
   std::iota(standing.begin(), standing.end(), 0);

@@ -1,4 +1,4 @@
-#include "bootstrap/lifeline.hpp"
+#include "bootstrap/keepalive.hpp"
 
 #include <pthread.h>
 #include <sys/socket.h>
@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "bootstrap/gate.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/unique_id.hpp"
 
 namespace gshmem::impl {
@@ -46,7 +46,7 @@ class ClosedInChildren {
 };
 
 // Fills in where it listens.
-Gate open_gate(UniqueId& place, bool over_tcp) {
+AuthListener open_auth_listener(UniqueId& place, bool over_tcp) {
   place.key = Key::random();
   std::vector<Descriptor> listeners;
   listeners.push_back(over_tcp ? listen_on_any(std::span(place.ports).first(1))
@@ -59,8 +59,8 @@ Gate open_gate(UniqueId& place, bool over_tcp) {
 }
 
 // Each PE calls and is called at once, so it takes turns between the two.
-void connect_ends(const std::optional<UniqueId>& next, bool over_tcp, std::optional<Gate>& gate,
-                  Descriptor& out, Descriptor& in) {
+void connect_ends(const std::optional<UniqueId>& next, bool over_tcp,
+                  std::optional<AuthListener>& auth_listener, Descriptor& out, Descriptor& in) {
   const Deadline deadline = after(time_to_connect);
   std::optional<Dialer> dialer;
   if (next && over_tcp && !next->addresses.empty()) {
@@ -74,15 +74,15 @@ void connect_ends(const std::optional<UniqueId>& next, bool over_tcp, std::optio
     out = connect_locally(next->key.socket_name(), deadline);
     introduce();
   }
-  for (milliseconds pause{1}; (dialer || (gate && !in)) && Clock::now() < deadline;
+  for (milliseconds pause{1}; (dialer || (auth_listener && !in)) && Clock::now() < deadline;
        pause += pause / 4 + milliseconds(1)) {
     if (dialer && (out = dialer->dial(next->key.tag, after(pause)))) {
       probe_when_idle(out, seconds_of_silence);
       introduce();
       dialer.reset();
     }
-    if (!gate || in) continue;
-    for (Arrival& arrival : gate->wait({}, dialer ? Clock::now() : deadline)) {
+    if (!auth_listener || in) continue;
+    for (Arrival& arrival : auth_listener->wait({}, dialer ? Clock::now() : deadline)) {
       in = std::move(arrival.socket);
       const char welcome = 1;
       send_all(in.get(), &welcome, 1, deadline);
@@ -92,7 +92,7 @@ void connect_ends(const std::optional<UniqueId>& next, bool over_tcp, std::optio
 
 }  // namespace
 
-Lifeline::Lifeline(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log) {
+Keepalive::Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log) {
   if (std::ranges::all_of(pes, [](const PeIdentity& pe) { return pe.node == 0; })) return;
   const size_t me = bootstrap.rank();
   const size_t next_pe = (me + 1) % pes.size();
@@ -101,15 +101,16 @@ Lifeline::Lifeline(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, con
   const PeIdentity& previous = pes[(me + pes.size() - 1) % pes.size()];
 
   UniqueId place{};
-  std::optional<Gate> gate;
+  std::optional<AuthListener> auth_listener;
   Outcome outcome = attempt([&] {
-    if (previous.node != mine.node) gate = open_gate(place, previous.sockets != mine.sockets);
+    if (previous.node != mine.node)
+      auth_listener = open_auth_listener(place, previous.sockets != mine.sockets);
   });
   const gshmem_unique_id_t theirs = allgather(bootstrap, place.encode())[next_pe];
   if (!outcome) {
     outcome = attempt([&] {
       connect_ends(next.node != mine.node ? std::optional(UniqueId::decode(theirs)) : std::nullopt,
-                   next.sockets != mine.sockets, gate, to_next_, from_previous_);
+                   next.sockets != mine.sockets, auth_listener, to_next_, from_previous_);
     });
   }
   agree(bootstrap, outcome);
@@ -127,11 +128,11 @@ Lifeline::Lifeline(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, con
   if (from_previous_) ClosedInChildren::instance().add(from_previous_);
 }
 
-Lifeline::~Lifeline() {
+Keepalive::~Keepalive() {
   if (from_previous_) ClosedInChildren::instance().remove(from_previous_);
 }
 
-std::optional<std::string> Lifeline::breakage() {
+std::optional<std::string> Keepalive::breakage() {
   if (!to_next_ || breakage_) return breakage_;
   char none = 0;
   const ssize_t got = recv(to_next_.get(), &none, 1, MSG_DONTWAIT);
@@ -144,7 +145,7 @@ std::optional<std::string> Lifeline::breakage() {
   return breakage_;
 }
 
-void Lifeline::note_answer() {
+void Keepalive::note_answer() {
   constexpr int most_from_the_dead = 2;  // they were on their way
   if (!breakage() || ++answers_since_breakage_ <= most_from_the_dead) return;
   to_next_.reset();
