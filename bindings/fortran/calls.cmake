@@ -52,7 +52,7 @@ set(positional_optionals stream reason why extents)
 
 call(init "job:new_job comm? settings? heap_size? rank? n_pes? unique_id? allgather? user_data?"
      "init(job, comm, settings, heap_size, rank, n_pes, unique_id, allgather, user_data)")
-call(finalize "job:old_job" "gshmem_finalize(std::exchange(job, nullptr))")
+call(finalize "job:old_job" "finalize(job)")
 call(abort "job reason?" "gshmem_abort(job, reason ? reason.text().c_str() : nullptr)")
 call(check "job" "gshmem_check(job)")
 call(make_unique_id "id" "gshmem_make_unique_id(&id)")
@@ -98,7 +98,7 @@ call(put_signal "ctx dest source signal value op pe stream?"
 call(put_signal_nbi "ctx dest source signal value op pe"
      "put_signal(ctx, dest, source, signal, value, op, pe, nbi)")
 call(signal "ctx signal value op pe stream?" "send_signal(ctx, signal, value, op, pe, stream)")
-call(signal_fetch "ctx signal value:seen" "gshmem_signal_fetch(ctx, &signal, &value)")
+call(signal_fetch "ctx signal value:seen" "gshmem_signal_fetch(ctx, own_address(ctx, &signal), &value)")
 call(signal_wait "ctx signal cmp value stream? seen?"
      "signal_wait(ctx, signal, cmp, value, seen, stream)")
 
@@ -113,9 +113,9 @@ foreach(nbi "" _nbi)
   call(compare_swap${nbi} "ctx atom expected desired pe old?"
        "compare_swap(gshmem_compare_swap${nbi}, ctx, atom, expected, desired, pe, old)")
 endforeach()
-call(lock "ctx lock" "gshmem_lock(ctx, &lock)")
+call(lock "ctx lock" "gshmem_lock(ctx, lock_address(ctx, lock))")
 call(try_lock "ctx lock taken" "try_lock(ctx, lock, taken)")
-call(unlock "ctx lock" "gshmem_unlock(ctx, &lock)")
+call(unlock "ctx lock" "gshmem_unlock(ctx, lock_address(ctx, lock))")
 
 set(condition "{ctx, words, cmp, value, mask}")
 call(wait "ctx words cmp value mask?" "wait_all(${condition})")

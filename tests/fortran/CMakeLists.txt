@@ -21,7 +21,8 @@ add_library(fortran_testing STATIC testing.f90)
 target_link_libraries(fortran_testing PUBLIC gshmem::fortran)
 
 # In the order in which they use each other.
-set(suite collectives.f90 jobs.f90 memory.f90 sections.f90 streams.f90 words.f90 main.f90)
+set(suite collectives.f90 jobs.f90 memory.f90 sections.f90 streams.f90 windows.f90 words.f90
+          main.f90)
 add_executable(test-fortran ${suite})
 target_link_libraries(test-fortran PRIVATE fortran_testing)
 foreach(pes 1 2 5)
@@ -35,6 +36,7 @@ set_target_properties(test-fortran-ipc PROPERTIES LINKER_LANGUAGE Fortran)
 gshmem_add_job_test(fortran.ipc fortran-ipc PES 3 GPU_LABEL gpu)
 gshmem_add_test(fortran.error_stop
                 COMMAND ${here}/error_stop.sh $<TARGET_FILE:gshmem-run> $<TARGET_FILE:test-fortran>)
+gshmem_add_job_test(fortran.exit_handler fortran PES 2 ARGS exit)
 gshmem_add_test(fortran.bench COMMAND fortran-bench --quick PES 2)
 
 # These use the tree of tests/install, which a sanitized build does not have.

@@ -2,7 +2,10 @@ module job_tests
   use testing
   implicit none
   private
-  public :: test_jobs, test_routes
+  public :: test_jobs, test_routes, finalize_at_exit
+
+  integer, allocatable, target :: kept(:, :)
+  type(gshmem_window) :: kept_window
 
 contains
 
@@ -82,6 +85,28 @@ contains
     call check(logical(small_answer) .eqv. answer, 'an answer of another kind')
     call gshmem_has_cpu_atomics(job, route, stat=stat, errmsg=errmsg)
     call refused('logical')
+  end subroutine
+
+  ! Exit handlers run after the destructors of the thread's own variables.
+  subroutine finalize_at_exit()
+    interface
+      integer(c_int) function atexit(handler) bind(C)
+        import
+        type(c_funptr), value :: handler
+      end function
+    end interface
+    call check(atexit(c_funloc(last_calls)) == 0, 'atexit')
+    allocate (kept(2 + me, 2), source=0)
+    call gshmem_window_create(job, kept, kept_window)
+    call gshmem_put(job, kept(1, :), [1, 2, 3], next, stat=stat)
+  end subroutine
+
+  subroutine last_calls() bind(C)
+    call check(index(gshmem_last_error(), 'gshmem_put on PE') == 1, 'the last error is kept')
+    call gshmem_put(job, kept(1, :), [1, 2], next)
+    call gshmem_barrier(job)
+    call check(all(kept(1, :) == [1, 2]) .and. sum(kept) == 3, 'a put from an exit handler')
+    call gshmem_finalize(job)
   end subroutine
 
   integer(c_int) function over_a_job(mine, all, bytes, user_data) result(status) bind(C)

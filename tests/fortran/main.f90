@@ -1,5 +1,5 @@
-! Runs on every PE of a job. The argument is "host", "gpu" (which skips without one), "routes"
-! or "fault".
+! Runs on every PE of a job. The argument is "host", "gpu" (which skips without one), "routes",
+! "exit" or "fault".
 program main
   use testing
   use collective_tests
@@ -7,6 +7,7 @@ program main
   use memory_tests
   use section_tests
   use stream_tests
+  use window_tests
   use word_tests
   implicit none
   character(10) :: mode
@@ -19,6 +20,7 @@ program main
     call test_jobs()
     call test_routes()
     call test_teams()
+    call test_windows()
     call test_space(GSHMEM_SPACE_HOST)
   case ('gpu')
     call choose_gpu()
@@ -26,10 +28,14 @@ program main
     call test_space(GSHMEM_SPACE_PINNED)
   case ('routes')
     call test_routes()
+    call test_windows()
+  case ('exit')
+    call finalize_at_exit()
+    stop
   case ('fault')
     call fail_without_stat()
   case default
-    error stop 'give host, gpu, routes or fault'
+    error stop 'give host, gpu, routes, exit or fault'
   end select
   call gshmem_finalize(job)
 

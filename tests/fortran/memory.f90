@@ -20,34 +20,6 @@ contains
     call peers_memory()
     call plain_addresses()
     call derived_types_as_bytes()
-    if (space == GSHMEM_SPACE_HOST) call own_arrays()
-  end subroutine
-
-  ! Each PE has one column more than the one before.
-  subroutine own_arrays()
-    integer, allocatable, target :: u(:, :)
-    integer, pointer :: their_last(:)
-    type(gshmem_window) :: window
-    type(c_ptr) :: address
-    integer(int64) :: bytes
-    logical :: coherent
-
-    allocate (u(3, 3 + me), source=-1)
-    call gshmem_window_create(job, u(1, :), window, stat=stat, errmsg=errmsg)
-    call refused('contiguous')
-    call gshmem_window_create(job, u, window)
-    call gshmem_window_is_coherent(window, coherent)
-    call gshmem_window_bytes(window, next, bytes)
-    call check(coherent .and. bytes == 12 * (3 + next), 'what a window tells of itself')
-    call gshmem_window_at(window, bytes - 12, address)
-    call c_f_pointer(address, their_last, [3])
-    call gshmem_put(job, their_last, count_up(me, 3), next)
-    call gshmem_put(job, u(2, 1:2), [me, me], next)
-    call gshmem_window_destroy(window)
-    call check(all(u(:, 3 + me) == count_up(previous, 3)), 'a put beyond the own array')
-    call check(all(u(2, 1:2) == previous) .and. all(u(1, 1:2) == -1), 'a section of an own array')
-    call gshmem_window_destroy(window, stat=stat, errmsg=errmsg)
-    call refused('destroyed')
   end subroutine
 
   subroutine every_rank()

@@ -17,6 +17,8 @@ contains
     call signals_follow_data()
     call mismatches_move_nothing()
     call overlapping_copies()
+    call overlapping_transfers()
+    call empty_arrays()
     call arrays_without_storage()
   end subroutine
 
@@ -264,6 +266,66 @@ contains
     model(:, 4) = model(3, 4)
     call check_values(a, reshape(model, [16]), 'copies within a square')
     call gshmem_deallocate(job, a)
+  end subroutine
+
+  ! As on a periodic grid that is one PE wide.
+  subroutine overlapping_transfers()
+    integer, pointer :: a(:) => null()
+    integer(int64), pointer :: arrived => null()
+    integer :: line(12)
+
+    line = count_up(0, 12)
+    call make_symmetric(a, line)
+    call gshmem_allocate(job, arrived, space=space, zero=.true.)
+    call gshmem_put(job, a(3::2), a(:10:2), me)
+    line(3::2) = line(:10:2)
+    call gshmem_get(job, a, a(12:1:-1), me)
+    line = line(12:1:-1)
+    call gshmem_put_signal(job, a(2:), a(:11), arrived, 1, GSHMEM_SIGNAL_SET, me)
+    line(2:) = line(:11)
+    call gshmem_signal_wait(job, arrived, GSHMEM_CMP_EQ, 1)
+    call check_values(a, line, 'transfers within one array')
+    call gshmem_deallocate(job, arrived)
+    call gshmem_deallocate(job, a)
+  end subroutine
+
+  ! An empty array is good input, whatever its address.
+  subroutine empty_arrays()
+    integer, allocatable, target :: none(:), other(:)
+    integer(int64), pointer :: arrived => null()
+    type(c_ptr) :: address
+    integer :: found, count
+    logical :: met
+
+    allocate (none(0), other(5:2))
+    call gshmem_allocate(job, arrived, space=space, zero=.true.)
+    call gshmem_put(job, none, other, next)
+    call gshmem_put(job, none, 1, next)
+    call gshmem_get_nbi(job, none, other, next)
+    call gshmem_put_bytes(job, none, other, next)
+    call gshmem_copy(job, none, other)
+    call gshmem_put_signal(job, none, other, arrived, 1, GSHMEM_SIGNAL_SET, next)
+    call gshmem_signal_wait(job, arrived, GSHMEM_CMP_EQ, 1)
+    call gshmem_atomic_add(job, none, 1, next, old=other)
+    call gshmem_wait(job, none, GSHMEM_CMP_EQ, other)
+    call gshmem_test(job, none, GSHMEM_CMP_EQ, 1, met)
+    call gshmem_wait_any(job, none, GSHMEM_CMP_EQ, 1, found)
+    call gshmem_wait_some(job, none, GSHMEM_CMP_EQ, 1, other, count)
+    call check(met .and. found == 0 .and. count == 0, 'waits for no word')
+    call gshmem_ptr(job, address, none, next)
+    call gshmem_space_of(job, none, found)
+    call check(.not. c_associated(address) .and. found == GSHMEM_SPACE_HOST, 'where nothing lies')
+    call gshmem_broadcast(job, none, 0)
+    call gshmem_collect(job, none, other)
+    call gshmem_collectv(job, none, other, total=count)
+    call gshmem_alltoall(job, none, other)
+    call gshmem_alltoall_strided(job, none, other)
+    call gshmem_alltoallv(job, none, spread(0, 1, n), other, spread(0, 1, n), &
+                          dest_offsets=count_up(1, n))
+    call gshmem_reduce(job, none, GSHMEM_OP_SUM)
+    call gshmem_exclusive_scan(job, none, GSHMEM_OP_SUM, source=other)
+    call gshmem_reduce_scatter(job, none, other, GSHMEM_OP_SUM)
+    call gshmem_deallocate(job, arrived)
   end subroutine
 
   subroutine arrays_without_storage()

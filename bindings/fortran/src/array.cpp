@@ -208,6 +208,11 @@ void Array::set_logical(bool value) const {
   store_integer(data(), element_bytes(), value ? 1 : 0, name_);
 }
 
+Array Array::copy_to(CFI_cdesc_t& room) const {
+  std::memcpy(&room, descriptor_, offsetof(CFI_cdesc_t, dim) + rank() * sizeof(CFI_dim_t));
+  return {&room, name_};
+}
+
 void Array::associate(void* address, const Indices& lower_bounds, const Indices& extents) const {
   CFI_CDESC_T(CFI_MAX_RANK) storage;
   auto* target = reinterpret_cast<CFI_cdesc_t*>(&storage);

@@ -93,6 +93,9 @@ class Array {
   void set_integer(size_t position, int64_t value) const;
   void set_logical(bool value) const;
 
+  // The same argument, under a copy of its descriptor. `room` holds one of any rank.
+  [[nodiscard]] Array copy_to(CFI_cdesc_t& room) const;
+
   // Pointer assignment to contiguous memory, and nullify.
   void associate(void* address, const Indices& lower_bounds, const Indices& extents) const;
   void nullify() const;

@@ -34,9 +34,9 @@ class Packed {
 };
 
 void require_member(gshmem_team_t team) {
-  if (team) return;
+  if (gshmem_team_job(team)) return;
   refuse(
-      "the team is null: this PE is no member of it, it has been destroyed, or its job is not "
+      "the team is null or has been destroyed: this PE is no member of it, or its job is not "
       "running");
 }
 
@@ -116,11 +116,11 @@ struct ByteBlocks {
     for (size_t pe = 0; pe < members(team); ++pe) {
       const size_t start = starts ? starts.natural(pe) : end;
       end = start + counts.natural(pe);
-      if (end > array.size()) {
+      if (end > array.size() && end > start) {
         refuse(array.name(), " has ", array.size(), " elements but the block of member ", pe,
                " ends at ", end);
       }
-      offsets.push_back(start * array.element_bytes());
+      offsets.push_back(std::min(start, array.size()) * array.element_bytes());
       sizes.push_back((end - start) * array.element_bytes());
     }
   }
@@ -133,7 +133,8 @@ const size_t* sizes_for_gpu(gshmem_team_t team, Array sizes) {
   if (sizes.category() != Category::integer || sizes.element_bytes() != sizeof(size_t)) {
     refuse(sizes.name(), " is ", sizes.type_text(), " but must be integer(c_size_t)");
   }
-  if (team) sizes.require_size(members(team), "one for each member");
+  require_member(team);
+  sizes.require_size(members(team), "one for each member");
   return reinterpret_cast<const size_t*>(sizes.contiguous_data());
 }
 

@@ -12,6 +12,17 @@ bool is_on_host(gshmem_job_t job, const void* address) {
   return gshmem_space_of(job, address, &space) == GSHMEM_OK && space != GSHMEM_SPACE_GPU;
 }
 
+// Where the CPU reaches a face on a PE. Null unless it reaches all: a window may be mapped in part.
+char* mapped_face(gshmem_ctx_t ctx, const char* first, std::array<ptrdiff_t, 2> reaches,
+                  size_t element_bytes, int pe) {
+  ptrdiff_t lowest = 0;
+  auto highest = static_cast<ptrdiff_t>(element_bytes) - 1;
+  for (const ptrdiff_t reach : reaches) (reach < 0 ? lowest : highest) += reach;
+  auto* const start = static_cast<char*>(gshmem_ptr(ctx, first + lowest, pe));
+  if (!start || gshmem_ptr(ctx, first + highest, pe) != start + (highest - lowest)) return nullptr;
+  return start - lowest;
+}
+
 template <size_t element_bytes>
 void copy_rows(Run first, Plan::Axis rows) {
   for (ptrdiff_t row = 0; row < rows.extent; ++row) {
@@ -31,23 +42,28 @@ bool move_directly(const Plan& plan, const Direction& direction, gshmem_ctx_t ct
   const Plan::Axis* rows = plan.only_outer_axis();
   if (!rows || rows->extent < fewest_rows) return false;
   if (run.block_bytes != 4 && run.block_bytes != 8 && run.block_bytes != 16) return false;
+  const bool is_put = &direction == &put;
+  const ptrdiff_t last = rows->extent - 1;
   // The local side must be symmetric too: only the library can tell where other memory lies.
-  auto* const their_dest = static_cast<char*>(gshmem_ptr(ctx, run.dest, pe));
-  auto* const their_source = static_cast<char*>(gshmem_ptr(ctx, run.source, pe));
-  if (!their_dest || !their_source) return false;
+  if (!gshmem_ptr(ctx, is_put ? run.source : run.dest, pe)) return false;
+  const ptrdiff_t along =
+      static_cast<ptrdiff_t>(run.count - 1) * (is_put ? run.dest_stride : run.source_stride);
+  const ptrdiff_t across = last * (is_put ? rows->dest_stride : rows->source_stride);
+  char* const theirs =
+      mapped_face(ctx, is_put ? run.dest : run.source, {along, across}, run.block_bytes, pe);
+  if (!theirs) return false;
   auto* const job = job_of(ctx);
   if (gshmem_is_profiled(job) != 0) return false;
   if (!is_on_host(job, run.dest) || !is_on_host(job, run.source)) return false;
 
-  // The library moves the last row, and so checks the job's health and the far end of the face.
-  const ptrdiff_t last = rows->extent - 1;
+  // The library moves the last row, and so checks the job's health.
   check(direction.strided(ctx, run.dest + last * rows->dest_stride, run.dest_stride,
                           run.source + last * rows->source_stride, run.source_stride,
                           run.block_bytes, run.count, pe));
-  if (&direction == &put) {
-    run.dest = their_dest;
+  if (is_put) {
+    run.dest = theirs;
   } else {
-    run.source = their_source;
+    run.source = theirs;
   }
   const auto copy_others = run.block_bytes == 4   ? copy_rows<4>
                            : run.block_bytes == 8 ? copy_rows<8>

@@ -36,7 +36,7 @@ void exchange_buffers(gshmem_team_t team, const Array& buffers, const Array& byt
   together(team, [&](auto finish) {
     const size_t count = buffers.size();
     if (bytes.rank() > 0) bytes.require_size(count, "one for each buffer");
-    if (team != nullptr) {
+    if (gshmem_team_job(team)) {
       addresses.require_size(count * gshmem_team_n_pes(team), "one for each buffer of each member");
     }
     std::vector<size_t> sizes(count);

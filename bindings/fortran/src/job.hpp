@@ -1,7 +1,7 @@
-// Starting a job.
+// Starting and ending a job.
 #pragma once
 
-#include "report.hpp"
+#include "windows.hpp"
 
 namespace gshmem::impl::fortran {
 
@@ -25,6 +25,11 @@ inline gshmem_status_t init(gshmem_job_t& job, const int* comm, Array settings, 
   if (n_pes) options.n_pes = *n_pes;
   if (user_data) options.user_data = *user_data;
   return gshmem_init(&options, &job);
+}
+
+inline gshmem_status_t finalize(gshmem_job_t& job) {
+  forget_windows(job);
+  return gshmem_finalize(std::exchange(job, nullptr));
 }
 
 }  // namespace gshmem::impl::fortran

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "together.hpp"
+#include "windows.hpp"
 
 namespace gshmem::impl::fortran {
 namespace {
@@ -19,16 +20,6 @@ struct Request {
   bool zero;
   size_t alignment;
 };
-
-gshmem_team_t world_of(gshmem_job_t job) {
-  if (!job) refuse("the job is null: it has not been started, or it has been finalized");
-  return gshmem_world(job);
-}
-
-gshmem_job_t job_of_window(gshmem_window_t window) {
-  if (!window) refuse("the window is null: it has not been made, or it has been destroyed");
-  return gshmem_window_job(window);
-}
 
 // The library has no call that both aligns and clears.
 void clear(gshmem_job_t job, char* block, size_t bytes) {
@@ -98,6 +89,17 @@ void require_same_everywhere(gshmem_team_t world, const std::string& mine) {
         }));
 }
 
+// gshmem_ptr() gives null both for a bad argument and for a PE that is out of reach.
+void* address_on(gshmem_ctx_t ctx, const Array& array, int pe) {
+  if (void* const address = gshmem_ptr(ctx, array.data(), pe)) return address;
+  const int n_pes = gshmem_team_n_pes(gshmem_ctx_team(ctx));
+  if (n_pes < 0) refuse("the context is null, or it has been destroyed, or its job has ended");
+  if (pe < 0 || pe >= n_pes) refuse("pe is ", pe, " but the PEs are 0 to ", n_pes - 1);
+  gshmem_space_t space{};
+  if (array.size() != 0) check(gshmem_space_of(job_of(ctx), array.data(), &space));
+  return nullptr;
+}
+
 }  // namespace
 
 void allocate(gshmem_job_t job, Array array, const Bounds& bounds, const MemoryOptions& options) {
@@ -147,13 +149,8 @@ void free_bytes(gshmem_job_t job, void*& block) {
 }
 
 void point_at_peer(gshmem_ctx_t ctx, void*& remote, Array local, int pe) {
-  remote = gshmem_ptr(ctx, local.data(), pe);
-  if (remote) return;
-  // The library gives the same null for a bad argument. These two tell them apart.
-  gshmem_space_t space{};
-  check(gshmem_space_of(job_of(ctx), local.data(), &space));
-  const int n_pes = gshmem_team_n_pes(gshmem_ctx_team(ctx));
-  if (pe < 0 || pe >= n_pes) refuse("pe is ", pe, " but the PEs are 0 to ", n_pes - 1);
+  remote = nullptr;
+  remote = address_on(ctx, *OnPe(ctx, local, pe, 1), pe);
 }
 
 void point_at_peer(gshmem_ctx_t ctx, Array remote, Array local, int pe) {
@@ -163,14 +160,21 @@ void point_at_peer(gshmem_ctx_t ctx, Array remote, Array local, int pe) {
     refuse("remote has rank ", remote.rank(), " but local has rank ", local.rank());
   }
   if (!local.is_contiguous()) refuse("local must be contiguous: take sections of remote instead");
-  void* address = nullptr;
-  point_at_peer(ctx, address, local, pe);
-  if (address) remote.associate(address, local.lower_bounds(), local.extents());
+  const OnPe theirs(ctx, local, pe, OnPe::pointed_at);
+  void* const address = address_on(ctx, *theirs, pe);
+  if (address) remote.associate(address, local.lower_bounds(), theirs->extents());
 }
 
 void space_of(gshmem_job_t job, Array array, int& space) {
-  gshmem_space_t found{};
-  check(gshmem_space_of(job, array.data(), &found));
+  (void)world_of(job);
+  gshmem_space_t found = GSHMEM_SPACE_HOST;
+  const gshmem_status_t status =
+      gshmem_space_of(job, own_address(gshmem_default_ctx(job), array.data()), &found);
+  if (status == GSHMEM_ERR_ARGUMENT && array.size() == 0) {  // which may have any address
+    gshmem_last_error();  // so that finalize does not warn of this refusal
+  } else {
+    check(status);
+  }
   space = found;
 }
 
@@ -181,31 +185,6 @@ void route_to(gshmem_ctx_t ctx, int space, int pe, int& route, Array why) {
                         text.size()));
   route = found;
   if (why) std::replace_copy(text.begin(), text.end() - 1, why.data(), '\0', ' ');
-}
-
-void create_window(gshmem_job_t job, Array buffer, gshmem_window_t& window) {
-  window = nullptr;
-  together(world_of(job), [&](auto finish) {
-    finish(gshmem_window_create(job, buffer.contiguous_data(), buffer.bytes(), &window));
-  });
-}
-
-void destroy_window(gshmem_window_t& window) {
-  auto* const world = gshmem_world(job_of_window(window));
-  collective(world, forget(window, gshmem_window_destroy(window)));
-}
-
-void find_in_window(gshmem_window_t window, Array offset, void*& address) {
-  (void)job_of_window(window);
-  address = gshmem_window_at(window, scalar_natural(offset));
-  if (!address) refuse("offset is ", offset.natural(0), " but no PE's buffer is that long");
-}
-
-void size_window(gshmem_window_t window, int pe, Array bytes) {
-  const int n_pes = gshmem_n_pes(job_of_window(window));
-  if (pe < 0 || pe >= n_pes) refuse("pe is ", pe, " but the PEs are 0 to ", n_pes - 1);
-  bytes.require_scalar();
-  bytes.set_integer(0, static_cast<int64_t>(gshmem_window_bytes(window, pe)));
 }
 
 }  // namespace gshmem::impl::fortran

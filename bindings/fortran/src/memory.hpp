@@ -32,9 +32,4 @@ void point_at_peer(gshmem_ctx_t ctx, Array remote, Array local, int pe);
 void space_of(gshmem_job_t job, Array array, int& space);
 void route_to(gshmem_ctx_t ctx, int space, int pe, int& route, Array why);
 
-void create_window(gshmem_job_t job, Array buffer, gshmem_window_t& window);
-void destroy_window(gshmem_window_t& window);
-void find_in_window(gshmem_window_t window, Array offset, void*& address);
-void size_window(gshmem_window_t window, int pe, Array bytes);
-
 }  // namespace gshmem::impl::fortran

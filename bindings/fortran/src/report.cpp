@@ -5,7 +5,8 @@
 namespace gshmem::impl::fortran {
 namespace {
 
-thread_local std::string last_error;
+// It has no destructor, which would run before the program's exit handlers.
+thread_local std::array<char, 2048> last_error;
 
 std::string current_message(const char* call, gshmem_job_t job) {
   try {
@@ -24,7 +25,7 @@ std::string current_message(const char* call, gshmem_job_t job) {
 
 extern "C" {
 [[noreturn]] void gshmem_f_error_stop();
-const char* gshmem_f_last_error() { return last_error.c_str(); }
+const char* gshmem_f_last_error() { return last_error.data(); }
 }
 
 void throw_library_error(gshmem_status_t status) {
@@ -32,15 +33,16 @@ void throw_library_error(gshmem_status_t status) {
 }
 
 void report_failure(const char* call, gshmem_job_t job, int* stat, CFI_cdesc_t* errmsg) {
-  last_error = current_message(call, job);
+  const std::string message = current_message(call, job);
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
   if (!stat) {
-    if (job) gshmem_abort(job, last_error.c_str());
+    if (job) gshmem_abort(job, message.c_str());
     gshmem_f_error_stop();
   }
   *stat = current_error().status();
   if (errmsg) {
     std::memset(errmsg->base_addr, ' ', errmsg->elem_len);
-    last_error.copy(static_cast<char*>(errmsg->base_addr), errmsg->elem_len);
+    message.copy(static_cast<char*>(errmsg->base_addr), errmsg->elem_len);
   }
 }
 

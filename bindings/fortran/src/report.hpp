@@ -32,6 +32,13 @@ inline gshmem_job_t job_of(gshmem_ipc_event_t /*event*/) { return nullptr; }
 inline gshmem_job_t job_of(const Array& /*array*/) { return nullptr; }
 inline gshmem_job_t job_of(void* /*address*/) { return nullptr; }
 
+inline gshmem_team_t world_of(gshmem_job_t job) {
+  auto* const world = gshmem_world(job);
+  if (!world)
+    refuse("the job is null or has ended: it has not been started, or has been finalized");
+  return world;
+}
+
 // Call inside a catch block. Returns only if there is a `stat`.
 void report_failure(const char* call, gshmem_job_t job, int* stat, CFI_cdesc_t* errmsg);
 

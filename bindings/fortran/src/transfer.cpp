@@ -16,6 +16,51 @@ gshmem_status_t move_block(const Direction& direction, gshmem_ctx_t ctx, const R
   return call(ctx, run.dest, run.source, run.block_bytes, pe);
 }
 
+// An assignment between a local section and one on a PE.
+class Transfer {
+ public:
+  Transfer(const Direction& direction, gshmem_ctx_t ctx, Array dest, Array source, int pe)
+      : direction_(direction),
+        ctx_(ctx),
+        pe_(pe),
+        remote_(ctx, &direction == &put ? dest : source, pe),
+        dest_(&direction == &put ? *remote_ : dest),
+        source_(&direction == &put ? source : *remote_),
+        plan_(Plan::assignment(dest_, source_)) {}
+
+  // Null unless the C library can do it all in one call that takes no strides.
+  [[nodiscard]] const Run* single_block() const {
+    return plan_.is_one_block() && !overwrites_source() ? &plan_.first_run() : nullptr;
+  }
+
+  void run(When when) const {
+    if (!overwrites_source()) return follow(plan_, direction_, ctx_, pe_, when);
+    if (when.stream) {
+      // Only for a single block is the overlap certain.
+      if (plan_.is_one_block() && dest_.data() != source_.data()) {
+        refuse("dest and source overlap, which they must not on a stream");
+      }
+      return follow(plan_, direction_, ctx_, pe_, when);
+    }
+    gshmem_space_t space{};
+    check(gshmem_space_of(job_of(ctx_), remote_->data(), &space));
+    assign(job_of(ctx_), dest_, source_);
+  }
+
+ private:
+  [[nodiscard]] bool overwrites_source() const {
+    return pe_ == gshmem_team_my_pe(gshmem_ctx_team(ctx_)) && plan_.may_overlap();
+  }
+
+  const Direction& direction_;
+  gshmem_ctx_t ctx_;
+  int pe_;
+  OnPe remote_;
+  Array dest_;
+  Array source_;
+  Plan plan_;
+};
+
 }  // namespace
 
 void follow(const Plan& plan, const Direction& direction, gshmem_ctx_t ctx, int pe, When when) {
@@ -36,7 +81,7 @@ void follow(const Plan& plan, const Direction& direction, gshmem_ctx_t ctx, int 
 
 void move_section(const Direction& direction, gshmem_ctx_t ctx, Array dest, Array source, int pe,
                   When when) {
-  follow(Plan::assignment(dest, source), direction, ctx, pe, when);
+  Transfer(direction, ctx, dest, source, pe).run(when);
 }
 
 void move_bytes(const Direction& direction, gshmem_ctx_t ctx, Array dest, Array source, int pe,
@@ -47,7 +92,13 @@ void move_bytes(const Direction& direction, gshmem_ctx_t ctx, Array dest, Array 
     refuse(local.name(), " has ", local.bytes(), " bytes but ", remote.name(), " only ",
            remote.bytes());
   }
-  const Run run{dest.contiguous_data(), 0, source.contiguous_data(), 0, local.bytes(), 1};
+  Run run{dest.contiguous_data(), 0, source.contiguous_data(), 0, local.bytes(), 1};
+  char* const theirs = OnPe(ctx, remote, pe, local.bytes())->data();
+  if (&direction == &put) {
+    run.dest = theirs;
+  } else {
+    run.source = theirs;
+  }
   check(move_block(direction, ctx, run, pe, on(stream)));
 }
 
@@ -85,28 +136,30 @@ void assign(gshmem_job_t job, Array dest, Array source) {
 
 void put_signal(gshmem_ctx_t ctx, Array dest, Array source, uint64_t& signal, Array value, int op,
                 int pe, When when) {
-  const Plan plan = Plan::assignment(dest, source);
+  const Transfer transfer(put, ctx, dest, source, pe);
   const uint64_t operand = scalar_integer(value);
-  if (!plan.is_one_block()) {
-    follow(plan, put, ctx, pe, when);
+  uint64_t* const word = signal_on_pe(ctx, signal, pe);
+  const Run* const run = transfer.single_block();
+  if (!run) {
+    transfer.run(when);
     if (!when.stream) check(gshmem_fence(ctx));
     return check(send_signal(ctx, signal, value, op, pe, when.stream));
   }
-  const Run& run = plan.first_run();
   const auto how = static_cast<gshmem_signal_op_t>(op);
   const auto from_host = when.non_blocking ? gshmem_put_signal_nbi : gshmem_put_signal;
   check(when.stream
-            ? gshmem_put_signal_on_stream(ctx, run.dest, run.source, run.block_bytes, &signal,
+            ? gshmem_put_signal_on_stream(ctx, run->dest, run->source, run->block_bytes, word,
                                           operand, how, pe, *when.stream)
-            : from_host(ctx, run.dest, run.source, run.block_bytes, &signal, operand, how, pe));
+            : from_host(ctx, run->dest, run->source, run->block_bytes, word, operand, how, pe));
 }
 
 gshmem_status_t send_signal(gshmem_ctx_t ctx, uint64_t& signal, Array value, int op, int pe,
                             const gshmem_stream_t* stream) {
   const uint64_t operand = scalar_integer(value);
   const auto how = static_cast<gshmem_signal_op_t>(op);
-  return stream ? gshmem_signal_on_stream(ctx, &signal, operand, how, pe, *stream)
-                : gshmem_signal(ctx, &signal, operand, how, pe);
+  uint64_t* const word = signal_on_pe(ctx, signal, pe);
+  return stream ? gshmem_signal_on_stream(ctx, word, operand, how, pe, *stream)
+                : gshmem_signal(ctx, word, operand, how, pe);
 }
 
 gshmem_status_t signal_wait(gshmem_ctx_t ctx, const uint64_t& signal, int cmp, Array value,
@@ -114,8 +167,9 @@ gshmem_status_t signal_wait(gshmem_ctx_t ctx, const uint64_t& signal, int cmp, A
   if (seen && stream) refuse("a wait on a stream returns at once, so it cannot give seen=");
   const uint64_t operand = scalar_integer(value);
   const auto how = static_cast<gshmem_cmp_t>(cmp);
-  return stream ? gshmem_signal_wait_on_stream(ctx, &signal, how, operand, *stream)
-                : gshmem_signal_wait(ctx, &signal, how, operand, seen);
+  const uint64_t* const word = own_address(ctx, &signal);
+  return stream ? gshmem_signal_wait_on_stream(ctx, word, how, operand, *stream)
+                : gshmem_signal_wait(ctx, word, how, operand, seen);
 }
 
 gshmem_status_t quiet(gshmem_ctx_t ctx, const int* pe, const gshmem_stream_t* stream) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan.hpp"
-#include "report.hpp"
+#include "windows.hpp"
 
 namespace gshmem::impl::fortran {
 
@@ -38,7 +38,10 @@ template <const Direction& direction>
 __attribute__((always_inline)) inline void move(gshmem_ctx_t ctx, Array dest, Array source, int pe,
                                                 When when) {
   const size_t bytes = dest.common_block(source);
-  if (bytes == 0 || when.stream) [[unlikely]] {
+  const size_t apart =
+      reinterpret_cast<uintptr_t>(dest.data()) - reinterpret_cast<uintptr_t>(source.data());
+  const bool overlap = std::min(apart, 0 - apart) < bytes;
+  if (bytes == 0 || overlap || when.stream || has_uneven_windows()) [[unlikely]] {
     return move_section(direction, ctx, dest, source, pe, when);
   }
   const auto move_block = when.non_blocking ? direction.block_nbi : direction.block;

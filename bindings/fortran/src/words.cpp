@@ -3,6 +3,8 @@
 #include <cstring>
 #include <vector>
 
+#include "windows.hpp"
+
 namespace gshmem::impl::fortran {
 namespace {
 
@@ -74,8 +76,8 @@ class Watch {
 
   template <class Call, class... Results>
   void ask(Call call, Results... results) const {
-    check(call(condition_.ctx, library_type(condition_.words), lowest_, span_, skip_.data(),
-               static_cast<gshmem_cmp_t>(condition_.cmp), values_.data(),
+    check(call(condition_.ctx, library_type(condition_.words), own_address(condition_.ctx, lowest_),
+               span_, skip_.data(), static_cast<gshmem_cmp_t>(condition_.cmp), values_.data(),
                values_.size() / condition_.words.element_bytes(), results...));
   }
 
@@ -112,7 +114,7 @@ bool ask_of_one_word(Call call, const Condition& condition, Results... results) 
   if (word.rank() > 0 || condition.mask) return false;
   word.require(Category::integer);
   Operands value(condition.value, word);
-  check(call(condition.ctx, library_type(word), word.data(),
+  check(call(condition.ctx, library_type(word), own_address(condition.ctx, word.data()),
              static_cast<gshmem_cmp_t>(condition.cmp), value.at(0), results...));
   return true;
 }
@@ -126,8 +128,9 @@ void atomic(decltype(&gshmem_atomic) call, gshmem_atomic_op_t op, gshmem_ctx_t c
     refuse("logicals cannot be added");
   }
   Operands operands(value, atom);
+  const OnPe words(ctx, atom, pe);
   for (size_t i = 0, size = atom.size(); i < size; ++i) {
-    check(call(ctx, type, op, atom.at(i), operands.at(i), old ? old.at(i) : nullptr, pe));
+    check(call(ctx, type, op, words->at(i), operands.at(i), old ? old.at(i) : nullptr, pe));
   }
 }
 
@@ -136,15 +139,16 @@ void compare_swap(decltype(&gshmem_compare_swap) call, gshmem_ctx_t ctx, Array a
   const gshmem_type_t type = atom_type(atom, old);
   Operands from(expected, atom);
   Operands to(desired, atom);
+  const OnPe words(ctx, atom, pe);
   for (size_t i = 0, size = atom.size(); i < size; ++i) {
-    check(call(ctx, type, atom.at(i), from.at(i), to.at(i), old ? old.at(i) : nullptr, pe));
+    check(call(ctx, type, words->at(i), from.at(i), to.at(i), old ? old.at(i) : nullptr, pe));
   }
 }
 
 void try_lock(gshmem_ctx_t ctx, uint64_t& lock, Array taken) {
   require_flag(taken);
   int answer = 0;
-  check(gshmem_try_lock(ctx, &lock, &answer));
+  check(gshmem_try_lock(ctx, lock_address(ctx, lock), &answer));
   taken.set_logical(answer != 0);
 }
 
