@@ -2,7 +2,7 @@
 option(GSHMEM_FORTRAN "Build the Fortran module" ON)
 
 set(GSHMEM_HAS_FORTRAN FALSE)
-if(GSHMEM_FORTRAN)
+if(GSHMEM_FORTRAN AND GSHMEM_RUNS_HERE)
   if(NOT CMAKE_Fortran_COMPILER AND NOT DEFINED ENV{FC})
     # CMake does not look for the versioned names, which are all that some machines have.
     find_program(GSHMEM_GFORTRAN NAMES gfortran gfortran-15 gfortran-14 gfortran-13 gfortran-12)
@@ -27,7 +27,8 @@ if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
       $<$<BOOL:${GSHMEM_WERROR}>:-Werror>)
   add_compile_options("$<$<COMPILE_LANGUAGE:Fortran>:${warnings}>")
 endif()
-gshmem_part("Fortran module" GSHMEM_HAS_FORTRAN "gfortran 12 or flang 19")
+gshmem_part("Fortran module" GSHMEM_HAS_FORTRAN
+            "gfortran 12 or flang 19, and a native build or an emulator")
 
 # Each MPI whose modules this compiler can read joins GSHMEM_FORTRAN_MPIS, and gets the interface
 # target gshmem_FAMILY_fortran. The wrapper is only asked for flags: its own compiler may be absent.

@@ -1,6 +1,10 @@
 # The manual is laid out in the build tree as it is installed, so `man -M build/man` reads it.
 set(manual ${CMAKE_CURRENT_BINARY_DIR})
-set(generated "")
+set(header ${PROJECT_SOURCE_DIR}/include/c/gshmem.h)
+add_custom_target(gshmem-manual ALL)
+foreach(section 1 3 5 7)
+  install(DIRECTORY ${manual}/man${section} TYPE MAN COMPONENT manual OPTIONAL)
+endforeach()
 
 file(GLOB written CONFIGURE_DEPENDS *.[1-9])
 foreach(page IN LISTS written)
@@ -9,48 +13,10 @@ foreach(page IN LISTS written)
   configure_file(${page} ${manual}/man${section}/${name} COPYONLY)
 endforeach()
 
-# These pages of docs/ are pages of section 7 too.
-set(concepts cpp.md:gshmem_cpp device.md:gshmem_device gda.md:gshmem_gda
-             memory-model.md:gshmem_memory_model network.md:gshmem_transports verbs.md:gshmem_verbs)
-
-find_program(GSHMEM_AWK NAMES awk mawk gawk)
-gshmem_part("manual pages of the functions and concepts" GSHMEM_AWK "awk")
-if(GSHMEM_AWK)
-  set(here ${CMAKE_CURRENT_SOURCE_DIR})
-  set(bindings ${PROJECT_SOURCE_DIR}/bindings/fortran)
-  file(STRINGS gshmem.7 heading REGEX "^.TH")
-  string(REGEX MATCH "[0-9]+-[0-9]+-[0-9]+" date "${heading}")
-  set(awk ${GSHMEM_AWK} -v date=${date} -v folder=. -v source=${here} -f ${here}/roff.awk)
-
-  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/c/gshmem*.h)
-  file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
-  add_custom_command(OUTPUT functions.stamp
-    COMMAND ${CMAKE_COMMAND} -E rm -rf man3
-    COMMAND ${CMAKE_COMMAND} -E make_directory man3
-    COMMAND ${CMAKE_COMMAND} -DBINDINGS=${bindings} -DOUTPUT=fortran_forms.txt
-            -P ${here}/fortran_forms.cmake
-    COMMAND ${awk} -f ${here}/read_headers.awk -f ${here}/function_pages.awk
-            fortran_forms.txt ${headers}
-    COMMAND ${CMAKE_COMMAND} -E touch functions.stamp
-    DEPENDS roff.awk read_headers.awk function_pages.awk fortran_forms.cmake gshmem_fortran.7.in
-            ${bindings}/calls.cmake ${bindings}/gshmem.f90.in ${headers} ${examples}
-    COMMENT "Generating the manual pages of the functions" VERBATIM)
-  list(APPEND generated functions.stamp)
-
-  list(JOIN concepts " " all_concepts)
-  foreach(concept IN LISTS concepts)
-    string(REGEX MATCH "(.*):(.*)" concept ${concept})
-    set(text ${PROJECT_SOURCE_DIR}/docs/${CMAKE_MATCH_1})
-    set(page man7/${CMAKE_MATCH_2}.7)
-    add_custom_command(OUTPUT ${page}
-      COMMAND ${awk} -f ${here}/markdown_page.awk -v "pages=${all_concepts}" ${text} > ${page}
-      DEPENDS roff.awk markdown_page.awk ${text} VERBATIM)
-    list(APPEND generated ${page})
-  endforeach()
-endif()
-
-if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
-  set(runs_here TRUE)
+# Two pages are templates that a table of the source fills in.
+gshmem_part("manual pages of the settings and of Fortran" GSHMEM_RUNS_HERE
+            "a native build or an emulator")
+if(GSHMEM_RUNS_HERE)
   add_executable(gshmem-settings-page settings_page.cpp)
   target_link_libraries(gshmem-settings-page PRIVATE gshmem_support)
   set_target_properties(gshmem-settings-page PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${manual})
@@ -58,13 +24,62 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
     COMMAND ${CMAKE_COMMAND} -E make_directory man5
     COMMAND gshmem-settings-page ${CMAKE_CURRENT_SOURCE_DIR}/gshmem.conf.5.in man5/gshmem.conf.5
     DEPENDS gshmem-settings-page gshmem.conf.5.in VERBATIM)
-  list(APPEND generated man5/gshmem.conf.5)
+
+  if(NOT TARGET gshmem-fortran-generator)
+    add_subdirectory(${PROJECT_SOURCE_DIR}/bindings/fortran/generator generator EXCLUDE_FROM_ALL)
+  endif()
+  gshmem_fortran_generate(${header} gshmem_fortran.7.in man7/gshmem_fortran.7)
+  gshmem_fortran_generate(${header} convert/forms.xml.in forms.xml)
+  add_custom_target(gshmem-forms DEPENDS forms.xml)
+  add_dependencies(gshmem-manual gshmem-forms)
+  target_sources(gshmem-manual PRIVATE ${manual}/man5/gshmem.conf.5 ${manual}/man7/gshmem_fortran.7)
 endif()
-gshmem_part("manual page of the settings" runs_here "a native build or an emulator")
 
-add_custom_target(gshmem-manual ALL DEPENDS ${generated})
-foreach(section 1 3 5 7)
-  install(DIRECTORY ${manual}/man${section} TYPE MAN COMPONENT manual OPTIONAL)
-endforeach()
+# The other pages come from the headers and from docs/. The source tarball has them ready-made.
+find_package(Doxygen QUIET)
+find_program(GSHMEM_XSLTPROC xsltproc)
+find_program(GSHMEM_PANDOC pandoc)
+if(GSHMEM_PANDOC)
+  execute_process(COMMAND ${GSHMEM_PANDOC} --version OUTPUT_VARIABLE pandoc_version)
+  string(REGEX MATCH "[0-9.]+" pandoc_version "${pandoc_version}")
+endif()
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/prebuilt)
+  file(COPY prebuilt/ DESTINATION ${manual})
+  set(has_pages TRUE)
+elseif(GSHMEM_RUNS_HERE AND DOXYGEN_FOUND AND GSHMEM_XSLTPROC
+       AND pandoc_version VERSION_GREATER_EQUAL 2.17)
+  file(GLOB sources CONFIGURE_DEPENDS convert/* examples/*.c ../include/c/gshmem*.h ../docs/*.md)
+  add_custom_command(OUTPUT converted.stamp DEPENDS ${manual}/forms.xml ${sources}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/convert/run forms.xml .
+    COMMAND ${CMAKE_COMMAND} -E touch converted.stamp
+    COMMENT "Converting the headers and docs/ to manual pages" VERBATIM)
+  target_sources(gshmem-manual PRIVATE ${manual}/converted.stamp)
+  set(has_pages TRUE)
+endif()
+gshmem_part("manual pages of the functions and concepts" has_pages
+            "the source tarball, or Doxygen, xsltproc and Pandoc 2.17")
 
-include(html.cmake)
+# The target gshmem-html: the headers and docs/ as web pages, in man/html of the build folder.
+gshmem_part("web pages (target gshmem-html)" DOXYGEN_FOUND "Doxygen")
+if(NOT DOXYGEN_FOUND)
+  return()
+endif()
+
+set(DOXYGEN_USE_MDFILE_AS_MAINPAGE ${PROJECT_SOURCE_DIR}/README.md)
+set(DOXYGEN_STRIP_FROM_INC_PATH ${PROJECT_SOURCE_DIR}/include/c ${PROJECT_SOURCE_DIR}/include/cpp)
+set(DOXYGEN_EXCLUDE_PATTERNS */gshmem-openshmem/* */gshmem/detail/* */rocshmem/*)
+set(DOXYGEN_EXCLUDE_SYMBOLS detail)
+set(DOXYGEN_EXTRACT_ALL YES)
+set(DOXYGEN_EXTRACT_STATIC YES)
+set(DOXYGEN_SORT_MEMBER_DOCS NO)
+set(DOXYGEN_GENERATE_TREEVIEW YES)
+set(DOXYGEN_HAVE_DOT NO)
+set(DOXYGEN_MARKDOWN_ID_STYLE GITHUB)
+set(DOXYGEN_QUIET YES)
+set(DOXYGEN_MACRO_EXPANSION YES)
+set(DOXYGEN_PREDEFINED GSHMEM_API= GSHMEM_INT_BASED= GSHMEM_DEVICE= GSHMEM_HOST_DEVICE= __HIPCC__)
+# The commands that convert/Doxyfile explains.
+set(DOXYGEN_ALIASES [["collective=\par Collective^^" "threads=\par Threads^^" "fortran=\par Fortran^^"]])
+set(DOXYGEN_VERBATIM_VARS DOXYGEN_ALIASES)
+doxygen_add_docs(gshmem-html README.md CONTRIBUTING.md docs include
+                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Generating the web pages")

@@ -54,7 +54,9 @@ rpm      rpm               rpmbuild
 rpm      ninja-build       ninja
 check    lintian           lintian
 check    mmdebstrap        mmdebstrap
-html     doxygen           doxygen
+manual   doxygen           doxygen
+manual   xsltproc          xsltproc
+manual   pandoc            pandoc
 '
 
 say() { printf '\n== %s\n' "$*"; }

@@ -29,7 +29,7 @@ else()
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gshmem COMPONENT fortran)
 endif()
 
-include(cmake/Compiler.cmake)
+include(Compiler.cmake)
 # Other compilers link their runtime statically, and a shared library would bring a second copy.
 # A user's own build is static so that programs need no path to it.
 set(library_type STATIC)
@@ -37,8 +37,9 @@ if(compiler STREQUAL "gfortran" AND TARGET gshmem)
   set(library_type SHARED)
 endif()
 
-include(cmake/Generate.cmake)
-generate_binding(${c_headers}/gshmem.h)
+add_subdirectory(generator)
+gshmem_fortran_generate(${c_headers}/gshmem.h gshmem.f90.in gshmem.f90 ${compiler} ${more_types})
+gshmem_fortran_generate(${c_headers}/gshmem.h src/entries.cpp.in entries.cpp ${compiler} ${more_types})
 
 # The header is copied because its own folder holds others that would hide the C++ compiler's.
 set(generated ${CMAKE_CURRENT_BINARY_DIR})

@@ -20,7 +20,6 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.22
-BuildRequires:  gawk
 BuildRequires:  gcc-c++
 BuildRequires:  gcc-gfortran >= 12
 BuildRequires:  hwloc-devel

@@ -10,8 +10,8 @@ set(environment
   PREFIX=${CMAKE_INSTALL_PREFIX} LIBDIR=${CMAKE_INSTALL_LIBDIR} VERSION=${PROJECT_VERSION}
   CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
 foreach(check install_and_move pkg_config find_package headers headers_clang symbols
-              every_symbol_links names dependencies constructors manual manual_lint subproject
-              plugin_source packaging every_file_is_packaged)
+              every_symbol_links names dependencies constructors manual manual_of_functions
+              manual_lint subproject plugin_source packaging every_file_is_packaged)
   gshmem_add_test(install.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check}
                   ENV ${environment})
   if(check STREQUAL "install_and_move")

@@ -202,11 +202,16 @@ check_constructors() {
   ((bytes / 8 <= toolchain)) || fail "constructors run at load time: $(grep _GLOBAL__ <<<"$symbols")"
 }
 
-check_manual() {
+check_manual_of_functions() {
   local name
+  [[ -d $manual/man3 ]] || skip "the build had no Doxygen, xsltproc or Pandoc"
   for name in $(declared_functions); do
     grep -qx ".SS $name()" "$manual/man3/$name.3" || fail "$name has no manual page"
   done
+}
+
+check_manual() {
+  local name
   for name in "$tree"/bin/*; do
     [[ -s $manual/man1/${name##*/}.1 ]] || fail "${name##*/} has no manual page"
   done

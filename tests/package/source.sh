@@ -22,6 +22,9 @@ cmake --build consumer
 expect 0 consumer/_deps/gshmem-build/bin/gshmem-run -n 2 consumer/ring-cpp
 prints "PE 0 got 1" "PE 1 got 0"
 
+[[ -e consumer/_deps/gshmem-build/man/man3/gshmem_put.3 && ! -e consumer/_deps/gshmem-build/man/converted.stamp ]] ||
+  fail "the tarball's manual pages were not used"
+
 cmake --build consumer --target gshmem-html
 expect 0 cat consumer/_deps/gshmem-build/man/html/gshmem_8h.html
 says gshmem_put_signal

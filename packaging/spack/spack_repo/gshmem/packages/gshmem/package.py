@@ -20,6 +20,7 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
     version("main", branch="main")
 
     variant("fortran", default=True, description="Build the Fortran module")
+    variant("man", default=False, description="Build the manual pages of the functions")
     variant("mpi", default=True, description="Build the plugin for Open MPI or for MPICH's ABI")
     variant("pmix", default=False, description="Build the plugin that starts jobs through PMIx")
     variant("verbs", default=False, description="Build the plugin for InfiniBand and RoCE")
@@ -27,8 +28,9 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("fortran", type="build", when="+fortran")
-    depends_on("awk", type="build")
     depends_on("cmake@3.22:", type="build")
+    for tool in "doxygen", "libxslt", "pandoc@2.17:":
+        depends_on(tool, type="build", when="+man")
     depends_on("cuda@11.8:", when="+cuda")
     depends_on("hip", when="+rocm")
     depends_on("mpi", when="+mpi")
@@ -63,4 +65,6 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
         for plugin, needs in ("NVTX", "+cuda"), ("PMIX", "+pmix"), ("VERBS", "+verbs"):
             if not spec.satisfies(needs):
                 args.append(self.define(f"GSHMEM_{plugin}_INCLUDE_DIR", False))
+        if not spec.satisfies("+man"):
+            args.append(self.define("GSHMEM_PANDOC", False))
         return args

@@ -1,4 +1,4 @@
-# What depends on the Fortran compiler: its name, its module folder and its descriptor header.
+# What depends on the Fortran compiler: its name, module folder, descriptor header and kinds.
 file(REAL_PATH ${CMAKE_Fortran_COMPILER} compiler_home)
 cmake_path(GET compiler_home PARENT_PATH compiler_home)
 string(TOLOWER ${CMAKE_Fortran_COMPILER_ID} compiler)
@@ -27,3 +27,14 @@ set(GSHMEM_FORTRAN_MODULE_DIR ${module_dir} CACHE STRING "Where gshmem.mod is in
 find_file(GSHMEM_FORTRAN_CFI_HEADER ISO_Fortran_binding.h PATHS ${header_folders}
           NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED
           DOC "The Fortran compiler's own ISO_Fortran_binding.h")
+
+include(CheckFortranSourceCompiles)
+set(CMAKE_REQUIRED_QUIET ON)
+set(more_types "")
+foreach(type "integer(16)" "real(10)" "complex(10)" "real(16)" "complex(16)")
+  string(MAKE_C_IDENTIFIER GSHMEM_FORTRAN_HAS_${type} known)
+  check_fortran_source_compiles("${type} :: x\nend" ${known} SRC_EXT f90)
+  if(${known})
+    list(APPEND more_types ${type})
+  endif()
+endforeach()

@@ -1,0 +1,435 @@
+// The module's procedures. Each row becomes a Fortran interface, the C++ entry point behind it, and
+// a line of the manual, so the three cannot disagree. To bind a new C function, add a row.
+//
+// Specifics are numbered within their generic and are ABI, so a new row goes after those of its
+// name.
+#include "table.hpp"
+
+namespace gshmem::generator {
+namespace {
+
+// Of any type and rank. A buffer may still be in use after the call has returned.
+constexpr Passing buffer_in{"type(*)", "dimension(..), target, asynchronous, intent(in)"};
+constexpr Passing buffer_inout{"type(*)", "dimension(..), target, asynchronous, intent(inout)"};
+constexpr Passing any_in{"type(*)", "dimension(..), intent(in)"};
+constexpr Passing any_inout{"type(*)", "dimension(..), intent(inout)"};
+
+constexpr Passing text_in{"character(kind=c_char, len=*)", "intent(in)"};
+constexpr Passing text_out{"character(kind=c_char, len=*)", "intent(out)"};
+constexpr Passing integer_in{"integer(c_int)", "intent(in)", "const int"};
+constexpr Passing integer_out{"integer(c_int)", "intent(out)", "int"};
+constexpr Passing word{"integer(c_int64_t)", "target, asynchronous, intent(inout)", "uint64_t"};
+constexpr Passing word_out{"integer(c_int64_t)", "intent(out)", "uint64_t"};
+constexpr Passing size_from_gpu{"integer(c_size_t)", "target, asynchronous, intent(inout)",
+                                "size_t"};
+constexpr Passing address_in{"type(c_ptr)", "intent(in)", "void* const"};
+constexpr Passing address_inout{"type(c_ptr)", "intent(inout)", "void*"};
+constexpr Passing address_out{"type(c_ptr)", "intent(out)", "void*"};
+
+constexpr Passing id_in{"type(gshmem_unique_id)", "intent(in)", "const gshmem_unique_id_t"};
+constexpr Passing id_out{"type(gshmem_unique_id)", "intent(out)", "gshmem_unique_id_t"};
+constexpr Passing ipc_handle_out{"type(gshmem_ipc_handle)", "intent(out)", "gshmem_ipc_handle_t"};
+constexpr Passing allgather_procedure{"procedure(gshmem_allgather)", "", "Allgather"};
+
+// A handle that a call uses, makes or ends.
+struct Handle {
+  std::string_view name, type, cxx, const_cxx, of_job{};
+
+  [[nodiscard]] constexpr Argument used() const {
+    return {name, {type, "intent(in)", const_cxx, of_job}};
+  }
+  [[nodiscard]] constexpr Argument made() const { return {name, {type, "intent(out)", cxx}}; }
+  [[nodiscard]] constexpr Argument ended() const { return {name, {type, "intent(inout)", cxx}}; }
+};
+
+constexpr Handle a_job{"job", "type(gshmem_job)", "gshmem_job_t", "const gshmem_job_t"};
+constexpr Handle a_team{"team", "type(gshmem_team)", "gshmem_team_t", "const gshmem_team_t",
+                        "gshmem_world"};
+constexpr Handle a_ctx{"ctx", "type(gshmem_ctx)", "gshmem_ctx_t", "const gshmem_ctx_t",
+                       "gshmem_default_ctx"};
+constexpr Handle a_window{"window", "type(gshmem_window)", "gshmem_window_t",
+                          "const gshmem_window_t"};
+constexpr Handle a_stream{"stream", "type(gshmem_stream)", "gshmem_stream_t",
+                          "const gshmem_stream_t"};
+constexpr Handle an_event{"event", "type(gshmem_ipc_event)", "gshmem_ipc_event_t",
+                          "const gshmem_ipc_event_t"};
+
+constexpr Argument optional(Argument argument) {
+  return {argument.name, argument.passing, Presence::optional};
+}
+constexpr Argument by_keyword(Argument argument) {
+  return {argument.name, argument.passing, Presence::by_keyword};
+}
+constexpr Argument named(std::string_view name, Argument argument) {
+  return {name, argument.passing};
+}
+
+// The arguments that many calls have.
+constexpr Argument job = a_job.used();
+constexpr Argument team = a_team.used();
+constexpr Argument ctx = a_ctx.used();
+constexpr Argument window = a_window.used();
+constexpr Argument stream = a_stream.used();
+constexpr Argument event = an_event.used();
+constexpr Argument dest{"dest", buffer_inout};
+constexpr Argument source{"source", buffer_in};
+constexpr Argument signal{"signal", word};
+constexpr Argument value{"value", any_in};
+constexpr Argument bytes{"bytes", any_in};
+constexpr Argument pe{"pe", integer_in};
+constexpr Argument op{"op", integer_in};
+constexpr Argument cmp{"cmp", integer_in};
+
+Section jobs() {
+  return {
+      "jobs",
+      {
+          {"init",
+           {a_job.made(), by_keyword({"comm", integer_in}), by_keyword({"settings", text_in}),
+            by_keyword({"heap_size", any_in}), by_keyword({"rank", integer_in}),
+            by_keyword({"n_pes", integer_in}), by_keyword({"unique_id", id_in}),
+            by_keyword({"allgather", allgather_procedure}), by_keyword({"user_data", address_in})},
+           "init(job, comm, settings, heap_size, rank, n_pes, unique_id, allgather, user_data)"},
+          {"finalize", {a_job.ended()}, "finalize(job)"},
+          {"abort",
+           {job, optional({"reason", text_in})},
+           "gshmem_abort(job, reason ? reason.text().c_str() : nullptr)"},
+          {"check", {job}, "gshmem_check(job)"},
+          {"make_unique_id", {{"id", id_out}}, "gshmem_make_unique_id(&id)"},
+      },
+      {{"my_pe", "job", "integer"}, {"n_pes", "job", "integer"}},
+      {{"last_error", ""}, {"status_name", "status"}, {"version", ""}}};
+}
+
+void add(Section& section, std::initializer_list<Call> calls) {
+  section.calls.insert(section.calls.end(), calls);
+}
+
+Section memory(const std::vector<std::string_view>& more_types) {
+  constexpr Argument space{"space", integer_in};
+  constexpr Argument zero = by_keyword({"zero", any_in});
+  constexpr Argument alignment = by_keyword({"alignment", any_in});
+  constexpr Argument block{"block", address_inout};
+  constexpr Argument answer{"answer", any_inout};
+  std::vector<std::string_view> types{"integer(int8)",  "integer(int16)",  "integer(int32)",
+                                      "integer(int64)", "logical(int8)",   "logical(int16)",
+                                      "logical(int32)", "logical(int64)",  "real(real32)",
+                                      "real(real64)",   "complex(real32)", "complex(real64)"};
+  types.insert(types.end(), more_types.begin(), more_types.end());
+
+  Section section{"memory", {}};
+  for (const std::string_view type : types) {
+    const Passing pointer_in{type, "dimension(..), pointer, intent(in)"};
+    const Passing pointer_out{
+        .type = type, .attributes = "dimension(..), pointer, intent(out)", .sets_pointer = true};
+    const Passing pointer_inout{
+        .type = type, .attributes = "dimension(..), pointer, intent(inout)", .sets_pointer = true};
+    add(section,
+        {
+            {"allocate",
+             {job,
+              {"array", pointer_out},
+              optional({"extents", any_in}),
+              by_keyword({"lbounds", any_in}),
+              by_keyword({"ubounds", any_in}),
+              by_keyword(space),
+              zero,
+              alignment},
+             "allocate(job, array, {extents, lbounds, ubounds}, {space, zero, alignment})"},
+            {"deallocate", {job, {"array", pointer_inout}}, "deallocate(job, array)"},
+            {"ptr",
+             {ctx, {"remote", pointer_out}, {"local", pointer_in}, pe},
+             "point_at_peer(ctx, remote, local, pe)"},
+        });
+  }
+  add(section,
+      {
+          {"ptr",
+           {ctx, {"remote", address_out}, {"local", buffer_in}, pe},
+           "point_at_peer(ctx, remote, local, pe)"},
+          {"malloc",
+           {job, {"block", address_out}, bytes, by_keyword(space), zero, alignment},
+           "allocate_bytes(job, block, bytes, {space, zero, alignment})"},
+          {"realloc",
+           {job, block, bytes, by_keyword(space)},
+           "reallocate_bytes(job, block, bytes, space)"},
+          {"free", {job, block}, "free_bytes(job, block)"},
+          {"space_of",
+           {job, {"array", buffer_in}, {"space", integer_out}},
+           "space_of(job, array, space)"},
+          {"route_to",
+           {ctx, space, pe, {"route", integer_out}, optional({"why", text_out})},
+           "route_to(ctx, space, pe, route, why)"},
+          {"has_cpu_atomics",
+           {job, answer},
+           "answer.set_logical(gshmem_has_cpu_atomics(job) != 0)"},
+          {"is_profiled", {job, answer}, "answer.set_logical(gshmem_is_profiled(job) != 0)"},
+      });
+  return section;
+}
+
+Section windows() {
+  return {
+      "windows",
+      {
+          {"window_create",
+           {job, {"buffer", buffer_inout}, a_window.made()},
+           "create_window(job, buffer, window)"},
+          {"window_destroy", {a_window.ended()}, "destroy_window(window)"},
+          {"window_at",
+           {window, {"offset", any_in}, {"address", address_out}},
+           "find_in_window(window, offset, address)"},
+          {"window_bytes", {window, pe, {"bytes", any_inout}}, "size_window(window, pe, bytes)"},
+          {"window_is_coherent",
+           {window, {"coherent", any_inout}},
+           "coherent.set_logical(gshmem_window_is_coherent(window) != 0)"},
+      },
+      {{"window_job", "window", "job"}}};
+}
+
+Section transfers() {
+  Section section{
+      "transfers",
+      {},
+      {{"default_ctx", "job", "ctx"}, {"team_ctx", "team", "ctx"}, {"ctx_team", "ctx", "team"}}};
+  for (const std::string verb : {"put", "get"}) {
+    add(section, {
+                     {verb,
+                      {ctx, dest, source, pe, optional(stream)},
+                      "move<" + verb + ">(ctx, dest, source, pe, on(stream))"},
+                     {verb + "_nbi",
+                      {ctx, dest, source, pe},
+                      "move<" + verb + ">(ctx, dest, source, pe, nbi)"},
+                     {verb + "_bytes",
+                      {ctx, dest, source, pe, optional(stream)},
+                      "move_bytes(" + verb + ", ctx, dest, source, pe, stream)"},
+                 });
+  }
+  add(section, {
+                   {"put_signal",
+                    {ctx, dest, source, signal, value, op, pe, optional(stream)},
+                    "put_signal(ctx, dest, source, signal, value, op, pe, on(stream))"},
+                   {"put_signal_nbi",
+                    {ctx, dest, source, signal, value, op, pe},
+                    "put_signal(ctx, dest, source, signal, value, op, pe, nbi)"},
+                   {"signal",
+                    {ctx, signal, value, op, pe, optional(stream)},
+                    "send_signal(ctx, signal, value, op, pe, stream)"},
+                   {"signal_fetch",
+                    {ctx, signal, {"value", word_out}},
+                    "gshmem_signal_fetch(ctx, own_address(ctx, &signal), &value)"},
+                   {"signal_wait",
+                    {ctx, signal, cmp, value, optional(stream), by_keyword({"seen", word_out})},
+                    "signal_wait(ctx, signal, cmp, value, seen, stream)"},
+                   {"fence", {ctx}, "gshmem_fence(ctx)"},
+                   {"quiet", {ctx, optional(stream), by_keyword(pe)}, "quiet(ctx, pe, stream)"},
+                   {"ctx_create", {team, a_ctx.made()}, "gshmem_ctx_create(team, &ctx)"},
+                   {"ctx_destroy", {a_ctx.ended()}, "forget(ctx, gshmem_ctx_destroy(ctx))"},
+               });
+  return section;
+}
+
+Section words() {
+  constexpr Argument atom{"atom", buffer_inout};
+  constexpr Argument old = by_keyword({"old", buffer_inout});
+  constexpr Argument lock{"lock", word};
+  constexpr Argument watched{"words", buffer_in};
+  constexpr Argument mask = by_keyword({"mask", any_in});
+  const std::string condition = "{ctx, words, cmp, value, mask}";
+
+  Section section{"words", {}};
+  for (const std::string nbi : {"", "_nbi"}) {
+    const std::string atomic = "atomic(gshmem_atomic" + nbi + ", GSHMEM_ATOMIC_";
+    const Arguments update{ctx, atom, value, pe, old};
+    add(section,
+        {
+            {"atomic_fetch" + nbi,
+             {ctx, {"value", buffer_inout}, {"atom", buffer_in}, pe},
+             atomic + "FETCH, ctx, atom, {}, pe, value)"},
+            {"atomic_set" + nbi, update, atomic + "SET, ctx, atom, value, pe, old)"},
+            {"atomic_add" + nbi, update, atomic + "ADD, ctx, atom, value, pe, old)"},
+            {"atomic_and" + nbi, update, atomic + "AND, ctx, atom, value, pe, old)"},
+            {"atomic_or" + nbi, update, atomic + "OR, ctx, atom, value, pe, old)"},
+            {"atomic_xor" + nbi, update, atomic + "XOR, ctx, atom, value, pe, old)"},
+            {"compare_swap" + nbi,
+             {ctx, atom, {"expected", any_in}, {"desired", any_in}, pe, old},
+             "compare_swap(gshmem_compare_swap" + nbi + ", ctx, atom, expected, desired, pe, old)"},
+        });
+  }
+  const Arguments find_one{ctx, watched, cmp, value, {"index", integer_out}, mask};
+  const Arguments find_many{
+      ctx, watched, cmp, value, {"indices", any_inout}, {"count", integer_out}, mask};
+  add(section, {
+                   {"lock", {ctx, lock}, "gshmem_lock(ctx, lock_address(ctx, lock))"},
+                   {"try_lock", {ctx, lock, {"taken", any_inout}}, "try_lock(ctx, lock, taken)"},
+                   {"unlock", {ctx, lock}, "gshmem_unlock(ctx, lock_address(ctx, lock))"},
+                   {"wait", {ctx, watched, cmp, value, mask}, "wait_all(" + condition + ")"},
+                   {"test",
+                    {ctx, watched, cmp, value, {"met", any_inout}, mask},
+                    "test_all(" + condition + ", met)"},
+                   {"wait_any", find_one, "find_any(gshmem_wait_any, " + condition + ", index)"},
+                   {"test_any", find_one, "find_any(gshmem_test_any, " + condition + ", index)"},
+                   {"wait_some", find_many,
+                    "find_some(gshmem_wait_some, " + condition + ", indices, count)"},
+                   {"test_some", find_many,
+                    "find_some(gshmem_test_some, " + condition + ", indices, count)"},
+               });
+  return section;
+}
+
+Section teams() {
+  constexpr Argument parent = named("parent", team);
+  return {"teams",
+          {
+              {"team_split",
+               {parent, {"color", integer_in}, {"key", integer_in}, a_team.made()},
+               "collective(parent, gshmem_team_split(parent, color, key, &team))"},
+              {"team_split_strided",
+               {parent,
+                {"start", integer_in},
+                {"stride", integer_in},
+                {"size", integer_in},
+                a_team.made()},
+               "collective(parent, gshmem_team_split_strided(parent, start, stride, size, &team))"},
+              {"team_split_2d",
+               {parent,
+                {"width", integer_in},
+                named("row", a_team.made()),
+                named("column", a_team.made())},
+               "collective(parent, gshmem_team_split_2d(parent, width, &row, &column))"},
+              {"team_destroy", {a_team.ended()}, "forget(team, gshmem_team_destroy(team))"},
+          },
+          {
+              {"world", "job", "team"},
+              {"node_team", "job", "team"},
+              {"shared_team", "job", "team"},
+              {"my_pe", "team", "integer", "team_my_pe"},
+              {"n_pes", "team", "integer", "team_n_pes"},
+              {"team_job", "team", "job"},
+          },
+          {{"is_member", "team"}, {"team_translate", "from, pe, to"}}};
+}
+
+Section collectives() {
+  const Arguments exchange{team, dest, source, optional(stream)};
+  const Arguments reduction{team, dest, op, optional(stream), by_keyword(source)};
+  const auto reduce = [](const std::string& name) {
+    return "reduce({gshmem_" + name + ", gshmem_" + name +
+           "_on_stream}, team, dest, source, op, stream)";
+  };
+  return {
+      "collectives",
+      {
+          {"barrier",
+           {team, optional(stream)},
+           "synchronize({gshmem_barrier, gshmem_barrier_on_stream}, team, stream)"},
+          {"sync",
+           {team, optional(stream)},
+           "synchronize({gshmem_sync, gshmem_sync_on_stream}, team, stream)"},
+          {"broadcast",
+           {team, dest, {"root", integer_in}, optional(stream), by_keyword(source)},
+           "broadcast(team, dest, source, root, stream)"},
+          {"collect", exchange, "collect(team, dest, source, stream)"},
+          {"collectv",
+           {team, dest, source, by_keyword({"total", any_inout})},
+           "collectv(team, dest, source, total)"},
+          {"alltoall", exchange, "alltoall(team, dest, source, stream)"},
+          {"alltoall_strided", exchange, "alltoall_strided(team, dest, source, stream)"},
+          {"alltoallv",
+           {team,
+            dest,
+            {"dest_counts", any_in},
+            source,
+            {"source_counts", any_in},
+            by_keyword({"dest_offsets", any_in}),
+            by_keyword({"source_offsets", any_in})},
+           "alltoallv(team, {dest, dest_counts, dest_offsets}, {source, source_counts, "
+           "source_offsets})"},
+          {"reduce", reduction, reduce("reduce")},
+          {"inclusive_scan", reduction, reduce("inclusive_scan")},
+          {"exclusive_scan", reduction, reduce("exclusive_scan")},
+          {"reduce_scatter",
+           {team, dest, source, op, optional(stream)},
+           "reduce_scatter(team, dest, source, op, stream)"},
+          // The GPU reads and writes these sizes itself, so they stay in bytes, under the C names.
+          {"collectv_on_stream",
+           {team, dest, source, stream, by_keyword({"total_bytes", size_from_gpu})},
+           "collectv_on_stream(team, dest, source, total_bytes, stream)"},
+          {"alltoallv_on_stream",
+           {team,
+            dest,
+            {"dest_bytes", buffer_in},
+            source,
+            {"source_bytes", buffer_in},
+            {"dest_offsets", buffer_in},
+            {"source_offsets", buffer_in},
+            stream},
+           "alltoallv_on_stream(team, {dest, dest_bytes, dest_offsets}, {source, source_bytes, "
+           "source_offsets}, stream)"},
+      }};
+}
+
+Section gpus() {
+  constexpr Argument layout{"layout", integer_in};
+  constexpr Argument handle{"handle", any_inout};
+  return {"gpus",
+          {
+              {"gpu_count", {job, {"count", integer_out}}, "gshmem_gpu_count(job, &count)"},
+              {"gpu_select",
+               {job, by_keyword({"device", integer_in})},
+               "gshmem_gpu_select(job, device ? *device : GSHMEM_GPU_BY_LOCAL_RANK)"},
+              {"gpu_device", {job, {"device", integer_out}}, "gshmem_gpu_device(job, &device)"},
+              {"copy", {job, dest, source}, "assign(job, dest, source)"},
+              {"stream_create", {job, a_stream.made()}, "gshmem_stream_create(job, &stream)"},
+              {"stream_destroy",
+               {job, a_stream.ended()},
+               "forget(stream, gshmem_stream_destroy(job, stream))"},
+              {"stream_synchronize", {job, stream}, "gshmem_stream_synchronize(job, stream)"},
+              {"device_handle",
+               {ctx, layout, handle},
+               "gshmem_device_handle(ctx, layout, handle.contiguous_data(), handle.bytes())"},
+              {"device_window_handle",
+               {ctx, window, layout, handle},
+               "gshmem_device_window_handle(ctx, window, layout, handle.contiguous_data(), "
+               "handle.bytes())"},
+          }};
+}
+
+Section ipc() {
+  constexpr Argument exported{"handle", ipc_handle_out};
+  constexpr Argument received{"handle", any_in};
+  return {
+      "ipc",
+      {
+          {"ipc_export",
+           {{"array", buffer_in}, exported},
+           "gshmem_ipc_export(array.contiguous_data(), array.bytes(), &handle)"},
+          {"ipc_import",
+           {received, {"address", address_out}, by_keyword({"bytes", any_inout})},
+           "import_range(handle, address, bytes)"},
+          {"ipc_close", {{"address", address_inout}}, "forget(address, gshmem_ipc_close(address))"},
+          {"ipc_exchange",
+           {team, {"buffers", any_in}, bytes, {"addresses", any_inout}},
+           "exchange_buffers(team, buffers, bytes, addresses)"},
+          {"ipc_forget", {team}, "collective(team, gshmem_ipc_forget(team))"},
+          {"ipc_event_create", {an_event.made()}, "gshmem_ipc_event_create(&event)"},
+          {"ipc_event_export", {event, exported}, "gshmem_ipc_event_export(event, &handle)"},
+          {"ipc_event_import",
+           {received, an_event.made()},
+           "gshmem_ipc_event_import(handle.contiguous_data(), handle.bytes(), &event)"},
+          {"ipc_event_record", {event, stream}, "gshmem_ipc_event_record(event, stream)"},
+          {"ipc_event_wait", {event, stream}, "gshmem_ipc_event_wait_on_stream(event, stream)"},
+          {"ipc_event_destroy",
+           {an_event.ended()},
+           "forget(event, gshmem_ipc_event_destroy(event))"},
+      }};
+}
+
+}  // namespace
+
+std::vector<Section> table(const std::vector<std::string_view>& more_types) {
+  return {jobs(),  memory(more_types), windows(), transfers(), words(),
+          teams(), collectives(),      gpus(),    ipc()};
+}
+
+}  // namespace gshmem::generator
