@@ -10,7 +10,7 @@ namespace {
 // How long a PE waits beyond its own deadline for the hub's account of who is missing.
 constexpr std::chrono::seconds time_for_verdict{2};
 
-// Data, or with any other status than GSHMEM_OK the text of an error.
+// Data if the status is GSHMEM_OK. Otherwise the hub's error text, or a PE's goodbye.
 struct Frame {
   gshmem_status_t status = GSHMEM_OK;
   std::string payload;
@@ -42,6 +42,15 @@ Transfer receive_frame(int socket, Frame& frame, size_t most_bytes, Deadline dea
 
 constexpr size_t largest_part = size_t{1} << 20;
 
+// Does not wait, and discards what the PE has sent.
+bool ends_without_goodbye(int socket) {
+  for (Frame frame; frame.status == GSHMEM_OK;) {
+    const Transfer result = receive_frame(socket, frame, largest_part, Clock::now());
+    if (result != Transfer::done) return result == Transfer::closed;
+  }
+  return false;
+}
+
 class Spoke final : public Provider {
  public:
   Spoke(const char* name, std::string hub, Descriptor socket, const Hello& hello)
@@ -51,6 +60,9 @@ class Spoke final : public Provider {
         timeout_(hello.timeout_ms) {
     send_all(socket_.get(), &hello, sizeof hello, after(timeout_));
   }
+
+  // The goodbye tells the hub that this PE has not died.
+  ~Spoke() override { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
 
   void allgather(const void* mine, void* all, size_t bytes) override {
     Deadline deadline = after(timeout_);
@@ -115,9 +127,9 @@ std::string Hub::relay(const std::optional<std::string>& own) try {
     for (size_t rank = 0; rank < seats_.size(); ++rank) {
       if (seats_[rank].present || std::exchange(watched[rank].revents, 0) == 0) continue;
       mark_present(static_cast<int>(rank));
-      if (receive_frame(watched[rank].fd, parts[rank], largest_part, deadline_) != Transfer::done) {
-        fail_lost(rank);
-      }
+      const Transfer result = receive_frame(watched[rank].fd, parts[rank], largest_part, deadline_);
+      seats_[rank].said_goodbye = parts[rank].status != GSHMEM_OK;
+      if (result != Transfer::done || seats_[rank].said_goodbye) fail_lost(rank);
     }
     check_progress(watched, " did not go on with gshmem_init");
   }
@@ -192,7 +204,7 @@ std::vector<pollfd> Hub::watch_list(short events_if_absent) const {
   return watched;
 }
 
-void Hub::check_progress(const std::vector<pollfd>& watched, const char* missed) const {
+void Hub::check_progress(const std::vector<pollfd>& watched, const char* missed) {
   if (watched[seats_.size()].revents != 0 || watched.back().revents != 0) alarm_.raise();
   for (size_t rank = 0; rank < seats_.size(); ++rank) {
     if (watched[rank].revents != 0) fail_lost(rank);
@@ -203,8 +215,13 @@ void Hub::check_progress(const std::vector<pollfd>& watched, const char* missed)
   }
 }
 
-void Hub::fail_lost(size_t rank) const {
-  const Hello& hello = seats_[rank].pe.hello;
+// A PE may leave because it has seen another die, so a dead one is named first.
+void Hub::fail_lost(size_t rank) {
+  const auto dead = std::ranges::find_if(seats_, [](const Seat& seat) {
+    return seat.pe.socket && !seat.said_goodbye && ends_without_goodbye(seat.pe.socket.get());
+  });
+  const Hello& hello = (dead != seats_.end() ? *dead : seats_[rank]).pe.hello;
+  if (dead != seats_.end() && alarm_.note_death) alarm_.note_death(hello.rank);
   fail(GSHMEM_ERR_PEER_LOST, hello.process.as_pe(hello.rank), " ended or gave up during start-up");
 }
 

@@ -21,6 +21,7 @@ class Hub {
     int if_pes_wait;  // heeded only while some PE waits
     int at_once;
     std::function<void()> raise;
+    std::function<void(int pe)> note_death{};  // optional; called before the others are told
   };
 
   Hub(int size, Alarm alarm);
@@ -38,14 +39,15 @@ class Hub {
   struct Seat {
     Arrival pe;
     bool present = false;  // in the current step
+    bool said_goodbye = false;
   };
 
   void seat(Arrival& arrival);
   void mark_present(int rank);
   void begin_step();
   [[nodiscard]] std::vector<pollfd> watch_list(short events_if_absent) const;
-  void check_progress(const std::vector<pollfd>& watched, const char* missed) const;
-  [[noreturn]] void fail_lost(size_t rank) const;
+  void check_progress(const std::vector<pollfd>& watched, const char* missed);
+  [[noreturn]] void fail_lost(size_t rank);
   void dismiss(const Error& error);
 
   std::vector<Seat> seats_;

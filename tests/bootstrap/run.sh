@@ -53,6 +53,17 @@ test_a_late_pe_hears_of_the_first_loss() {
   says 2 "^GSHMEM_ERR_PEER_LOST: .*PE 1 \(pid [0-9]+ on .+\) ended or gave up during start-up"
 }
 
+# PE 1 is killed in gshmem_init, and its wrapper ends only after PE 0 has failed because of that.
+test_a_death_during_start_up_is_not_blamed_on_a_survivor() {
+  expect 7 launch 3 --grace 60 bash -c 'case $GSHMEM_RUN_RANK in
+    0) echo $$ >first; exec "$0" ring ;;
+    1) timeout 1 "$0" ring; await test ! -e "/proc/$(<first)"; touch done; exit 7 ;;
+    2) await test -e done ;;
+  esac' "$pe"
+  says 1 "^gshmem-run: "
+  says "^gshmem-run: PE 1 .* exited with status 7"
+}
+
 test_a_misspelt_setting_is_reported_once_whoever_has_it() {
   expect 0 launch 3 sh -c '[ $GSHMEM_RUN_RANK = 0 ] || export GSHMEM_LOGG=info; exec "$0" ring' "$pe"
   says 1 "PE 1.*did you mean GSHMEM_LOG"

@@ -51,6 +51,21 @@ test_signals_reach_every_pe() {
   done
 }
 
+# PE 1 has left the group, so only it needs a copy.
+test_a_signal_to_the_process_group_arrives_once() {
+  start "$run" -n 2 bash -c '((GSHMEM_RUN_RANK == 0)) && exec "$@"; exec setsid "$@"' pe \
+    bash -c 'trap "echo USR1" USR1; trap "exit 0" USR2; linger'
+  # While the launcher is stopped, PE 0 handles the original before a copy could merge with it.
+  kill -STOP "$job"
+  kill -USR1 -- -"$job"
+  await grep -q USR1 log
+  kill -CONT "$job"
+  await awk 'END { exit NR < 2 }' log
+  kill -USR2 "$job"
+  ends_with 0
+  prints USR1 USR1
+}
+
 test_a_user_signal_does_not_end_the_job() {
   start "$run" -n 2 --grace 0 bash -c 'trap "touch got.$GSHMEM_RUN_RANK" USR1; linger'
   kill -USR1 "$job"

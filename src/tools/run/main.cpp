@@ -1,5 +1,5 @@
-// gshmem-run is two processes, so that whichever is killed, the other ends the job: this front,
-// which takes the caller's signals, and its child, the supervisor.
+// The front process of gshmem-run takes the caller's signals, and its child, the supervisor, runs
+// the job. If either is killed, the other ends the job.
 #include <fcntl.h>
 #include <sys/wait.h>
 
@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "tools/run/children.hpp"
+#include "tools/run/group_witness.hpp"
 #include "tools/run/options.hpp"
 #include "tools/run/supervisor.hpp"
 
@@ -26,14 +27,13 @@ sigset_t signals_to_take() {
 }
 
 // Returns the supervisor's wait status.
-int relay_signals(int supervisor, const Descriptor& orders) {
+int relay_signals(int supervisor, const Descriptor& orders, const GroupWitness& witness) {
   const sigset_t signals = signals_to_take();
   int status = 0;
   while (waitpid(supervisor, &status, WNOHANG) == 0) {
-    siginfo_t info{};
-    const int signal = sigwaitinfo(&signals, &info);
+    const int signal = sigwaitinfo(&signals, nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
-    const Order order{signal, info.si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT)};
+    const Order order{signal, witness.also_got(signal)};
     if (write(orders.get(), &order, sizeof order) < 0) continue;  // it has ended
   }
   return status;
@@ -50,7 +50,9 @@ int launch(const Options& options) {
   open_standard_streams();
   block_signals();
   adopt_orphans();
-  const std::vector<int> inherited_children = list_children();  // as from "> >(tee log)"
+  std::vector<int> spared = list_children();  // inherited, as from "> >(tee log)"
+  const GroupWitness witness;
+  spared.push_back(witness.pid());
   Pipe orders;
   const int supervisor = fork();
   if (supervisor < 0) fail_errno("cannot start a process");
@@ -59,10 +61,10 @@ int launch(const Options& options) {
     return supervise(options, orders.reader);
   }
   orders.reader.reset();
-  const int status = relay_signals(supervisor, orders.writer);
+  const int status = relay_signals(supervisor, orders.writer, witness);
   if (WIFSIGNALED(status)) {
     report("the supervising process " + describe_end(status));
-    end_descendants([&](int pid) { return std::ranges::count(inherited_children, pid) > 0; });
+    end_descendants([&](int pid) { return std::ranges::count(spared, pid) > 0; });
   }
   return exit_status_of(status);
 }

@@ -35,13 +35,22 @@ void Server::refuse(const std::string& reason) {
   eventfd_write(refusal_event_.get(), 1);
 }
 
+int Server::dead_pe() {
+  // The hub is about to see the hang-up, unless a forked child keeps the socket open.
+  const std::unique_lock lock(relaying_,
+                              std::chrono::system_clock::now() + std::chrono::seconds(1));
+  return dead_pe_;
+}
+
 void Server::serve() {
   while (!stopping_) {
     // Every turn ends in an error, at the latest when the first PE is done and hangs up. The hub
     // tells those that still wait.
     attempt([&] {
-      Hub hub(pes_, {refusal_event_.get(), stop_event_.get(), [&] { fail_with_refusal(); }});
+      Hub hub(pes_, {refusal_event_.get(), stop_event_.get(), [&] { fail_with_refusal(); },
+                     [&](int pe) { dead_pe_ = dead_pe_ < 0 ? pe : dead_pe_.load(); }});
       admit(hub);
+      const std::scoped_lock lock(relaying_);
       for (;;) hub.relay(std::nullopt);
     });
   }
@@ -51,6 +60,7 @@ void Server::admit(Hub& hub) {
   try {
     hub.admit(auth_listener_);
     first_loss_.reset();
+    dead_pe_ = -1;
   } catch (const Error& error) {
     if (!first_loss_ && error.status() == GSHMEM_ERR_PEER_LOST) first_loss_ = error;
     throw;

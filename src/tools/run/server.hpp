@@ -27,6 +27,9 @@ class Server {
   // From now on gshmem_init fails, with the first reason given.
   void refuse(const std::string& reason);
 
+  // The first PE to die within the latest gshmem_init, or -1. Call it after a PE has ended.
+  int dead_pe();
+
  private:
   void serve();
   void admit(Hub& hub);
@@ -40,6 +43,8 @@ class Server {
   std::mutex mutex_;
   std::string refusal_;
   Outcome first_loss_;  // since all PEs were last together; only the thread uses it
+  std::atomic<int> dead_pe_ = -1;
+  std::timed_mutex relaying_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

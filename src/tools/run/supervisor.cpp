@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
@@ -21,6 +22,7 @@ namespace gshmem::impl::run {
 namespace {
 
 constexpr std::chrono::seconds from_term_to_kill{1};
+constexpr std::chrono::seconds time_to_die{2};  // a wrapper may outlive its PE
 
 // The server needs a socket for each PE. Returns the limit that the PEs get.
 rlimit raise_file_limit(int pes) {
@@ -88,7 +90,9 @@ class Supervisor {
 
  private:
   void obey(const Order& order) {
-    if (!order.pes_have_it) signal_all(order.signal);
+    for (const auto& [pid, pe] : running_) {
+      if (!order.went_to_group || getpgid(pid) != callers_group_) kill(pid, order.signal);
+    }
     if (!asks_to_end(order.signal)) return;
     ending_signal_ = order.signal;
     start_grace();
@@ -108,6 +112,7 @@ class Supervisor {
   void note_end(int pid, int wait_status) {
     const auto entry = running_.extract(pid);
     if (!entry) return;  // an adopted orphan
+    if (wait_status != 0 && status_ == 0) reap_first(server_.dead_pe());
     const std::string news =
         concat(describe_pe(entry.mapped(), pid, ProcessName::mine().host_name()), ' ',
                describe_end(wait_status));
@@ -116,6 +121,18 @@ class Supervisor {
     status_ = exit_status_of(wait_status);
     if (ending_signal_ == 0 && status_ != status_of_signal_0 + SIGPIPE) report(news);
     start_grace();
+  }
+
+  // A dying process closes its sockets first, so the PEs that notice can exit before it has.
+  void reap_first(int pe) {
+    const auto entry = std::ranges::find(running_, pe, &std::pair<const int, int>::second);
+    if (entry == running_.end()) return;
+    const int pid = entry->first;
+    int status = 0;
+    for (const Deadline deadline = after(time_to_die); Clock::now() < deadline;) {
+      if (waitpid(pid, &status, WNOHANG) > 0) return note_end(pid, status);
+      std::this_thread::sleep_for(milliseconds(1));
+    }
   }
 
   void start_grace() {
@@ -138,6 +155,7 @@ class Supervisor {
   }
 
   const Options& options_;
+  pid_t callers_group_ = getpgrp();
   Server server_;
   Descriptor child_events_ = watch_children();
   std::map<int, int> running_;  // pid to PE

@@ -9,7 +9,7 @@ namespace gshmem::impl::run {
 // What the front process tells the supervisor.
 struct Order {
   int signal;
-  bool pes_have_it;  // a terminal signals the whole foreground group
+  bool went_to_group;  // the PEs in the caller's process group have it already
 };
 
 bool asks_to_end(int signal);
