@@ -3,6 +3,7 @@
 #include <set>
 
 #include "api/entry.hpp"
+#include "support/descriptor.hpp"
 #include "support/last_error.hpp"
 
 using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
@@ -57,6 +58,7 @@ class OpenJobs {
 gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_job_t* job) {
   return enter(__func__, Log(), [&] {
     result(job, "job") = nullptr;
+    const StandardStreamsReserved reserved;
     *job = OpenJobs::all().add(Job::start(known_options(options)));
   });
 }
