@@ -21,8 +21,8 @@ struct Marks {
 };
 
 Marks& marks() {
-  static Marks instance;
-  return instance;
+  static auto* const instance = new Marks;  // exit handlers may start jobs or programs
+  return *instance;
 }
 
 std::string mark_name(int pid, const std::string& place) {

@@ -27,7 +27,7 @@ std::string_view field(std::string_view line, std::string_view name) {
   return {};
 }
 
-// The process's one connection. It cannot be reopened, so it closes at exit.
+// The process's one connection. It cannot be reopened, so it lasts until the library is unloaded.
 class Client {
  public:
   explicit Client(milliseconds timeout)
@@ -54,10 +54,7 @@ class Client {
     store_ = field(ask("get_my_kvsname", "my_kvsname"), "kvsname");
   }
 
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-
-  ~Client() {
+  void finalize() {
     // An MPI that was loaded later has taken the connection over.
     if (getpid() != owner_ || out_of_step_ || mpi_state() > MpiState::not_initialized) return;
     timeout_ = std::chrono::seconds(5);
@@ -137,6 +134,13 @@ class Client {
   bool out_of_step_ = false;
 };
 
+Client* client;
+
+// This runs after the program's exit handlers and destructors, which may start a job.
+__attribute__((destructor)) void finalize_pmi() {
+  if (client != nullptr) client->finalize();
+}
+
 }  // namespace
 
 uint64_t pmi_socket_id() {
@@ -146,8 +150,8 @@ uint64_t pmi_socket_id() {
 }
 
 std::unique_ptr<Bootstrap> open_pmi(const Settings& settings) {
-  static Client client(settings.init_timeout);
-  return std::make_unique<SharedConnection<Client>>("pmi", client, settings.init_timeout);
+  static auto* const connected = client = new Client(settings.init_timeout);
+  return std::make_unique<SharedConnection<Client>>("pmi", *connected, settings.init_timeout);
 }
 
 }  // namespace gshmem::impl

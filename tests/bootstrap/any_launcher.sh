@@ -21,6 +21,16 @@ test_jobs_start_again_and_two_at_once() {
   rings 3 3 3 3
 }
 
+test_an_earlier_exit_handler_may_end_and_start_jobs() {
+  expect 0 launch 2 "$pe" ring-at-exit keep-until-exit
+  rings 2 2
+}
+
+test_closed_standard_streams_stay_closed() {
+  expect 0 launch 2 "$pe" without-streams
+  rings 2
+}
+
 test_a_launch_of_one() {
   expect 0 launch 1 "$pe" ring
   rings 1

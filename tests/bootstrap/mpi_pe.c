@@ -27,6 +27,21 @@ static void count_ranks(void) {
 
 static void ring(void) { ring_and_finalize(start_job(NULL), ""); }
 
+static gshmem_job_t kept;
+static void finish_kept(void) { ring_and_finalize(kept, ""); }
+
+static void tell_if_finalized(void) {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (finalized) puts("MPI is finalized");
+}
+
+/* gshmem starts MPI, and so has the newest exit handler. */
+static void watch_mpi_at_exit(void) {
+  if (atexit(tell_if_finalized) != 0 || atexit(finish_kept) != 0) exit(EXIT_FAILURE);
+  kept = start_job(NULL);
+}
+
 /* The even ranks or the odd ones, in falling order. */
 static MPI_Comm make_half(void) {
   MPI_Comm half;
@@ -119,6 +134,7 @@ int main(int argc, char** argv) {
                                       {"abort", abort_on_purpose},
                                       {"count", count_ranks},
                                       {"ring", ring},
+                                      {"watch-mpi-at-exit", watch_mpi_at_exit},
                                       {"adapter", halves_by_adapter},
                                       {"handle", halves_by_handle},
                                       {"try-world", try_world},

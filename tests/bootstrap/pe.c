@@ -1,4 +1,5 @@
 /* A program without MPI, for the scripts beside it to launch. Its arguments are steps to take. */
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +19,34 @@ static void two_at_once(void) {
   gshmem_job_t second = start_job(NULL);
   ring_and_finalize(first, "");
   ring_and_finalize(second, "");
+}
+
+static void ring_at_exit(void) {
+  if (atexit(ring) != 0) exit(EXIT_FAILURE);
+}
+
+static gshmem_job_t kept;
+static void finish_kept(void) { ring_and_finalize(kept, ""); }
+
+static void keep_until_exit(void) {
+  if (atexit(finish_kept) != 0) exit(EXIT_FAILURE);
+  kept = start_job(NULL);
+  check(gshmem_barrier(gshmem_world(kept)));
+}
+
+/* A window makes descriptors after gshmem_init has returned. */
+static void without_streams(void) {
+  static char buffer[1 << 18];
+  const int output = dup(STDOUT_FILENO);
+  for (int stream = 0; stream < 3; ++stream) close(stream);
+  gshmem_job_t job = start_job(NULL);
+  gshmem_window_t window = NULL;
+  check(gshmem_window_create(job, buffer, sizeof buffer, &window));
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) >= 0) exit(10 + stream);
+  }
+  if (dup2(output, STDOUT_FILENO) < 0) exit(EXIT_FAILURE);
+  ring_and_finalize(job, "");
 }
 
 static void await_success(pid_t child) {
@@ -69,6 +98,9 @@ int main(int argc, char** argv) {
   static const struct step steps[] = {{"ring", ring},
                                       {"try", try_init},
                                       {"two-at-once", two_at_once},
+                                      {"ring-at-exit", ring_at_exit},
+                                      {"keep-until-exit", keep_until_exit},
+                                      {"without-streams", without_streams},
                                       {"child", run_child},
                                       {"fork", fork_and_exit},
                                       {"make-id", make_id},

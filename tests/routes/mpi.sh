@@ -12,6 +12,12 @@ test_a_program_without_mpi_runs_one_job_after_another() {
   prints "PE "{"0 of 2 got 1","1 of 2 got 0"}{,}
 }
 
+test_mpi_is_finalized_after_a_job_that_an_earlier_exit_handler_ends() {
+  [[ $family == openmpi ]] || return 0 # under PMI-1, a program that links MPI must start it
+  expect 0 launch 2 "$mpi_pe" watch-mpi-at-exit
+  prints "PE "{"0 of 2 got 1","1 of 2 got 0"} "MPI is finalized"{,}
+}
+
 test_mpi_is_not_started_on_a_connection_to_slurm() {
   [[ $family == mpich ]] || return 0
   local step=(SLURM_STEP_ID=0 PMI_JOBID=1.0)

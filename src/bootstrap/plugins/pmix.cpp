@@ -56,8 +56,8 @@ class Client {
     static Client* client = nullptr;
     // One try only. After a PMIx_Init that found no server, the next would succeed as a job of one,
     // and the PMIx_Finalize of version 4.2 crashes.
-    static const Outcome failure = attempt([] { client = new Client; });
-    if (failure) throw Error(*failure);
+    static const auto* const failure = new Outcome(attempt([] { client = new Client; }));
+    if (*failure) throw Error(**failure);
     return *client;
   }
 
@@ -69,6 +69,7 @@ class Client {
     if (std::exchange(out_of_step_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMIx cannot be used again after a start-up that failed in it");
     }
+    if (!is_connected_) connect();                       // an exit handler is starting a job
     const KeyName key(concat("gshmem.", exchanges_++));  // a key used again yields cached values
     pmix_value_t value{};
     value.type = PMIX_BYTE_OBJECT;
@@ -89,17 +90,23 @@ class Client {
 
  private:
   Client() {
+    connect();
+    size_ = job_number(PMIX_JOB_SIZE);
+    if (size_ <= rank()) fail(GSHMEM_ERR_BOOTSTRAP, "PMIx does not tell the size of the job");
+  }
+
+  void connect() {
     if (const pmix_status_t status = PMIx_Init(&me_, nullptr, 0); status != PMIX_SUCCESS) {
       fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach the launcher's PMIx server (",
            PMIx_Error_string(status), ")", stop_the_world_advice);
     }
-    // A launcher takes an exit without this for a crash. A forked child must not speak for the PE.
+    is_connected_ = true;
+    // A launcher takes an exit without PMIx_Finalize for a crash. A forked child is not the PE.
     static const pid_t owner = getpid();
     (void)std::atexit([] {
       if (getpid() == owner) PMIx_Finalize(nullptr, 0);
+      is_connected_ = false;
     });
-    size_ = job_number(PMIX_JOB_SIZE);
-    if (size_ <= rank()) fail(GSHMEM_ERR_BOOTSTRAP, "PMIx does not tell the size of the job");
   }
 
   Value get(pmix_rank_t rank, const KeyName& key, const pmix_info_t* option = nullptr) const {
@@ -173,6 +180,7 @@ class Client {
     std::atomic<bool> is_answered = false;
   };
 
+  static inline std::atomic<bool> is_connected_ = false;
   pmix_proc_t me_{};
   int size_ = 0;
   pmix_info_t collect_ = flag(PMIX_COLLECT_DATA);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "support/error.hpp"
@@ -14,6 +15,11 @@ namespace {
 
 std::atomic<int> open_uses = 0;
 std::atomic<bool> has_failed_job = false;
+std::atomic<bool> is_exiting = false;  // only set in the process that started MPI here
+int exit_status = 0;
+
+std::mutex uses_mutex;
+std::set<Use*>* uses;  // never destroyed, since an exit handler may end a job
 
 bool says(int (*question)(int*)) {
   int answer = 0;
@@ -29,15 +35,21 @@ std::string describe_library() {
   return text;
 }
 
+// Both exit() and the end of a job call this, since an exit handler may end the last job.
+void finalize_if_done() {
+  if (!is_exiting || open_uses != 0 || (exit_status != 0 && has_failed_job)) return;
+  if (!says(MPI_Finalized)) MPI_Finalize();
+}
+
 void start() {
   int level = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
-  // A forked child must not speak for the PE.
   static const pid_t owner = getpid();
   on_exit(
       [](int status, void* /*unused*/) {
-        if (getpid() != owner || open_uses != 0 || (status != 0 && has_failed_job)) return;
-        if (!says(MPI_Finalized)) MPI_Finalize();
+        exit_status = status;
+        is_exiting = getpid() == owner;
+        finalize_if_done();
       },
       nullptr);
   if (level == MPI_THREAD_MULTIPLE) return;
@@ -77,11 +89,27 @@ void check_usable() {
        "ask MPI_Init_thread for MPI_THREAD_MULTIPLE");
 }
 
-Use::Use() {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+Use::Use(std::function<void()> on_finalize) : on_finalize_(std::move(on_finalize)) {
+  const std::scoped_lock lock(uses_mutex);
   if (!says(MPI_Initialized)) start();
+  if (uses == nullptr) {
+    // MPI_Finalize begins by deleting this attribute. It stays until then, so that the callback of
+    // a newer attribute may end a job.
+    int keyval = MPI_KEYVAL_INVALID;
+    check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, tell_all, &keyval, nullptr),
+          "MPI_Comm_create_keyval");
+    check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr), "MPI_Comm_set_attr");
+    MPI_Comm_free_keyval(&keyval);
+    uses = new std::set<Use*>;
+  }
+  uses->insert(this);
   ++open_uses;
+}
+
+int Use::tell_all(MPI_Comm /*self*/, int /*keyval*/, void* /*attribute*/, void* /*extra*/) {
+  const std::scoped_lock lock(uses_mutex);
+  for (const Use* use : *uses) use->on_finalize_();
+  return MPI_SUCCESS;
 }
 
 void Use::never_finalize() { ++open_uses; }
@@ -90,7 +118,12 @@ void Use::note_failed_job() { has_failed_job = true; }
 
 Use::~Use() {
   if (has_fragile_finalize()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  {
+    const std::scoped_lock lock(uses_mutex);
+    uses->erase(this);
+  }
   --open_uses;
+  finalize_if_done();
 }
 
 }  // namespace gshmem::impl::mpi

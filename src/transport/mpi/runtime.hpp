@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <string>
 
 namespace gshmem::impl::mpi {
@@ -22,19 +23,25 @@ bool has_fragile_finalize();
 // Fails unless MPI can be started, or runs and allows calls from any thread at any time.
 void check_usable();
 
-// Starts MPI unless it runs. An MPI that was started here is finalized at exit, unless a use is
-// still open: the launcher then sees a PE that ended without taking leave.
+// Starts MPI unless it is running. An MPI that was started here is finalized once the process is
+// exiting and its last use has ended. If a use stays open, the launcher sees an abnormal exit.
 class Use {
  public:
-  Use();
+  // The function is called if MPI_Finalize comes first, while MPI still works.
+  explicit Use(std::function<void()> on_finalize);
   Use(const Use&) = delete;
   Use& operator=(const Use&) = delete;
   ~Use();
 
-  // For good, since MPI_Finalize would wait for a process that is gone.
+  // After a PE was lost, for which MPI_Finalize would wait forever.
   static void never_finalize();
   // Another process may be stuck, so an exit with a failure does not wait in MPI_Finalize.
   static void note_failed_job();
+
+ private:
+  static int tell_all(MPI_Comm self, int keyval, void* attribute, void* extra);
+
+  std::function<void()> on_finalize_;
 };
 
 }  // namespace gshmem::impl::mpi

@@ -35,11 +35,8 @@ class MpiWire final : public Wire, private Payloads {
     {
       const std::scoped_lock lock(mutex_);
       close();
-      if (keyval_ == MPI_KEYVAL_INVALID || mpi_has_ended_) return;
     }
-    int keyval = keyval_;
-    MPI_Comm_delete_attr(MPI_COMM_SELF, keyval);
-    MPI_Comm_free_keyval(&keyval);
+    use_.reset();
   }
 
   void join(Bootstrap& bootstrap) override {
@@ -48,7 +45,7 @@ class MpiWire final : public Wire, private Payloads {
       int tag = 0;
     } mine;
     const Outcome failure = attempt([&] {
-      use_.emplace();
+      use_.emplace([this] { on_finalize(); });
       check(MPI_Comm_rank(MPI_COMM_WORLD, &mine.world_rank), "MPI_Comm_rank");
       // Jobs that start at the same time need different tags.
       mine.tag = static_cast<int>(std::random_device()() % 32768);
@@ -65,10 +62,6 @@ class MpiWire final : public Wire, private Payloads {
 
     inbox_ = std::make_unique<Inbox>();
     for (size_t i = 0; i < inbox_size; ++i) listen(i);
-    // MPI_Finalize deletes this attribute first of all.
-    check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &keyval_, nullptr),
-          "MPI_Comm_create_keyval");
-    check(MPI_Comm_set_attr(MPI_COMM_SELF, keyval_, this), "MPI_Comm_set_attr");
   }
 
   [[nodiscard]] std::string description() const override { return library_name(); }
@@ -259,20 +252,17 @@ class MpiWire final : public Wire, private Payloads {
     }
   }
 
-  static int on_finalize(MPI_Comm /*self*/, int /*keyval*/, void* attribute, void* /*extra*/) {
-    auto* wire = static_cast<MpiWire*>(attribute);
-    const std::scoped_lock lock(wire->mutex_);
-    if (wire->comm_ == MPI_COMM_NULL) return MPI_SUCCESS;
+  void on_finalize() {
+    const std::scoped_lock lock(mutex_);
+    if (comm_ == MPI_COMM_NULL) return;
     // An empty message tells the peers, which would otherwise wait for this PE.
-    wire->contacted_[(wire->rank_ + 1) % wire->contacted_.size()] = true;
-    for (int pe = 0; pe < std::ssize(wire->contacted_); ++pe) {
-      if (!wire->contacted_[pe] || pe == wire->rank_) continue;
-      MPI_Isend(nullptr, 0, MPI_BYTE, pe, message_tag, wire->comm_,
-                wire->add_transfer({1, false, {}}));
+    contacted_[(rank_ + 1) % contacted_.size()] = true;
+    for (int pe = 0; pe < std::ssize(contacted_); ++pe) {
+      if (!contacted_[pe] || pe == rank_) continue;
+      MPI_Isend(nullptr, 0, MPI_BYTE, pe, message_tag, comm_, add_transfer({1, false, {}}));
     }
-    wire->close();
-    wire->mpi_has_ended_ = true;
-    return MPI_SUCCESS;
+    close();
+    mpi_has_ended_ = true;
   }
 
   // Only after a failure is more than the inbox outstanding. MPI cannot take back a transfer that
@@ -312,7 +302,6 @@ class MpiWire final : public Wire, private Payloads {
   mutable std::mutex mutex_;
   bool is_silent_ = false;
   bool mpi_has_ended_ = false;
-  int keyval_ = MPI_KEYVAL_INVALID;
   MPI_Comm comm_ = MPI_COMM_NULL;
 
   std::unique_ptr<Inbox> inbox_;
