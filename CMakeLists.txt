@@ -16,6 +16,7 @@ set(GSHMEM_TEST_PLUGIN_DIR ${PROJECT_BINARY_DIR}/test-plugins)
 
 add_subdirectory(src)
 include(GshmemInstall)
+add_subdirectory(src/compat)
 add_subdirectory(src/openshmem)
 add_subdirectory(src/rocshmem)
 if(GSHMEM_HAS_FORTRAN)

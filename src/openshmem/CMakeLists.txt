@@ -2,7 +2,7 @@
 add_library(gshmem-openshmem SHARED active_sets.cpp aligned_blocks.cpp atomics.cpp collectives.cpp
   ending.cpp environment.cpp memory.cpp rma.cpp segments.cpp setup.cpp teams.cpp waits.cpp)
 add_library(gshmem::openshmem ALIAS gshmem-openshmem)
-target_link_libraries(gshmem-openshmem PUBLIC gshmem PRIVATE Threads::Threads)
+target_link_libraries(gshmem-openshmem PUBLIC gshmem PRIVATE gshmem_compat)
 target_include_directories(gshmem-openshmem PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/c/gshmem-openshmem>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/gshmem-openshmem>)

@@ -86,6 +86,7 @@ class ActiveSet {
   // Unlike a team's broadcast, this leaves the root's destination alone.
   void broadcast(void* dest, const void* source, size_t bytes, int root) const {
     if (root < 0 || root >= size_) die("PE_root is %d, but PE_size is %d", root, size_);
+    if (bytes == 0) return sync();
     // The root lends its source as a destination, which a constant cannot be.
     if (team_ != nullptr && !state.all_share_memory && !is_constant(source, bytes)) {
       void* target = me_ == root ? const_cast<void*>(source) : dest;
@@ -112,11 +113,12 @@ class ActiveSet {
     long& published = words_[SHMEM_SYNC_SIZE - 1];
     published = static_cast<long>(bytes);
     sync();
-    for (int member = 0; member < size_; ++member) {
-      const size_t block = pshmem_long_g(&published, pe_of(member));
-      pshmem_getmem_nbi(dest, source, block, pe_of(member));
-      dest = advance(dest, block);
+    // Each member writes its own block, since one that has none may not know the others' source.
+    for (int member = 0; member < me_; ++member) {
+      dest = advance(dest, pshmem_long_g(&published, pe_of(member)));
     }
+    for (int i = 0; i < size_; ++i)
+      pshmem_putmem_nbi(dest, source, bytes, pe_of((me_ + i) % size_));
     barrier();
     published = SHMEM_SYNC_VALUE;
   }

@@ -1,6 +1,7 @@
 #include "openshmem/aligned_blocks.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <new>
 
@@ -54,7 +55,9 @@ void* allocate_aligned_block(size_t alignment, size_t bytes) {
     return nullptr;
   }
   if (all != 0) {
-    const auto status = gshmem_window_create(state.job, records->block, bytes, &records->window);
+    // Peers can load and store only whole pages of a window.
+    const size_t pages = (bytes + getpagesize() - 1) & -static_cast<size_t>(getpagesize());
+    const auto status = gshmem_window_create(state.job, records->block, pages, &records->window);
     if (survives(status)) return records->block;
     if (state.my_pe == 0) report("%s", gshmem_last_error());
   }

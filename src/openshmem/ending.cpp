@@ -39,10 +39,10 @@ void begin_to_end(int status) {
     _exit(exit_status);
   };
   impl::start_deaf_thread(timer, exit_at_deadline, nullptr);
+  (void)std::fflush(nullptr);
 }
 
 [[noreturn]] void end() {
-  (void)std::fflush(nullptr);
   if (state.n_pes > 1) impl::ExitMonitor::wait_for_the_others();
   std::exit(exit_status);
 }

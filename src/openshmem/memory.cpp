@@ -80,7 +80,7 @@ ROUTINE(void*, shmem_realloc, void* ptr, size_t size) {
 
 // A static object's destructor may come after the end of the job, or in a forked child.
 ROUTINE(void, shmem_free, void* ptr) {
-  if (ptr == nullptr || state.is_pe_no_more || is_ending()) return;
+  if (ptr == nullptr || state.job == nullptr || state.is_pe_no_more || is_ending()) return;
   if (size_of_aligned_block(ptr) != 0) return free_aligned_block(ptr);
   check(gshmem_free(state.job, ptr));
 }

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "compat/mpi.hpp"
+#include "compat/process_exit.hpp"
 #include "openshmem/aligned_blocks.hpp"
 #include "openshmem/environment.hpp"
 #include "openshmem/routine.hpp"
@@ -37,9 +39,8 @@ void finish() {
 
 bool may_wait_for_peers() { return open_inits > 0 && !is_ending() && !state.is_pe_no_more; }
 
-// A PE that fails does not wait: the others may never come.
-void finish_at_exit(int status, void* /*unused*/) {
-  if (status != 0 || !may_wait_for_peers()) return;
+void finish_at_exit() {
+  if (!compat::is_exiting() || !may_wait_for_peers()) return;
   finish();
   state.is_pe_no_more = true;
 }
@@ -48,6 +49,7 @@ bool start() {
   gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
   options.settings = settings_from_environment();
   if (options.settings == nullptr) return false;
+  const bool program_has_mpi = compat::is_mpi_running();
   if (gshmem_init(&options, &state.job) != GSHMEM_OK) {
     report("%s", gshmem_last_error());
     return false;
@@ -65,9 +67,9 @@ bool start() {
   share_segments();
   open_teams();
   start_watching(static_cast<uint64_t*>(exit_word));
-  // Registered after gshmem's own handlers, so that it runs before them.
+  compat::run_at_exit({[] {}, finish_at_exit});
+  if (program_has_mpi && !state.all_share_memory) compat::before_mpi_finalize(finish_at_exit);
   if (!std::exchange(has_handlers, true)) {
-    on_exit(finish_at_exit, nullptr);
     pthread_atfork(nullptr, nullptr, [] { state.is_pe_no_more = true; });
   }
   state.is_pe_no_more = false;

@@ -6,6 +6,9 @@
 
 #include <cstdint>
 
+#include "compat/handles.hpp"
+#include "openshmem/ending.hpp"
+
 // Declared hidden, a global costs no load from the offset table.
 #pragma GCC visibility push(hidden)
 namespace gshmem::openshmem {
@@ -50,10 +53,15 @@ extern const Context invalid_context;
 
 inline const Context& context_of(shmem_ctx_t ctx) {
   if (ctx == SHMEM_CTX_DEFAULT) return default_context;
-  return ctx == SHMEM_CTX_INVALID ? invalid_context : *reinterpret_cast<const Context*>(ctx);
+  if (ctx == SHMEM_CTX_INVALID) return invalid_context;
+  const Context* context = compat::HandlePool<shmem_ctx_t, Context>::find(ctx);
+  if (context == nullptr) [[unlikely]] {
+    die("the context has been destroyed, by itself, with its team or by shmem_finalize");
+  }
+  return *context;
 }
 
-// Null for an invalid team.
+// Null for SHMEM_TEAM_INVALID.
 gshmem_team_t handle_of(shmem_team_t team);
 
 // Sets `remote` if loads and stores reach these bytes of `pe`. If not, gshmem knows another way or

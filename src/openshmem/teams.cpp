@@ -1,7 +1,7 @@
 // Teams and contexts.
-#include <list>
 #include <mutex>
 #include <new>
+#include <unordered_set>
 #include <vector>
 
 #include "openshmem/routine.hpp"
@@ -17,19 +17,32 @@ struct Team {
   gshmem_team_t handle = nullptr;
   int num_contexts = 0;
   std::vector<Distances> peers;
-  std::list<Context> contexts;
+  std::unordered_set<shmem_ctx_t> contexts;
 };
 
-std::mutex lists_mutex;
-// No destructor may free it at exit, when other threads or exit handlers can still communicate.
-std::list<Team>* teams;
+struct Pools {
+  std::mutex mutex;
+  compat::HandlePool<shmem_team_t, Team> teams;
+  compat::HandlePool<shmem_ctx_t, Context> contexts;
+  std::unordered_set<shmem_team_t> live_teams;
+};
+
+// Never destroyed: exit handlers and other threads may still communicate.
+Pools& pools() {
+  static auto* const only = new Pools;
+  return *only;
+}
+
 Team* shared_team;
 Team* world_team;
 
 Team* team_of(shmem_team_t team) {
-  if (teams == nullptr || team == SHMEM_TEAM_INVALID) return nullptr;
+  if (team == SHMEM_TEAM_INVALID) return nullptr;
   if (team == SHMEM_TEAM_WORLD) return world_team;
-  return team == SHMEM_TEAM_SHARED ? shared_team : reinterpret_cast<Team*>(team);
+  if (team == SHMEM_TEAM_SHARED) return shared_team;
+  Team* found = decltype(Pools::teams)::find(team);
+  if (found == nullptr) die("the team has been destroyed, by itself or by shmem_finalize");
+  return found;
 }
 
 Distances distances_to(gshmem_team_t team, int pe) {
@@ -54,9 +67,8 @@ shmem_team_t adopt(gshmem_team_t handle, const shmem_team_config_t* config, long
   }
   team.peers.resize(gshmem_team_n_pes(handle));
   for (int pe = 0; Distances & distances : team.peers) distances = distances_to(handle, pe++);
-  const std::scoped_lock lock(lists_mutex);
-  if (teams == nullptr) teams = new std::list<Team>;
-  return reinterpret_cast<shmem_team_t>(&teams->emplace_back(std::move(team)));
+  const std::scoped_lock lock(pools().mutex);
+  return *pools().live_teams.insert(pools().teams.add(std::move(team))).first;
 } catch (const std::bad_alloc&) {
   die("the process has no memory for a team");
 }
@@ -66,8 +78,14 @@ Context context_on(shmem_team_t team, gshmem_ctx_t handle) {
   return {handle, peers.data(), static_cast<unsigned>(peers.size()), team};
 }
 
-void destroy_contexts(const Team& team) {
-  for (const Context& context : team.contexts) check(gshmem_ctx_destroy(context.handle));
+// Also completes and destroys its contexts.
+void drop(shmem_team_t team) {
+  const std::unordered_set<shmem_ctx_t>& contexts = team_of(team)->contexts;
+  for (shmem_ctx_t ctx : contexts) check(gshmem_ctx_destroy(context_of(ctx).handle));
+  const std::scoped_lock lock(pools().mutex);
+  for (shmem_ctx_t ctx : contexts) pools().contexts.remove(ctx);
+  pools().teams.remove(team);
+  pools().live_teams.erase(team);
 }
 
 }  // namespace
@@ -85,10 +103,9 @@ void open_teams() {
 }
 
 void close_teams() {
-  for (const Team& team : *teams) destroy_contexts(team);
+  while (!pools().live_teams.empty()) drop(*pools().live_teams.begin());
   default_context = {};
-  delete teams;
-  teams = nullptr;
+  world_team = shared_team = nullptr;
 }
 
 }  // namespace gshmem::openshmem
@@ -132,15 +149,14 @@ ROUTINE(int, shmem_team_split_2d, shmem_team_t parent_team, int xrange,
 }
 
 ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
-  const Team* doomed = team_of(team);
-  if (doomed == nullptr || state.is_pe_no_more || is_ending()) return;
+  if (team == SHMEM_TEAM_INVALID || state.job == nullptr || state.is_pe_no_more || is_ending())
+    return;
   if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED) {
     die("shmem_team_destroy: a predefined team cannot be destroyed");
   }
-  destroy_contexts(*doomed);
-  check(gshmem_team_destroy(doomed->handle));
-  const std::scoped_lock lock(lists_mutex);
-  teams->remove_if([&](const Team& other) { return &other == doomed; });
+  gshmem_team_t handle = handle_of(team);
+  drop(team);
+  check(gshmem_team_destroy(handle));
 }
 
 // Every context is thread-safe and orders stores, so no option changes anything.
@@ -149,9 +165,8 @@ ROUTINE(int, shmem_team_create_ctx, shmem_team_t team, long /*options*/, shmem_c
   gshmem_ctx_t handle = nullptr;
   if (!survives(gshmem_ctx_create(handle_of(team), &handle))) return 1;
   try {
-    const std::scoped_lock lock(lists_mutex);
-    Context& context = team_of(team)->contexts.emplace_back(context_on(team, handle));
-    *ctx = reinterpret_cast<shmem_ctx_t>(&context);
+    const std::scoped_lock lock(pools().mutex);
+    *ctx = *team_of(team)->contexts.insert(pools().contexts.add(context_on(team, handle))).first;
     return 0;
   } catch (const std::bad_alloc&) {
     gshmem_ctx_destroy(handle);
@@ -164,12 +179,14 @@ ROUTINE(int, shmem_ctx_create, long options, shmem_ctx_t* ctx) {
 }
 
 ROUTINE(void, shmem_ctx_destroy, shmem_ctx_t ctx) {
-  if (ctx == SHMEM_CTX_INVALID || state.is_pe_no_more || is_ending()) return;
+  if (ctx == SHMEM_CTX_INVALID || state.job == nullptr || state.is_pe_no_more || is_ending())
+    return;
   if (ctx == SHMEM_CTX_DEFAULT) die("shmem_ctx_destroy: the default context cannot be destroyed");
   const Context& doomed = context_of(ctx);
   check(gshmem_ctx_destroy(doomed.handle));
-  const std::scoped_lock lock(lists_mutex);
-  team_of(doomed.team)->contexts.remove_if([&](const Context& other) { return &other == &doomed; });
+  const std::scoped_lock lock(pools().mutex);
+  team_of(doomed.team)->contexts.erase(ctx);
+  pools().contexts.remove(ctx);
 }
 
 ROUTINE(int, shmem_ctx_get_team, shmem_ctx_t ctx, shmem_team_t* team) {

@@ -3,10 +3,10 @@
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)  # the headers take longer than the files
 endif()
-add_library(gshmem-rocshmem SHARED ending.cpp environment.cpp memory.cpp mpi.cpp setup.cpp
+add_library(gshmem-rocshmem SHARED ending.cpp environment.cpp memory.cpp setup.cpp
   source_files.cpp teams.cpp)
 add_library(gshmem::rocshmem ALIAS gshmem-rocshmem)
-target_link_libraries(gshmem-rocshmem PUBLIC gshmem PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gshmem-rocshmem PUBLIC gshmem PRIVATE gshmem_compat)
 # The headers are installed apart, so that rocSHMEM itself can have the same prefix.
 set(folder ${CMAKE_INSTALL_INCLUDEDIR}/gshmem-rocshmem)
 target_include_directories(gshmem-rocshmem PRIVATE ${PROJECT_SOURCE_DIR}/src

@@ -25,8 +25,8 @@ std::atomic<gshmem_job_t> watched;
   while (is_ending.test_and_set()) pause();
   if (is_error) report(reason);
   gshmem_job_t job = watched;
-  if (job != nullptr) gshmem_abort(job, reason.c_str());
   (void)std::fflush(nullptr);
+  if (job != nullptr) gshmem_abort(job, reason.c_str());
   if (job != nullptr) impl::ExitMonitor::wait_for_the_others();
   _exit(status);
 }

@@ -48,8 +48,8 @@ void rocshmem_free(void* ptr) {
 }
 
 int rocshmem_buffer_register(void* addr, size_t length) {
-  if (addr == nullptr || length == 0) {
-    report("rocshmem_buffer_register: the buffer is NULL or empty");
+  if (addr == nullptr && length != 0) {
+    report("rocshmem_buffer_register: the buffer is NULL");
     return ROCSHMEM_ERROR;
   }
   const std::scoped_lock lock(buffers_mutex);

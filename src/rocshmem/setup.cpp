@@ -6,8 +6,9 @@
 #include <mutex>
 #include <utility>
 
+#include "compat/mpi.hpp"
+#include "compat/process_exit.hpp"
 #include "rocshmem/environment.hpp"
-#include "rocshmem/mpi.hpp"
 #include "rocshmem/state.hpp"
 
 namespace gshmem::roc {
@@ -24,13 +25,15 @@ gshmem_job_t joined;  // before state.job, if the program asks for its PE number
 int open_inits;
 int my_pe = -1;  // these two outlast the job
 int n_pes = -1;
-pid_t owner;  // a forked child is no PE
+bool has_waited_at_exit;
 
-bool is_pe() { return getpid() == owner; }
+using namespace compat;  // NOLINT(google-build-using-namespace)
+
+bool is_pe() { return !is_forked_child(); }
 
 void leave() {
   // Until every PE is here, one may still call rocshmem_global_exit.
-  check(gshmem_barrier(gshmem_world(joined)));
+  if (!std::exchange(has_waited_at_exit, false)) check(gshmem_barrier(gshmem_world(joined)));
   stop_serving_source_files();
   stop_watching();
   close_teams();
@@ -39,23 +42,29 @@ void leave() {
   if (gshmem_finalize(std::exchange(joined, nullptr)) != GSHMEM_OK) die(gshmem_last_error());
 }
 
-// Handlers run in reverse order, so this one is registered again after each runtime that it needs.
-// A PE that fails does not wait: the others may never come.
+void leave_if_exiting() {
+  if (is_exiting() && joined != nullptr) leave();
+}
+
+// Peers may use this PE's GPU memory until they exit too, so it waits while its GPU runtime works.
 void leave_at_exit() {
-  on_exit(
-      [](int status, void* /*unused*/) {
-        if (status == 0 && is_pe() && joined != nullptr) leave();
-      },
-      nullptr);
+  run_at_exit({[] {
+                 if (joined == nullptr) return finalize_started_mpi();
+                 check(gshmem_barrier(gshmem_world(joined)));
+                 has_waited_at_exit = true;
+               },
+               [] {
+                 leave_if_exiting();
+                 finalize_started_mpi();
+               }});
 }
 
 void start_programs_mpi() {
-  owner = getpid();
-  start_mpi([] { return is_pe() && joined == nullptr; });
+  start_mpi();
+  leave_at_exit();
 }
 
 bool join(gshmem_options_t options, const Environment& environment) {
-  owner = getpid();
   options.settings = environment.settings.c_str();
   if (const gshmem_status_t status = gshmem_init(&options, &joined); status != GSHMEM_OK) {
     report(gshmem_last_error() + (status == GSHMEM_ERR_SETTING ? environment.origins : ""));
@@ -95,6 +104,9 @@ int init(const gshmem_options_t* options) {
   check(gshmem_gpu_device(joined, &device));
   serve_source_files(device);
   leave_at_exit();
+  if (is_mpi_running() && gshmem_team_n_pes(gshmem_shared_team(joined)) < n_pes) {
+    before_mpi_finalize(leave_if_exiting);
+  }
   open_inits = 1;
   check(gshmem_barrier(gshmem_world(joined)));
   return ROCSHMEM_SUCCESS;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "compat/handles.hpp"
 #include "rocshmem/state.hpp"
 
 namespace gshmem::roc {
@@ -21,19 +22,27 @@ struct Table {
   size_t* scratch = nullptr;
   std::atomic<gshmem_team_t>* teams = nullptr;
   int size = 0;
+  uint16_t* generations = nullptr;
 } table;
 
+std::atomic<uint16_t> teams_made;
+
 rocshmem_team_t team_at(int slot) {
-  return reinterpret_cast<rocshmem_team_t>(table.records + slot);
+  return reinterpret_cast<rocshmem_team_t>(reinterpret_cast<uintptr_t>(table.records + slot) +
+                                           table.generations[slot] * compat::next_generation);
 }
 
-// Null for a handle that is not in the table.
+// Null for a null handle, and outside a job.
 std::atomic<gshmem_team_t>* slot_of(rocshmem_team_t team) {
-  const uintptr_t offset =
-      reinterpret_cast<uintptr_t>(team) - reinterpret_cast<uintptr_t>(team_at(0));
-  const uintptr_t slot = offset / sizeof(TeamRecord);
-  return slot < uintptr_t(table.size) && offset % sizeof(TeamRecord) == 0 ? table.teams + slot
-                                                                          : nullptr;
+  if (team == nullptr || table.size == 0) return nullptr;
+  const uintptr_t slot = (compat::address_in(reinterpret_cast<uintptr_t>(team)) -
+                          reinterpret_cast<uintptr_t>(table.records)) /
+                         sizeof(TeamRecord);
+  if (slot >= uintptr_t(table.size) || team != team_at(static_cast<int>(slot)) ||
+      table.teams[slot] == nullptr) {
+    die("the team has been destroyed, or is no team of this job");
+  }
+  return table.teams + slot;
 }
 
 rocshmem::rocshmem_ctx_t context_of(gshmem_ctx_t handle) {
@@ -52,6 +61,7 @@ int stride_of(gshmem_team_t team) {
 
 rocshmem_team_t publish(gshmem_team_t team, int slot) {
   table.teams[slot] = team;
+  if (slot >= predefined_teams) table.generations[slot] = ++teams_made;
   const TeamRecord record{context_of(gshmem_team_ctx(team)), job_pe(team, 0), stride_of(team),
                           table.scratch + size_t{2} * slot * gshmem_n_pes(state.job)};
   check(gshmem_copy(state.job, table.records + slot, &record, sizeof record));
@@ -135,13 +145,16 @@ gshmem_status_t open_teams(int most_teams) {
   if (status != GSHMEM_OK) return status;
   auto* records = static_cast<TeamRecord*>(block);
   table = {records, reinterpret_cast<size_t*>(records + size),
-           new std::atomic<gshmem_team_t>[size](), size};
+           new std::atomic<gshmem_team_t>[size](), size, new uint16_t[size]()};
   state.defaults = {context_of(gshmem_default_ctx(state.job)), publish(gshmem_world(state.job), 0),
                     has_shared_team() ? publish(gshmem_shared_team(state.job), 1) : nullptr};
   return GSHMEM_OK;
 }
 
-void close_teams() { delete[] std::exchange(table, {}).teams; }
+void close_teams() {
+  delete[] table.generations;
+  delete[] std::exchange(table, {}).teams;
+}
 
 // The root's own destination is left alone. Each member takes back what it was given, so `sync`
 // ends as it began.
@@ -206,9 +219,7 @@ void rocshmem_team_destroy(rocshmem_team_t team) {
       team == state.defaults.shared) {
     return;
   }
-  gshmem_team_t handle = rocshmemx_gshmem_team(team);
-  if (handle == nullptr) die("rocshmem_team_destroy: there is no such team");
-  check(gshmem_team_destroy(handle));
+  check(gshmem_team_destroy(rocshmemx_gshmem_team(team)));
   *slot_of(team) = nullptr;
 }
 

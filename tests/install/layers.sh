@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$1"
 
-layers=(tools rocshmem openshmem api core collective transport memory bootstrap gpu support)
+layers=(tools rocshmem openshmem compat api core collective transport memory bootstrap gpu support)
 status=0
 for folder in */; do
   if [[ " ${layers[*]} " != *" ${folder%/} "* ]]; then
@@ -21,8 +21,8 @@ for layer in "${layers[@]}"; do
   above+="|$layer"
 done
 
-for client in openshmem rocshmem; do
-  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client/|support/exit_monitor.hpp)"; then
+for client in compat openshmem rocshmem; do
+  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client/|compat/|support/exit_monitor.hpp)"; then
     echo "src/$client reaches behind gshmem.h"
     status=1
   fi

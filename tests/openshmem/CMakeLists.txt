@@ -16,9 +16,19 @@ gshmem_add_job_test(openshmem.nic-atomics openshmem PES 2
 set(programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh
   ENV RUN=$<TARGET_FILE:gshmem-run> PROGRAM=$<TARGET_FILE:test-openshmem-program>)
 gshmem_add_test(openshmem.programs ${programs})
-gshmem_add_test(route.two-sided.openshmem.exit ${programs} TEST_FILTER=global_exit
+gshmem_add_test(route.two-sided.openshmem.exit ${programs} TEST_FILTER=exit
   GSHMEM_NETWORK=testwire GSHMEM_TEST_WIRE=two-sided GSHMEM_DISABLE_IPC=1
   GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
+
+foreach(family openmpi mpich)
+  if(TARGET test-bootstrap-${family})
+    gshmem_add_test_program(openshmem-${family} SOURCES with_mpi.c
+                            USES gshmem-openshmem gshmem_${family})
+    gshmem_add_route_tests(openshmem.with-mpi test-openshmem-${family} PES 2 ROUTES ${family}-local)
+    gshmem_add_route_tests(openshmem.late test-openshmem-program PES 2 ARGS late
+                           ROUTES ${family}-local)
+  endif()
+endforeach()
 
 if(NOT GSHMEM_SANITIZE)
   gshmem_add_test(install.openshmem COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh

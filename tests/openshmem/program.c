@@ -34,6 +34,19 @@ static void exit_from_one(int status) {
   abort();
 }
 
+/* Newer ones take the places of the destroyed ones. */
+static void use_destroyed(const char* which) {
+  shmem_team_t teams[2] = {SHMEM_TEAM_INVALID, SHMEM_TEAM_INVALID};
+  shmem_ctx_t contexts[2];
+  for (int i = 0; i < 2; ++i) {
+    shmem_team_destroy(teams[0]);
+    shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 1, NULL, 0, &teams[i]);
+    shmem_team_create_ctx(teams[i], 0, &contexts[i]);
+  }
+  if (strcmp(which, "old-team") == 0) shmem_team_sync(teams[0]);
+  shmem_ctx_long_p(contexts[0], &box, 0, 0);
+}
+
 static void misuse(const char* which) {
   long local = 0;
   if (strcmp(which, "pe") == 0) shmem_long_p(&box, 0, shmem_n_pes());
@@ -74,6 +87,12 @@ static int start_without_finalize(int status) {
   return 0;
 }
 
+/* Registered before shmem_init, so it runs after the library's handlers. */
+static void finish_late(void) {
+  ring();
+  if (shmem_my_pe() == 0) shmem_finalize();
+}
+
 int main(int argc, char** argv) {
   const char* which = argc > 1 ? argv[1] : "ring";
   const int status = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
@@ -81,7 +100,10 @@ int main(int argc, char** argv) {
   if (strcmp(which, "start_pes") == 0) return start_without_finalize(status);
   if (strcmp(which, "init_thread") == 0 && shmem_init_thread(0, &provided) != 0) return 9;
   if (strcmp(which, "early") == 0) shmem_barrier_all();
+  if (strcmp(which, "late") == 0 && atexit(finish_late) != 0) return 7;
   shmem_init();
+  if (strcmp(which, "late") == 0) return 0;
+  if (strncmp(which, "old-", 4) == 0) use_destroyed(which);
   if (strcmp(which, "exit") == 0) exit_from_one(status);
   if (strcmp(which, "allocate") == 0 && shmem_malloc(20 << 20) == NULL) return 8;
   if (shmem_my_pe() == 0) misuse(which);

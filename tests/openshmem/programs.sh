@@ -25,6 +25,18 @@ test_global_exit_ends_and_flushes_every_pe() {
   done
 }
 
+test_exit_finalizes_after_the_programs_handlers() {
+  expect 0 job 2 late
+  prints "${ring[@]}"
+}
+
+test_destroyed_handles_are_refused() {
+  expect 1 "$PROGRAM" old-team
+  says '^OpenSHMEM: the team has been destroyed'
+  expect 1 "$PROGRAM" old-context
+  says '^OpenSHMEM: the context has been destroyed'
+}
+
 test_start_pes_needs_no_finalize() {
   expect 0 job 2 start_pes
   prints "${ring[@]}"

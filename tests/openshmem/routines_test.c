@@ -158,6 +158,24 @@ static void invalid_handles(void** state) {
   shmem_team_destroy(team);
 }
 
+static void null_is_a_buffer_of_no_elements(void** state) {
+  (void)state;
+  static uint64_t signal;
+  shmem_long_put(NULL, NULL, 0, 0);
+  shmem_long_get_nbi(NULL, NULL, 0, 0);
+  shmem_long_iput(NULL, NULL, 1, 1, 0, 0);
+  shmem_long_ibget(NULL, NULL, 1, 1, 1, 0, 0);
+  shmem_putmem_signal(NULL, NULL, 0, &signal, 1, SHMEM_SIGNAL_SET, here->me);
+  shmem_pe_quiet(NULL, 0);
+  shmem_long_wait_until_all_vector(NULL, 0, NULL, SHMEM_CMP_EQ, NULL);
+  assert_int_equal(shmem_long_wait_until_some(NULL, 0, NULL, NULL, SHMEM_CMP_EQ, 0), 0);
+  assert_int_equal(shmem_long_broadcast(SHMEM_TEAM_WORLD, NULL, NULL, 0, 0), 0);
+  assert_int_equal(shmem_long_collect(SHMEM_TEAM_WORLD, NULL, NULL, 0), 0);
+  assert_int_equal(shmem_long_alltoalls(SHMEM_TEAM_WORLD, NULL, NULL, 1, 1, 0), 0);
+  assert_int_equal(shmem_long_sum_exscan(SHMEM_TEAM_WORLD, NULL, NULL, 0), 0);
+  shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, 1);
+}
+
 static void locks_and_signals(void** state) {
   (void)state;
   static long lock;
@@ -199,6 +217,15 @@ static void check_active_set(struct arrays* a, int start, int log_stride, int n)
   shmem_sync(start, log_stride, n, a->sync);
   shmem_collect32(a->all, a->mine, me == 0 ? 2 : 1, start, log_stride, n, a->sync);
   for (int pe = 0; pe < n; ++pe) assert_int_equal(a->all[pe + 1], pe == 0 ? 1 : 100 * pe);
+  shmem_sync(start, log_stride, n, a->sync);
+  shmem_collect32(a->all, me == 0 ? NULL : a->mine, me == 0 ? 0 : 1, start, log_stride, n, a->sync);
+  for (int pe = 1; pe < n; ++pe) assert_int_equal(a->all[pe - 1], 100 * pe);
+  shmem_collect32(NULL, NULL, 0, start, log_stride, n, a->sync);
+  shmem_fcollect32(NULL, NULL, 0, start, log_stride, n, a->sync);
+  shmem_alltoall32(NULL, NULL, 0, start, log_stride, n, a->sync);
+  shmem_alltoalls32(NULL, NULL, 1, 1, 0, start, log_stride, n, a->sync);
+  shmem_broadcast64(NULL, me == 0 ? constants : NULL, 0, 0, start, log_stride, n, a->sync);
+  shmem_int_sum_to_all(NULL, NULL, 0, start, log_stride, n, NULL, a->sync);
   shmem_fcollect64(a->all, a->mine, 1, start, log_stride, n, a->sync);
   for (int pe = 0; pe < n; ++pe) assert_int_equal(a->all[2 * pe + 1], 100 * pe + 1);
   shmem_alltoall32(a->all, a->mine, 2, start, log_stride, n, a->sync);
@@ -295,6 +322,7 @@ int main(void) {
       cmocka_unit_test(a_child_has_its_own_variables),
       cmocka_unit_test(teams_and_contexts),
       cmocka_unit_test(invalid_handles),
+      cmocka_unit_test(null_is_a_buffer_of_no_elements),
       cmocka_unit_test(locks_and_signals),
       cmocka_unit_test(active_sets),
       cmocka_unit_test(threads_share_an_active_set),

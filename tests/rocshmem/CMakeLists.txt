@@ -61,6 +61,13 @@ endforeach()
 gshmem_add_test_program(rocshmem-program SOURCES program.cpp USES gshmem-rocshmem)
 gshmem_add_test(rocshmem.programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh
   ENV RUN=$<TARGET_FILE:gshmem-run> PROGRAM=$<TARGET_FILE:test-rocshmem-program> ${test_driver})
+# A real GPU runtime has shut down by the time that these programs finalize.
+foreach(vendor ${GSHMEM_GPU_VENDORS})
+  foreach(scene no-finalize late)
+    gshmem_add_test(gpu.rocshmem.${vendor}.${scene} PES 2 COMMAND test-rocshmem-program ${scene}
+                    LABELS gpu ENV GSHMEM_GPU_DRIVER=${vendor} GSHMEM_GPU=local-rank TEST_NEEDS_GPU=1)
+  endforeach()
+endforeach()
 
 if(NOT GSHMEM_SANITIZE)
   gshmem_add_test(install.rocshmem COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh

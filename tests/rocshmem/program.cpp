@@ -29,6 +29,15 @@ int init_with_unique_id(int rank, int size) {
   return rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr);
 }
 
+bool has_gpu() {
+  gshmem_job_t job = nullptr;
+  int count = 0;
+  if (gshmem_init(nullptr, &job) != GSHMEM_OK) std::exit(2);
+  gshmem_gpu_count(job, &count);
+  gshmem_finalize(job);
+  return count > 0;
+}
+
 int init(const std::string& scene) {
   if (scene == "unique-id") return init_with_unique_id(rocshmem_my_pe(), rocshmem_n_pes());
   if (scene == "too-early") rocshmem_barrier_all();
@@ -93,15 +102,39 @@ void count_teams() {
   std::printf("%d teams\n", count);
 }
 
+// Its destructor runs after every handler that rocshmem_init has registered.
+struct Cleanup {
+  int* box = nullptr;
+  ~Cleanup() {
+    if (box == nullptr) return;
+    rocshmem_barrier_all();
+    rocshmem_free(box);
+    if (rocshmem_my_pe() == 0) rocshmem_finalize();
+  }
+} cleanup;
+
+// The second team takes the place of the first.
+void use_destroyed_team() {
+  rocshmem_team_t teams[2] = {};
+  for (rocshmem_team_t& team : teams) {
+    rocshmem_team_destroy(teams[0]);
+    rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, 0, 1, 1, nullptr, 0, &team);
+  }
+  rocshmem_team_sync(teams[0]);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::string scene = argc > 1 ? argv[1] : "";
+  if (std::getenv("TEST_NEEDS_GPU") != nullptr && !has_gpu()) return 77;
   if (init(scene) != 0) return 2;
   const int me = rocshmem_my_pe();
   int* box = static_cast<int*>(rocshmem_calloc(1, sizeof(int)));
   if (scene == "heap") describe_heap(box);
   if (scene == "library") describe_library();
+  if (scene == "late") cleanup.box = box;
+  if (scene == "destroyed-team") use_destroyed_team();
   if (scene == "teams") count_teams();
   if (scene == "fork" && me == 0 && !child_leaves_alone(box)) return 3;
   if (scene == "stuck")
@@ -121,7 +154,7 @@ int main(int argc, char** argv) {
 #if defined(MPI_VERSION)
   if (scene == "uses-mpi") MPI_Barrier(MPI_COMM_WORLD);
 #endif
-  if (scene != "no-finalize") rocshmem_finalize();
+  if (scene != "no-finalize" && scene != "late") rocshmem_finalize();
 #if defined(MPI_VERSION)
   if (scene == "halves" || scene == "attr") MPI_Finalize();
 #endif

@@ -7,7 +7,7 @@ pair=("${RUN:?}" -n 2 "${PROGRAM:?}")
 
 test_ways_to_start_and_finish() {
   local scene
-  for scene in plain ask-first unique-id no-finalize fork; do
+  for scene in plain ask-first unique-id no-finalize late fork; do
     expect 0 "${pair[@]}" $scene
     prints "PE 0 got 1" "PE 1 got 0"
   done
@@ -59,6 +59,8 @@ test_too_many_teams() {
 test_misuse() {
   expect 1 "$PROGRAM" too-early
   says "before rocshmem_init"
+  expect 1 "$PROGRAM" destroyed-team
+  says "the team has been destroyed"
   expect 1 "${pair[@]}" bad-pe
   says "^rocSHMEM: gshmem_put.* 99"
   expect 1 env GSHMEM_GPU_DRIVER=none "${pair[@]}"

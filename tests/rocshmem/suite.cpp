@@ -234,6 +234,8 @@ void memory(void** /*state*/) {
   assert_int_equal(rocshmem_buffer_register(&local, sizeof local), ROCSHMEM_SUCCESS);
   assert_int_equal(rocshmem_buffer_unregister(&local), ROCSHMEM_SUCCESS);
   assert_int_equal(rocshmem_buffer_unregister(&local), ROCSHMEM_ERROR);
+  assert_int_equal(rocshmem_buffer_register(nullptr, 0), ROCSHMEM_SUCCESS);
+  assert_int_equal(rocshmem_buffer_unregister(nullptr), ROCSHMEM_SUCCESS);
   rocshmem_ctx_t copy{};
   assert_ok(gshmem_copy(rocshmemx_gshmem_job(), &copy, rocshmem_get_device_ctx(), sizeof copy));
   assert_true(copy == ROCSHMEM_CTX_DEFAULT);

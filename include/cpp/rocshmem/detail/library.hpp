@@ -68,7 +68,8 @@ struct rocshmem_ctx_t {
 };
 static_assert(sizeof(rocshmem_ctx_t) == 64, "another layout needs a new version of each export");
 
-/// The address of a gshmem::roc::TeamRecord.
+/// The address of a gshmem::roc::TeamRecord. The top 16 bits tell a destroyed team from a newer
+/// one.
 using rocshmem_team_t = uint64_t*;
 inline constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = nullptr;  // NOLINT(misc-misplaced-const)
 

@@ -118,7 +118,7 @@ inline gshmem_ctx_t handle_of(const Ctx& ctx) { return static_cast<gshmem_ctx_t>
 inline gshmem_ctx_t host_ctx() { return handle_of(host_defaults().ctx); }
 
 GSHMEM_DEVICE const TeamRecord& record_of(rocshmem::rocshmem_team_t team) {
-  return *reinterpret_cast<const TeamRecord*>(team);
+  return *reinterpret_cast<const TeamRecord*>(reinterpret_cast<uintptr_t>(team) << 16 >> 16);
 }
 
 #if defined(GSHMEM_ROC_CONSTANT)

@@ -3,10 +3,18 @@
 
 #include <optional>
 
-namespace gshmem::roc {
+namespace gshmem::compat {
 
-// rocSHMEM starts MPI, and programs rely on it. It then ends at exit, if `may_finalize()`.
-void start_mpi(bool (*may_finalize)());
+bool is_mpi_running();
+
+// For programs that rely on the library to start it. The second finalizes only what the first
+// began.
+void start_mpi();
+void finalize_started_mpi();
+
+// MPI_Finalize calls `hook` while MPI still works, and before it closes gshmem's network. Only the
+// first call counts.
+void before_mpi_finalize(void (*hook)());
 
 struct Place {
   int rank = 0;
@@ -18,4 +26,4 @@ std::optional<Place> place_in_mpi();
 // The Fortran handle of the MPI_Comm at `comm`, if MPI is running.
 std::optional<int> fortran_handle_of(const void* comm);
 
-}  // namespace gshmem::roc
+}  // namespace gshmem::compat
