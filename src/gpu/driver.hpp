@@ -1,5 +1,6 @@
 // What the library needs from a GPU runtime. A plugin implements it, and fails by throwing an
-// Error. Every call is thread-safe. C++17.
+// Error. Every call is thread-safe, spares graph captures, and leaves the thread's last error as it
+// was. Only adopt_thread() and make_current() change its current device or context. C++17.
 #pragma once
 
 #include <atomic>
@@ -26,7 +27,7 @@ enum class MemoryKind {
   gpu        // the CPU may not
 };
 
-// One GPU. Its other calls leave the thread's current device as it was.
+// One GPU.
 class Device {
  public:
   virtual ~Device() = default;
@@ -88,7 +89,7 @@ class Driver {
   [[nodiscard]] virtual DeviceInfo describe(int device) const = 0;
   [[nodiscard]] virtual MemoryKind kind_of(const void* address) const = 0;
 
-  // Of the calling thread.
+  // Of the calling thread. A CUDA context that is current on that device stays so.
   [[nodiscard]] virtual int current_device() const = 0;
   virtual void make_current(int device) = 0;
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "support/error.hpp"
 #include "support/plugin.hpp"
@@ -26,9 +27,9 @@ void share_hip(const std::string& major) {
 int major_version(void* hip) {
   const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(hip, "hipRuntimeGetVersion"));
   int version = 0;
-  if (get_version == nullptr || get_version(&version) != 0) {
-    fail(GSHMEM_ERR_NO_GPU, "the HIP runtime in this process finds no GPU");
-  }
+  // On this thread, the call would overwrite the application's last error.
+  if (get_version != nullptr) std::thread([&] { get_version(&version); }).join();
+  if (version == 0) fail(GSHMEM_ERR_NO_GPU, "the HIP runtime in this process finds no GPU");
   return version / 10'000'000;
 }
 

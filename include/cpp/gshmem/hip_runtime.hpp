@@ -78,11 +78,15 @@
 #define hipMemoryTypeDevice cudaMemoryTypeDevice
 #define hipMemset cudaMemset
 #define hipMemsetAsync cudaMemsetAsync
+#define hipPeekAtLastError cudaPeekAtLastError
 #define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipSetDevice cudaSetDevice
 #define hipStream_t cudaStream_t
 #define hipStreamBeginCapture cudaStreamBeginCapture
+#define hipStreamCaptureMode cudaStreamCaptureMode
 #define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
+#define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
+#define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
 #define hipStreamCreate cudaStreamCreate
 #define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #define hipStreamCreateWithPriority cudaStreamCreateWithPriority
@@ -93,5 +97,6 @@
 #define hipStreamSynchronize cudaStreamSynchronize
 #define hipStreamWaitEvent cudaStreamWaitEvent
 #define hipSuccess cudaSuccess
+#define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
 // NOLINTEND(readability-identifier-naming)
 #endif

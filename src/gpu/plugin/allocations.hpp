@@ -1,13 +1,8 @@
 // Asking each vendor's runtime about the allocation around an address.
 #pragma once
 
+#include "gpu/driver.hpp"
 #include "gpu/plugin/calls.hpp"
-#include "gpu/plugin/sharing.hpp"
-#include "gpu/plugin/vendor.hpp"
-
-#if !defined(__HIP__)
-#include "gpu/plugin/cuda_driver_api.hpp"
-#endif
 
 namespace gshmem::impl::vendor {
 
@@ -16,10 +11,30 @@ namespace gshmem::impl::vendor {
 // Empty where the runtime does not know. Some values are narrower than the word.
 inline std::optional<uint64_t> attribute_of(const void* address, hipPointer_attribute attribute) {
   uint64_t value = 0;
-  if (succeeded(hipPointerGetAttribute(&value, attribute, const_cast<void*>(address)))) {
-    return value;
+  const auto ask = [&] {
+    return hipPointerGetAttribute(&value, attribute, const_cast<void*>(address));
+  };
+  return keeping_last_error(ask) == hipSuccess ? std::optional(value) : std::nullopt;
+}
+
+inline MemoryKind kind_of(const void* address, hipPointerAttribute_t& attributes) {
+  const auto ask = [&] { return hipPointerGetAttributes(&attributes, address); };
+  if (address == nullptr || keeping_last_error(ask, success_keeps_last_error) != hipSuccess) {
+    return MemoryKind::pageable;
   }
-  return std::nullopt;
+#if HIP_VERSION_MAJOR >= 6
+  const hipMemoryType type = attributes.type;
+#else
+  const hipMemoryType type = attributes.memoryType;
+#endif
+  if (attributes.isManaged != 0 || type == hipMemoryTypeDevice) return MemoryKind::gpu;
+  const bool is_pinned = type == hipMemoryTypeHost && attributes.devicePointer == address;
+  return is_pinned ? MemoryKind::pinned : MemoryKind::pageable;
+}
+
+inline MemoryKind kind_of(const void* address) {
+  hipPointerAttribute_t attributes{};
+  return kind_of(address, attributes);
 }
 
 inline uint64_t allocation_id(const void* address) {
@@ -31,8 +46,7 @@ inline uint64_t allocation_id(const void* address) {
 inline GpuAllocation inspect(const void* address) {
   GpuAllocation found;
   hipPointerAttribute_t attributes{};
-  if (!succeeded(hipPointerGetAttributes(&attributes, address))) return found;
-  if (kind_of(attributes) != MemoryKind::gpu) return found;
+  if (kind_of(address, attributes) != MemoryKind::gpu) return found;
   found.gpu = &sharing_of(attributes.device < 0 ? 0 : attributes.device);
   found.id = allocation_id(address);
   // The flag of uncached memory includes this one.
@@ -45,10 +59,10 @@ inline GpuAllocation inspect(const void* address) {
     found.kind = GpuAllocation::vmm;
   } else {
     void* base = nullptr;
-    const bool known =
-        succeeded(hipMemGetAddressRange(&base, &found.bytes, const_cast<void*>(address)));
+    const hipError_t error = keeping_last_error(
+        [&] { return hipMemGetAddressRange(&base, &found.bytes, const_cast<void*>(address)); });
     found.base = static_cast<char*>(base);
-    found.kind = known && found.id != 0 ? GpuAllocation::plain : GpuAllocation::other;
+    found.kind = error == hipSuccess && found.id != 0 ? GpuAllocation::plain : GpuAllocation::other;
   }
   return found;
 }
@@ -59,10 +73,27 @@ inline GpuAllocation inspect(const void* address) {
 template <size_t count>
 bool query(const void* address, std::array<CUpointer_attribute, count> attributes,
            std::array<void*, count> values) {
-  static const auto get = GSHMEM_CUDA_DRIVER(cuPointerGetAttributes);
-  if (get == nullptr) fail(GSHMEM_ERR_GPU, "the CUDA driver lacks cuPointerGetAttributes");
-  return get(count, attributes.data(), values.data(), reinterpret_cast<CUdeviceptr>(address)) ==
-         CUDA_SUCCESS;
+  return GSHMEM_CU(cuPointerGetAttributes, count, attributes.data(), values.data(),
+                   reinterpret_cast<CUdeviceptr>(address)) == cudaSuccess;
+}
+
+inline MemoryKind kind_of(const void* address) {
+  unsigned type = 0;
+  unsigned managed = 0;
+  CUcontext owner = nullptr;
+  query<3>(address,
+           {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CU_POINTER_ATTRIBUTE_CONTEXT},
+           {&type, &managed, &owner});
+  if (type == CU_MEMORYTYPE_DEVICE || managed != 0) return MemoryKind::gpu;
+  if (type != CU_MEMORYTYPE_HOST) return MemoryKind::pageable;
+  // The address that kernels have for it is that of a context.
+  void* for_kernels = nullptr;
+  (void)in_context(owner != nullptr ? owner : current_context(), [&] {
+    query<1>(address, {CU_POINTER_ATTRIBUTE_DEVICE_POINTER}, {&for_kernels});
+    return cudaSuccess;
+  });
+  return for_kernels == address ? MemoryKind::pinned : MemoryKind::pageable;
 }
 
 inline uint64_t allocation_id(const void* address) {
@@ -71,11 +102,10 @@ inline uint64_t allocation_id(const void* address) {
 }
 
 inline bool is_mapped_range(const void* address) {
-  static const auto retain = GSHMEM_CUDA_DRIVER(cuMemRetainAllocationHandle);
-  static const auto release = GSHMEM_CUDA_DRIVER(cuMemRelease);
   CUmemGenericAllocationHandle memory = 0;
-  return retain != nullptr && retain(&memory, const_cast<void*>(address)) == CUDA_SUCCESS &&
-         release(memory) == CUDA_SUCCESS;
+  return GSHMEM_CU(cuMemRetainAllocationHandle, &memory, const_cast<void*>(address)) ==
+             cudaSuccess &&
+         GSHMEM_CU(cuMemRelease, memory) == cudaSuccess;
 }
 
 inline GpuAllocation inspect(const void* address) {

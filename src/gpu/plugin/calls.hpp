@@ -1,45 +1,248 @@
-// Making runtime calls and checking them.
+// Every runtime call goes through here, so that it leaves the application's state as it was: a
+// graph capture on any thread, and this thread's current device, context and last error.
 #pragma once
 
+#include <atomic>
 #include <gshmem/hip_runtime.hpp>
+#include <mutex>
+#include <thread>
 
+#include "gpu/sharing.hpp"
 #include "support/error.hpp"
+
+#if !defined(__HIP__)
+#include "gpu/plugin/cuda_driver_api.hpp"
+#endif
 
 namespace gshmem::impl {
 
-// The runtime would otherwise hand our failure to the application's next check.
-inline bool succeeded(hipError_t error) {
-  if (error != hipSuccess) (void)hipGetLastError();
-  return error == hipSuccess;
-}
-
 inline void check(hipError_t error, const char* what) {
-  if (succeeded(error)) return;
+  if (error == hipSuccess) return;
   fail(error == hipErrorOutOfMemory ? GSHMEM_ERR_NO_MEMORY : GSHMEM_ERR_GPU, "cannot ", what, ": ",
        hipGetErrorString(error));
 }
 
 inline hipStream_t native(gshmem_stream_t stream) { return static_cast<hipStream_t>(stream); }
 
-// Makes a runtime call with `device` as the current one.
+inline hipError_t exchange_capture_mode(hipStreamCaptureMode& mode) {
+#if defined(__HIP__)
+  return hipThreadExchangeStreamCaptureMode(&mode);
+#else
+  // The driver's call is the quicker one.
+  return GSHMEM_CU(cuThreadExchangeStreamCaptureMode,
+                   reinterpret_cast<CUstreamCaptureMode*>(&mode));
+#endif
+}
+
+// In the other capture modes, an allocation or a stream synchronization invalidates captures that
+// it has nothing to do with. A device synchronization does so in every mode, and so does any use of
+// the legacy stream, even a query.
 template <class Call>
-hipError_t on_device(int device, Call call) {
-  int previous = device;
-  if (const hipError_t error = hipGetDevice(&previous); error != hipSuccess) return error;
-  if (previous == device) return call();
-  if (const hipError_t error = hipSetDevice(device); error != hipSuccess) return error;
+hipError_t in_relaxed_capture_mode(Call call) {
+  hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+  if (const hipError_t error = exchange_capture_mode(mode)) return error;
   const hipError_t result = call();
-  (void)hipSetDevice(previous);
+  (void)exchange_capture_mode(mode);
   return result;
 }
 
-[[noreturn]] inline void fail_short_of_memory(int device, size_t needed) {
+#if defined(__HIP__)
+
+// From version 7, only a call that fails overwrites the thread's last error. Before, each does.
+inline constexpr bool success_keeps_last_error = HIP_VERSION_MAJOR >= 7;
+
+// We share the last error with the application, and nothing can set it back. So while one is
+// pending the call runs on another thread, unless it is to stay `on_this_thread`.
+template <class Call>
+hipError_t keeping_last_error(Call call, bool on_this_thread = false) {
+  const hipError_t pending = hipPeekAtLastError();
+  hipError_t result = hipErrorOutOfMemory;
+  if (pending == hipSuccess || pending == hipErrorNotReady) {
+    result = call();
+    if (result != hipSuccess) (void)hipGetLastError();
+  } else if (on_this_thread || attempt([&] { std::thread([&] { result = call(); }).join(); })) {
+    result = call();
+  }
+  return result;
+}
+
+// Unlike hipGetDevice(), this leaves the last error alone. The peek sets up a new thread.
+inline int current_device() {
+  (void)hipPeekAtLastError();
+  return hipGetStreamDeviceId(nullptr);
+}
+
+// Runs calls on one GPU.
+class Gpu {
+ public:
+  explicit Gpu(int number) : number_(number) {}
+  [[nodiscard]] int number() const { return number_; }
+
+  template <class Call>
+  hipError_t run(Call call) {
+    return keeping_last_error([&] { return selected(call); });
+  }
+
+  // For a call that takes a stream, and fails only if something is wrong.
+  template <class Call>
+  hipError_t run(gshmem_stream_t stream, Call call) {
+    return keeping_last_error([&] { return selected(call); },
+                              success_keeps_last_error || stream == hipStreamPerThread);
+  }
+
+  hipError_t make_current() {
+    if (current_device() == number_) return hipSuccess;
+    return keeping_last_error([&] { return hipSetDevice(number_); }, true);
+  }
+
+  // HIP has one context for each GPU.
+  hipError_t hold_context() { return hipSuccess; }
+  void release_context() {}
+
+ private:
+  template <class Call>
+  hipError_t selected(Call call) const {
+    const int previous = hipGetStreamDeviceId(nullptr);
+    if (previous == number_) return in_relaxed_capture_mode(call);
+    if (const hipError_t error = hipSetDevice(number_)) return error;
+    const hipError_t result = in_relaxed_capture_mode(call);
+    if (previous >= 0) (void)hipSetDevice(previous);
+    return result;
+  }
+
+  int number_;
+};
+
+#else
+
+// The plugin has its own static copy of the runtime, and so its own last error.
+template <class Call>
+cudaError_t keeping_last_error(Call call) {
+  return call();
+}
+
+inline CUcontext current_context() {
+  CUcontext context = nullptr;
+  (void)GSHMEM_CU(cuCtxGetCurrent, &context);
+  return context;
+}
+
+// Without a current context the runtime would make one on GPU 0, and leave it current.
+template <class Call>
+cudaError_t in_context(CUcontext context, Call call) {
+  if (context == current_context()) return call();
+  if (const cudaError_t error = GSHMEM_CU(cuCtxPushCurrent, context)) return error;
+  const cudaError_t result = call();
+  (void)GSHMEM_CU(cuCtxPopCurrent, &context);
+  return result;
+}
+
+// A thread that has chosen none gets the first GPU that the process uses, or else GPU 0.
+inline int current_device() {
+  CUdevice device = 0;
+  if (GSHMEM_CU(cuCtxGetDevice, &device) == cudaSuccess) return device;
+  unsigned flags = 0;
+  int active = 0;
+  for (device = 0; GSHMEM_CU(cuDevicePrimaryCtxGetState, device, &flags, &active) == cudaSuccess;
+       ++device) {
+    if (active != 0) return device;
+  }
+  return 0;
+}
+
+// Runs calls on one GPU, in the application's context there: the primary one, or one that it has
+// made itself, as an offload runtime does. Other contexts could not reach our memory.
+class Gpu {
+ public:
+  explicit Gpu(int number) : number_(number) {}
+  [[nodiscard]] int number() const { return number_; }
+
+  template <class Call>
+  cudaError_t run(Call call) {
+    CUcontext context = nullptr;
+    if (const cudaError_t error = find_context(context)) return error;
+    return in_context(context, [&] { return in_relaxed_capture_mode(call); });
+  }
+
+  // In the stream's context, which may be a green one. The default stream's is the current one.
+  template <class Call>
+  cudaError_t run(gshmem_stream_t stream, Call call) {
+    CUcontext context = nullptr;
+    if (GSHMEM_CU(cuStreamGetCtx, native(stream), &context) != cudaSuccess || !has(context)) {
+      return run(call);
+    }
+    return in_context(context, [&] { return in_relaxed_capture_mode(call); });
+  }
+
+  cudaError_t make_current() {
+    if (has(current_context())) return cudaSuccess;
+    CUcontext context = nullptr;
+    if (const cudaError_t error = find_context(context)) return error;
+    return GSHMEM_CU(cuCtxSetCurrent, context);
+  }
+
+  // Until the last release, all threads use the context that this one would use now.
+  cudaError_t hold_context() {
+    const std::scoped_lock lock(mutex_);
+    CUcontext context = nullptr;
+    if (const cudaError_t error = find_context(context)) return error;
+    held_ = context;
+    ++holders_;
+    return cudaSuccess;
+  }
+
+  void release_context() {
+    const std::scoped_lock lock(mutex_);
+    if (--holders_ == 0) held_ = nullptr;
+  }
+
+ private:
+  [[nodiscard]] bool has(CUcontext context) const {
+    if (context == nullptr) return false;
+    CUdevice device = -1;
+    const auto ask = [&] { return GSHMEM_CU(cuCtxGetDevice, &device); };
+    return context == held_ || (in_context(context, ask) == cudaSuccess && device == number_);
+  }
+
+  // A green context is a share of the primary one's processors, with the same memory.
+  static bool is_green_current() {
+#if CUDA_VERSION >= 12040
+    CUgreenCtx green = nullptr;
+    return GSHMEM_CU(cuStreamGetGreenCtx, CU_STREAM_PER_THREAD, &green) == cudaSuccess &&
+           green != nullptr;
+#else
+    return false;
+#endif
+  }
+
+  cudaError_t find_context(CUcontext& context) {
+    if ((context = held_) != nullptr) return cudaSuccess;
+    if (has(context = current_context()) && !is_green_current()) return cudaSuccess;
+    if ((context = primary_) != nullptr) return cudaSuccess;
+    const cudaError_t error = GSHMEM_CU(cuDevicePrimaryCtxRetain, &context, number_);
+    if (error == cudaSuccess) primary_ = context;
+    return error;
+  }
+
+  int number_;
+  std::atomic<CUcontext> primary_ = nullptr;  // never released, as by the runtime
+  std::atomic<CUcontext> held_ = nullptr;
+  std::mutex mutex_;
+  int holders_ = 0;
+};
+
+#endif
+
+[[noreturn]] inline void fail_short_of_memory(Gpu& gpu, size_t needed) {
   size_t available = 0;
   size_t total = 0;
-  check(on_device(device, [&] { return hipMemGetInfo(&available, &total); }),
-        "allocate GPU memory");
-  fail(GSHMEM_ERR_NO_MEMORY, "GPU ", device, " has ", available >> 20, " MiB free, and ",
+  check(gpu.run([&] { return hipMemGetInfo(&available, &total); }), "allocate GPU memory");
+  fail(GSHMEM_ERR_NO_MEMORY, "GPU ", gpu.number(), " has ", available >> 20, " MiB free, and ",
        needed >> 20, " MiB are needed");
 }
+
+// These last as long as the process.
+Gpu& gpu_numbered(int number);
+Sharing& sharing_of(int number);
 
 }  // namespace gshmem::impl

@@ -1,32 +1,29 @@
-// Functions of CUDA's driver API, found through the runtime so that nothing links libcuda:
+// CUDA's driver API, looked up at run time so that the plugin loads on a machine without a driver:
 //
-//   static const auto create = GSHMEM_CUDA_DRIVER(cuMemCreate);  // null if the driver lacks it
+//   check(GSHMEM_CU(cuMemCreate, &handle, bytes, &kind, 0), "allocate GPU memory");
 #pragma once
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 
 namespace gshmem::impl {
 
-// Asks for the revision that these headers declare, or the driver's newest if that is older.
 inline void* find_cuda_driver_function(const char* name) {
-  void* function = nullptr;
-#if CUDART_VERSION >= 13000
-  int driver = 0;
-  (void)cudaDriverGetVersion(&driver);
-  const int version = driver < CUDART_VERSION ? driver : CUDART_VERSION;
-  const cudaError_t error =
-      cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream);
-#else
-  const cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream);
-#endif
-  if (error == cudaSuccess) return function;
-  (void)cudaGetLastError();
-  return nullptr;
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver != nullptr ? dlsym(driver, name) : nullptr;
 }
 
 }  // namespace gshmem::impl
 
-// The name is spelled before cuda.h adds a suffix such as _v2, and the type is taken after.
-#define GSHMEM_CUDA_DRIVER(name) \
-  reinterpret_cast<decltype(&name)>(::gshmem::impl::find_cuda_driver_function(#name))
+// The name after cuda.h has added a suffix such as _v2.
+#define GSHMEM_CU_SYMBOL(name) #name
+
+// Gives a cudaError_t: the runtime and the driver number their errors alike.
+#define GSHMEM_CU(name, ...)                                                                  \
+  [&] {                                                                                       \
+    static const auto function =                                                              \
+        reinterpret_cast<decltype(&name)>(find_cuda_driver_function(GSHMEM_CU_SYMBOL(name))); \
+    return function != nullptr ? static_cast<cudaError_t>(function(__VA_ARGS__))              \
+                               : cudaErrorNotSupported;                                       \
+  }()

@@ -6,16 +6,12 @@
 
 #include "gpu/plugin/calls.hpp"
 
-#if !defined(__HIP__)
-#include "gpu/plugin/cuda_driver_api.hpp"
-#endif
-
 namespace gshmem::impl::vendor {
 
 #if defined(__HIP__)
 
 // HIP has a call for it only from version 7. The HSA runtime below it has had one for longer.
-inline int export_dma_buf(int /*device*/, void* start, size_t bytes, uint64_t& offset) {
+inline int export_dma_buf(Gpu& /*gpu*/, void* start, size_t bytes, uint64_t& offset) {
   using Export = int (*)(const void*, size_t, int*, uint64_t*);
   static const auto call = []() -> Export {
     void* hsa = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -28,25 +24,18 @@ inline int export_dma_buf(int /*device*/, void* start, size_t bytes, uint64_t& o
 
 #else
 
-inline int export_dma_buf(int device, void* start, size_t bytes, uint64_t& offset) {
-  static const auto call = GSHMEM_CUDA_DRIVER(cuMemGetHandleForAddressRange);
+inline int export_dma_buf(Gpu& gpu, void* start, size_t bytes, uint64_t& offset) {
   // It takes whole pages of the host's size.
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const auto address = reinterpret_cast<CUdeviceptr>(start);
   offset = address % page;
   const size_t length = detail::round_up(offset + bytes, page);
   int descriptor = -1;
-  succeeded(on_device(device, [&] {
-    // The thread may be new to CUDA, and the driver's calls need a current context.
-    const cudaError_t bound = cudaSetDevice(device);
-    if (bound != cudaSuccess || call == nullptr ||
-        call(&descriptor, address - offset, length, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0) !=
-            CUDA_SUCCESS) {
-      descriptor = -1;
-    }
-    return bound;
-  }));
-  return descriptor;
+  const cudaError_t error = gpu.run([&] {
+    return GSHMEM_CU(cuMemGetHandleForAddressRange, &descriptor, address - offset, length,
+                     CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+  });
+  return error == cudaSuccess ? descriptor : -1;
 }
 
 #endif

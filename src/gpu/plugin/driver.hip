@@ -4,10 +4,9 @@
 #include <cstdio>
 #include <iomanip>
 
-#include "gpu/plugin/calls.hpp"
+#include "gpu/plugin/allocations.hpp"
 #include "gpu/plugin/dma_buf.hpp"
 #include "gpu/plugin/kernels.hpp"
-#include "gpu/plugin/sharing.hpp"
 #include "gpu/plugin/vendor.hpp"
 #include "gpu/plugin/virtual_memory.hpp"
 #include "support/error.hpp"
@@ -18,38 +17,40 @@ namespace {
 
 class RuntimeDevice final : public Device {
  public:
-  RuntimeDevice(int number, const std::string& architecture) : number_(number) {
+  RuntimeDevice(int number, const std::string& architecture)
+      : number_(number), gpu_(gpu_numbered(number)) {
     const hipError_t loaded = vendor::may_have_code(architecture, GSHMEM_ARCHITECTURES)
                                   ? here([&] { return kernels_.load(number); })
                                   : hipErrorNoBinaryForGpu;
-    if (!succeeded(loaded) &&
-        (loaded == hipErrorNoBinaryForGpu || loaded == hipErrorInvalidDeviceFunction)) {
+    if (loaded == hipErrorNoBinaryForGpu || loaded == hipErrorInvalidDeviceFunction) {
       fail(GSHMEM_ERR_UNSUPPORTED, "GPU ", number, " has the architecture ", architecture,
            ", but gshmem was built for ", GSHMEM_ARCHITECTURES, "; rebuild it with that in ",
            vendor::architectures_option);
     }
     check(loaded, "load the library's kernels");
-    virtual_memory_ = open_virtual_memory(number);
+    virtual_memory_ = open_virtual_memory(gpu_);
+    check(gpu_.hold_context(), "open the GPU");
   }
+  ~RuntimeDevice() override { gpu_.release_context(); }
 
-  void adopt_thread() override { check(hipSetDevice(number_), "select the GPU"); }
+  void adopt_thread() override { check(gpu_.make_current(), "select the GPU"); }
 
   void* allocate(size_t bytes) override {
     void* allocation = nullptr;
     const hipError_t error = here([&] { return vendor::allocate_coherent(&allocation, bytes); });
-    if (!succeeded(error) && error == hipErrorOutOfMemory) fail_short_of_memory(number_, bytes);
+    if (error == hipErrorOutOfMemory) fail_short_of_memory(gpu_, bytes);
     check(error, "allocate GPU memory");
     return allocation;
   }
 
   void free(void* allocation) noexcept override {
-    succeeded(here([&] { return hipFree(allocation); }));
+    (void)here([&] { return hipFree(allocation); });
   }
 
   Sharing& sharing() override { return sharing_of(number_); }
   VirtualMemory* virtual_memory() override { return virtual_memory_.get(); }
   int export_dma_buf(void* start, size_t bytes, uint64_t& offset) override {
-    return vendor::export_dma_buf(number_, start, bytes, offset);
+    return vendor::export_dma_buf(gpu_, start, bytes, offset);
   }
 
   [[nodiscard]] bool orders_nic_writes() const override {
@@ -66,7 +67,7 @@ class RuntimeDevice final : public Device {
   }
 
   void free_pinned(void* allocation) noexcept override {
-    succeeded(here([&] { return hipHostFree(allocation); }));
+    (void)here([&] { return hipHostFree(allocation); });
   }
 
   void* pin(void* pages, size_t bytes) override { return map(pages, bytes, 0); }
@@ -83,7 +84,7 @@ class RuntimeDevice final : public Device {
   }
 
   void unpin(void* pages) noexcept override {
-    succeeded(here([&] { return hipHostUnregister(pages); }));
+    (void)here([&] { return hipHostUnregister(pages); });
   }
 
   gshmem_stream_t create_stream(bool urgent) override {
@@ -104,32 +105,38 @@ class RuntimeDevice final : public Device {
   }
 
   void synchronize(gshmem_stream_t stream) override {
-    check(here([&] { return hipStreamSynchronize(native(stream)); }), "finish the stream's work");
+    check(on(stream, [&] { return hipStreamSynchronize(native(stream)); }),
+          "finish the stream's work");
   }
 
   bool is_idle(gshmem_stream_t stream) override {
-    const hipError_t state = here([&] { return hipStreamQuery(native(stream)); });
-    if (succeeded(state)) return true;
+    const hipError_t state = on(stream, [&] { return hipStreamQuery(native(stream)); });
     if (state != hipErrorNotReady) check(state, "finish the stream's work");
-    return false;
+    return state == hipSuccess;
   }
 
+  // A free waits for every stream too, and unlike a device synchronization it spares captures.
   void synchronize_all() noexcept override {
-    succeeded(here([] { return hipDeviceSynchronize(); }));
+    (void)here([] {
+      void* token = nullptr;
+      return hipMalloc(&token, 1) == hipSuccess ? hipFree(token) : hipDeviceSynchronize();
+    });
   }
 
   void copy(void* dest, const void* source, size_t bytes, gshmem_stream_t stream) override {
-    check(
-        here([&] { return hipMemcpyAsync(dest, source, bytes, hipMemcpyDefault, native(stream)); }),
-        "copy to or from GPU memory");
+    const auto copy = [&] {
+      return hipMemcpyAsync(dest, source, bytes, hipMemcpyDefault, native(stream));
+    };
+    check(on(stream, copy), "copy to or from GPU memory");
   }
 
   void zero(void* dest, size_t bytes, gshmem_stream_t stream) override {
-    check(here([&] { return hipMemsetAsync(dest, 0, bytes, native(stream)); }), "clear GPU memory");
+    check(on(stream, [&] { return hipMemsetAsync(dest, 0, bytes, native(stream)); }),
+          "clear GPU memory");
   }
 
   void launch(const detail::Handle& handle, const Task& task, gshmem_stream_t stream) override {
-    check(here([&] { return kernels_.launch(handle, task, native(stream)); }),
+    check(on(stream, [&] { return kernels_.launch(handle, task, native(stream)); }),
           "launch a kernel on the stream");
   }
 
@@ -144,13 +151,17 @@ class RuntimeDevice final : public Device {
     return for_kernels;
   }
 
-  // Makes a runtime call with this GPU as the current device.
   template <class Call>
-  hipError_t here(Call call) const {
-    return is_abandoned() ? hipErrorLaunchTimeOut : on_device(number_, call);
+  hipError_t here(Call call) {
+    return is_abandoned() ? hipErrorLaunchTimeOut : gpu_.run(call);
+  }
+  template <class Call>
+  hipError_t on(gshmem_stream_t stream, Call call) {
+    return is_abandoned() ? hipErrorLaunchTimeOut : gpu_.run(stream, call);
   }
 
   int number_;
+  Gpu& gpu_;
   Kernels kernels_;
   std::unique_ptr<VirtualMemory> virtual_memory_;
 };
@@ -163,20 +174,20 @@ class RuntimeDriver final : public Driver {
 
   [[nodiscard]] int device_count() const override {
     int count = 0;
-    const hipError_t error = hipGetDeviceCount(&count);
-    if (!succeeded(error)) fail(GSHMEM_ERR_NO_GPU, hipGetErrorString(error));
+    const hipError_t error = keeping_last_error([&] { return hipGetDeviceCount(&count); });
+    if (error != hipSuccess) fail(GSHMEM_ERR_NO_GPU, hipGetErrorString(error));
     if (count == 0) fail(GSHMEM_ERR_NO_GPU, "the runtime finds no GPU");
     return count;
   }
 
   [[nodiscard]] DeviceInfo describe(int device) const override {
     hipDeviceProp_t properties{};
-    std::array<char, 16> uuid{};
-    check(hipGetDeviceProperties(&properties, device), "query the GPU");
-    check(vendor::get_uuid(uuid, device, properties), "query the GPU");
+    GpuUuid uuid{};
+    check(keeping_last_error([&] { return vendor::describe(device, properties, uuid); }),
+          "query the GPU");
     std::string digits;
-    for (const unsigned char byte : uuid) {
-      digits += concat(std::hex, std::setw(2), std::setfill('0'), int{byte});
+    for (const std::byte byte : uuid) {
+      digits += concat(std::hex, std::setw(2), std::setfill('0'), static_cast<int>(byte));
     }
     std::array<char, 32> pci{};
     (void)std::snprintf(pci.data(), pci.size(), "%04x:%02x:%02x.0", properties.pciDomainID,
@@ -186,21 +197,13 @@ class RuntimeDriver final : public Driver {
   }
 
   [[nodiscard]] MemoryKind kind_of(const void* address) const override {
-    hipPointerAttribute_t attributes{};
-    if (!succeeded(hipPointerGetAttributes(&attributes, address))) return MemoryKind::pageable;
-    const MemoryKind kind = vendor::kind_of(attributes);
-    const bool elsewhere_for_kernels =
-        kind == MemoryKind::pinned && attributes.devicePointer != address;
-    return elsewhere_for_kernels ? MemoryKind::pageable : kind;
+    return vendor::kind_of(address);
   }
 
-  [[nodiscard]] int current_device() const override {
-    int device = 0;
-    check(hipGetDevice(&device), "find the current GPU");
-    return device;
+  [[nodiscard]] int current_device() const override { return impl::current_device(); }
+  void make_current(int device) override {
+    check(gpu_numbered(device).make_current(), "select the GPU");
   }
-
-  void make_current(int device) override { check(hipSetDevice(device), "select the GPU"); }
 
   std::unique_ptr<Device> open(int device) override {
     return std::make_unique<RuntimeDevice>(device, describe(device).architecture);

@@ -1,23 +1,36 @@
-#include "gpu/plugin/sharing.hpp"
-
+// The sharing interface on the HIP runtime and on CUDA's.
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "gpu/plugin/allocations.hpp"
+#include "gpu/plugin/vendor.hpp"
 
 namespace gshmem::impl {
 namespace {
 
+template <class T>
+struct Release {
+  void operator()(T* object) const {
+    (void)gpu.run([&] { return release(object); });
+  }
+
+  Gpu& gpu;
+  hipError_t (*release)(T*);
+};
+template <class T>
+using Owned = std::unique_ptr<T, Release<T>>;
+using Stream = std::remove_pointer_t<hipStream_t>;
+
 class RuntimeSharing final : public Sharing {
  public:
-  explicit RuntimeSharing(int number) : number_(number) {
+  explicit RuntimeSharing(int number) : gpu_(number) {
     hipDeviceProp_t properties{};
-    std::array<char, 16> uuid{};
-    check(hipGetDeviceProperties(&properties, number), "query the GPU");
-    check(vendor::get_uuid(uuid, number, properties), "query the GPU");
-    uuid_ = detail::bit_cast<GpuUuid>(uuid);
+    check(keeping_last_error([&] { return vendor::describe(number, properties, uuid_); }),
+          "query the GPU");
   }
+
+  Gpu& gpu() { return gpu_; }
 
   [[nodiscard]] GpuUuid uuid() const override { return uuid_; }
 
@@ -43,54 +56,49 @@ class RuntimeSharing final : public Sharing {
   }
 
   void close_import(void* allocation) noexcept override {
-    succeeded(on_device(number_, [&] { return hipIpcCloseMemHandle(allocation); }));
+    (void)gpu_.run([&] { return hipIpcCloseMemHandle(allocation); });
   }
 
   void enable_access_to(const Sharing& owner) override {
-    const int peer = static_cast<const RuntimeSharing&>(owner).number_;
-    const hipError_t error = on_device(number_, [&] { return hipDeviceEnablePeerAccess(peer, 0); });
-    if (!succeeded(error) && error != hipErrorPeerAccessAlreadyEnabled) {
-      check(error, "enable peer access");
-    }
+    const int peer = static_cast<const RuntimeSharing&>(owner).gpu_.number();
+    const hipError_t error = gpu_.run([&] { return hipDeviceEnablePeerAccess(peer, 0); });
+    if (error != hipErrorPeerAccessAlreadyEnabled) check(error, "enable peer access");
   }
 
   void* allocate_word(uint64_t word) override {
-    const std::scoped_lock lock(mutex_);
     // Smaller allocations share a block, which would then stay mapped with the application's.
-    constexpr size_t block = size_t{2} << 20;
-    void* allocation = nullptr;
-    must("allocate GPU memory", [&] { return hipMalloc(&allocation, block); });
-    need_stream();
-    copy_word(allocation, &word);
-    must("write GPU memory", [&] { return hipStreamSynchronize(stream_); });
-    return allocation;
+    Owned<void> allocation = allocate(size_t{2} << 20);
+    const Owned<Stream> stream = create_stream();
+    copy_word(allocation.get(), &word, stream.get());
+    must("write GPU memory", [&] { return hipStreamSynchronize(stream.get()); });
+    return allocation.release();
   }
 
   std::optional<uint64_t> read_word(const void* word, std::chrono::seconds limit) override {
-    const std::scoped_lock lock(mutex_);
-    if (on_host_ == nullptr) {
-      must("allocate GPU memory", [&] { return hipMalloc(&on_gpu_, sizeof(uint64_t)); });
-      must("allocate pinned memory",
-           [&] { return vendor::allocate_pinned(&on_host_, sizeof(uint64_t)); });
-    }
-    need_stream();
+    constexpr size_t bytes = sizeof(uint64_t);
+    void* pinned = nullptr;
+    must("allocate pinned memory", [&] { return vendor::allocate_pinned(&pinned, bytes); });
+    Owned<void> on_host(pinned, {gpu_, hipHostFree});
+    Owned<void> on_gpu = allocate(bytes);
+    Owned<Stream> stream = create_stream();
     // A copy straight to the host need not cross the link between the GPUs.
-    must("clear GPU memory", [&] { return hipMemsetAsync(on_gpu_, 0, sizeof(uint64_t), stream_); });
-    copy_word(on_gpu_, word);
-    copy_word(on_host_, on_gpu_);
+    must("clear GPU memory", [&] { return hipMemsetAsync(on_gpu.get(), 0, bytes, stream.get()); });
+    copy_word(on_gpu.get(), word, stream.get());
+    copy_word(pinned, on_gpu.get(), stream.get());
     const auto deadline = std::chrono::steady_clock::now() + limit;
     hipError_t state = hipSuccess;
-    while (!succeeded(state = hipStreamQuery(stream_)) && state == hipErrorNotReady) {
+    while ((state = gpu_.run([&] { return hipStreamQuery(stream.get()); })) == hipErrorNotReady) {
       if (std::chrono::steady_clock::now() > deadline) {
-        // The copies may yet run, so what they use is left to them.
-        stream_ = nullptr;
-        on_host_ = nullptr;
+        // The copies may still run, and freeing would wait for them.
+        (void)stream.release();
+        (void)on_gpu.release();
+        (void)on_host.release();
         return std::nullopt;
       }
       std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
     check(state, "read another GPU's memory");
-    return *static_cast<const uint64_t*>(on_host_);
+    return *static_cast<const uint64_t*>(pinned);
   }
 
   NativeEvent create_event() override {
@@ -116,50 +124,56 @@ class RuntimeSharing final : public Sharing {
   }
 
   void destroy_event(NativeEvent event) noexcept override {
-    succeeded(on_device(number_, [&] { return hipEventDestroy(hipEvent_t(event)); }));
+    (void)gpu_.run([&] { return hipEventDestroy(hipEvent_t(event)); });
   }
 
   void record(NativeEvent event, gshmem_stream_t stream) override {
-    must("record the event", [&] { return hipEventRecord(hipEvent_t(event), native(stream)); });
+    check(gpu_.run(stream, [&] { return hipEventRecord(hipEvent_t(event), native(stream)); }),
+          "record the event");
   }
 
   void wait(NativeEvent event, gshmem_stream_t stream) override {
-    must("make the stream wait for the event",
-         [&] { return hipStreamWaitEvent(native(stream), hipEvent_t(event), 0); });
+    const auto wait = [&] { return hipStreamWaitEvent(native(stream), hipEvent_t(event), 0); };
+    check(gpu_.run(stream, wait), "make the stream wait for the event");
   }
 
  private:
   template <class Call>
-  void must(const char* what, Call call) const {
-    check(on_device(number_, call), what);
+  void must(const char* what, Call call) {
+    check(gpu_.run(call), what);
   }
 
-  void need_stream() {
-    if (stream_ != nullptr) return;
-    must("make a stream", [&] { return hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking); });
+  Owned<void> allocate(size_t bytes) {
+    void* allocation = nullptr;
+    must("allocate GPU memory", [&] { return hipMalloc(&allocation, bytes); });
+    return {allocation, {gpu_, hipFree}};
   }
 
-  void copy_word(void* dest, const void* source) {
+  Owned<Stream> create_stream() {
+    hipStream_t stream = nullptr;
+    must("make a stream", [&] { return hipStreamCreateWithFlags(&stream, hipStreamNonBlocking); });
+    return {stream, {gpu_, hipStreamDestroy}};
+  }
+
+  void copy_word(void* dest, const void* source, hipStream_t stream) {
     must("copy to or from GPU memory",
-         [&] { return hipMemcpyAsync(dest, source, sizeof(uint64_t), hipMemcpyDefault, stream_); });
+         [&] { return hipMemcpyAsync(dest, source, sizeof(uint64_t), hipMemcpyDefault, stream); });
   }
 
-  int number_;
+  Gpu gpu_;
   GpuUuid uuid_{};
-
-  std::mutex mutex_;
-  hipStream_t stream_ = nullptr;
-  void* on_gpu_ = nullptr;
-  void* on_host_ = nullptr;
 };
 
-}  // namespace
-
-Sharing& sharing_of(int device) {
+RuntimeSharing& numbered(int number) {
   static std::mutex mutex;
   static auto* all = new std::map<int, RuntimeSharing>;  // exit handlers may still close imports
   const std::scoped_lock lock(mutex);
-  return all->try_emplace(device, device).first->second;
+  return all->try_emplace(number, number).first->second;
 }
+
+}  // namespace
+
+Gpu& gpu_numbered(int number) { return numbered(number).gpu(); }
+Sharing& sharing_of(int number) { return numbered(number); }
 
 }  // namespace gshmem::impl

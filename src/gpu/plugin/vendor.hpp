@@ -5,7 +5,7 @@
 #include <gshmem/hip_runtime.hpp>
 #include <string>
 
-#include "gpu/driver.hpp"
+#include "gpu/sharing.hpp"
 #include "support/text.hpp"
 
 namespace gshmem::impl::vendor {
@@ -28,7 +28,8 @@ inline bool may_have_code(const std::string& wanted, const std::string& built) {
          list.find(" " + wanted + ":") != std::string::npos;
 }
 
-inline hipError_t get_uuid(std::array<char, 16>& uuid, int device, const hipDeviceProp_t& /*all*/) {
+inline hipError_t describe(int device, hipDeviceProp_t& properties, GpuUuid& uuid) {
+  if (const hipError_t error = hipGetDeviceProperties(&properties, device)) return error;
   hipUUID value{};
   const hipError_t error = hipDeviceGetUuid(&value, device);
   std::memcpy(uuid.data(), value.bytes, uuid.size());
@@ -55,16 +56,6 @@ inline hipError_t allocate_pinned(void** allocation, size_t bytes) {
   return hipHostMalloc(allocation, bytes, hipHostMallocCoherent);
 }
 
-inline MemoryKind kind_of(const hipPointerAttribute_t& attributes) {
-#if HIP_VERSION_MAJOR >= 6
-  const hipMemoryType type = attributes.type;
-#else
-  const hipMemoryType type = attributes.memoryType;
-#endif
-  if (attributes.isManaged != 0 || type == hipMemoryTypeDevice) return MemoryKind::gpu;
-  return type == hipMemoryTypeHost ? MemoryKind::pinned : MemoryKind::pageable;
-}
-
 #else
 
 inline constexpr const char* architectures_option = "GSHMEM_CUDA_ARCHITECTURES";
@@ -82,9 +73,10 @@ inline bool may_have_code(const std::string& /*wanted*/, const std::string& /*bu
   return true;
 }
 
-inline cudaError_t get_uuid(std::array<char, 16>& uuid, int /*device*/, const cudaDeviceProp& all) {
-  std::memcpy(uuid.data(), all.uuid.bytes, uuid.size());
-  return cudaSuccess;
+inline cudaError_t describe(int device, cudaDeviceProp& properties, GpuUuid& uuid) {
+  const cudaError_t error = cudaGetDeviceProperties(&properties, device);
+  std::memcpy(uuid.data(), properties.uuid.bytes, uuid.size());
+  return error;
 }
 
 inline cudaError_t allocate_coherent(void** allocation, size_t bytes) {
@@ -112,11 +104,6 @@ inline bool uses_host_page_tables(int device) {
 
 inline cudaError_t allocate_pinned(void** allocation, size_t bytes) {
   return cudaMallocHost(allocation, bytes);
-}
-
-inline MemoryKind kind_of(const cudaPointerAttributes& attributes) {
-  if (attributes.type == cudaMemoryTypeUnregistered) return MemoryKind::pageable;
-  return attributes.type == cudaMemoryTypeHost ? MemoryKind::pinned : MemoryKind::gpu;
 }
 
 #endif

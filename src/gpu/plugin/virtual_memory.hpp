@@ -9,29 +9,20 @@
 #if defined(__HIP__)
 
 namespace gshmem::impl {
-inline std::unique_ptr<VirtualMemory> open_virtual_memory(int /*device*/) { return nullptr; }
+inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& /*gpu*/) { return nullptr; }
 }  // namespace gshmem::impl
 
 #else
-
-#include "gpu/plugin/cuda_driver_api.hpp"
-
-// Calls a function of the driver, which is looked up once.
-#define GSHMEM_CU(name, ...)                                                       \
-  [&] {                                                                            \
-    static const auto function = GSHMEM_CUDA_DRIVER(name);                         \
-    return function != nullptr ? function(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED; \
-  }()
 
 namespace gshmem::impl {
 
 class CudaVirtualMemory final : public VirtualMemory {
  public:
-  explicit CudaVirtualMemory(int device) : device_(device) {
+  explicit CudaVirtualMemory(Gpu& gpu) : gpu_(gpu) {
     kind_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     kind_.requestedHandleTypes = by_descriptor;
     kind_.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    kind_.location.id = device;
+    kind_.location.id = gpu.number();
     if (!has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) ||
         !has(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED)) {
       fail(GSHMEM_ERR_UNSUPPORTED, "the GPU has no virtual memory management");
@@ -39,131 +30,104 @@ class CudaVirtualMemory final : public VirtualMemory {
     // Without this flag no NIC could register the memory.
     kind_.allocFlags.gpuDirectRDMACapable =
         has(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED) ? 1 : 0;
-    require(GSHMEM_CU(cuMemGetAllocationGranularity, &granule_, &kind_,
-                      CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
-            "query the GPU");
-    const InContext context(device_);
+    check(GSHMEM_CU(cuMemGetAllocationGranularity, &granule_, &kind_,
+                    CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
+          "query the GPU");
     size_t available = 0;
-    check(cudaMemGetInfo(&available, &total_), "query the GPU");
+    check(gpu_.run([&] { return cudaMemGetInfo(&available, &total_); }), "query the GPU");
   }
 
   [[nodiscard]] size_t granule() const override { return granule_; }
   [[nodiscard]] size_t total_bytes() const override { return total_; }
 
   char* reserve(size_t bytes, size_t alignment) override {
-    const InContext context(device_);
     CUdeviceptr start = 0;
-    require(GSHMEM_CU(cuMemAddressReserve, &start, bytes, alignment, 0, 0),
-            "reserve GPU addresses");
+    check(gpu_.run([&] { return GSHMEM_CU(cuMemAddressReserve, &start, bytes, alignment, 0, 0); }),
+          "reserve GPU addresses");
     return reinterpret_cast<char*>(start);
   }
 
   void unreserve(char* start, size_t bytes) noexcept override {
-    const InContext context(device_);
-    (void)GSHMEM_CU(cuMemAddressFree, on_gpu(start), bytes);
+    (void)gpu_.run([&] { return GSHMEM_CU(cuMemAddressFree, on_gpu(start), bytes); });
   }
 
   Descriptor create(char* start, size_t bytes) override {
-    const InContext context(device_);
-    Allocation memory;
-    const CUresult created = GSHMEM_CU(cuMemCreate, &memory.handle, bytes, &kind_, 0);
-    if (created == CUDA_ERROR_OUT_OF_MEMORY) fail_short_of_memory(device_, bytes);
-    require(created, "allocate GPU memory");
-    memory.held = true;
+    Handle memory = 0;
+    const cudaError_t created =
+        gpu_.run([&] { return GSHMEM_CU(cuMemCreate, &memory, bytes, &kind_, 0); });
+    if (created == cudaErrorMemoryAllocation) fail_short_of_memory(gpu_, bytes);
+    check(created, "allocate GPU memory");
+    const Reference reference{gpu_, memory};
     int descriptor = -1;
-    require(GSHMEM_CU(cuMemExportToShareableHandle, &descriptor, memory.handle, by_descriptor, 0),
-            "share GPU memory (see ulimit -n)");
+    check(gpu_.run([&] {
+      return GSHMEM_CU(cuMemExportToShareableHandle, &descriptor, memory, by_descriptor, 0);
+    }),
+          "share GPU memory (see ulimit -n)");
     Descriptor owned(descriptor);
     back(start, bytes, memory);
     return owned;
   }
 
   void map(char* start, size_t bytes, int descriptor) override {
-    const InContext context(device_);
-    Allocation memory;
+    Handle memory = 0;
     auto* const shared = reinterpret_cast<void*>(static_cast<uintptr_t>(descriptor));
-    require(GSHMEM_CU(cuMemImportFromShareableHandle, &memory.handle, shared, by_descriptor),
-            "map another PE's GPU memory");
-    memory.held = true;
+    check(gpu_.run([&] {
+      return GSHMEM_CU(cuMemImportFromShareableHandle, &memory, shared, by_descriptor);
+    }),
+          "map another PE's GPU memory");
+    const Reference reference{gpu_, memory};
     back(start, bytes, memory);
   }
 
   void unmap(char* start, size_t bytes) noexcept override {
-    const InContext context(device_);
-    (void)GSHMEM_CU(cuMemUnmap, on_gpu(start), bytes);
+    (void)gpu_.run([&] { return GSHMEM_CU(cuMemUnmap, on_gpu(start), bytes); });
   }
 
  private:
+  using Handle = CUmemGenericAllocationHandle;
   static constexpr auto by_descriptor = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
-  // Unlike the runtime, the driver does not give a new thread its context by itself.
-  class InContext {
-   public:
-    explicit InContext(int device) : previous_(device) {
-      succeeded(cudaGetDevice(&previous_));
-      succeeded(cudaSetDevice(device));
-    }
-    InContext(const InContext&) = delete;
-    InContext& operator=(const InContext&) = delete;
-    ~InContext() { succeeded(cudaSetDevice(previous_)); }
-
-   private:
-    int previous_;
-  };
-
   // A mapping keeps the memory once this has gone.
-  struct Allocation {
-    Allocation() = default;
-    Allocation(const Allocation&) = delete;
-    Allocation& operator=(const Allocation&) = delete;
-    ~Allocation() {
-      if (held) (void)GSHMEM_CU(cuMemRelease, handle);
+  struct Reference {
+    ~Reference() {
+      (void)gpu.run([&] { return GSHMEM_CU(cuMemRelease, memory); });
     }
 
-    CUmemGenericAllocationHandle handle = 0;
-    bool held = false;
+    Gpu& gpu;
+    Handle memory;
   };
 
   static CUdeviceptr on_gpu(char* address) { return reinterpret_cast<CUdeviceptr>(address); }
 
-  static void require(CUresult result, const char* what) {
-    if (result == CUDA_SUCCESS) return;
-    const char* text = "an unknown error";
-    (void)GSHMEM_CU(cuGetErrorString, result, &text);
-    fail(result == CUDA_ERROR_OUT_OF_MEMORY ? GSHMEM_ERR_NO_MEMORY : GSHMEM_ERR_GPU, "cannot ",
-         what, ": ", text);
-  }
-
   [[nodiscard]] bool has(CUdevice_attribute attribute) const {
-    CUdevice device = 0;
     int value = 0;
-    return GSHMEM_CU(cuDeviceGet, &device, device_) == CUDA_SUCCESS &&
-           GSHMEM_CU(cuDeviceGetAttribute, &value, attribute, device) == CUDA_SUCCESS && value != 0;
+    return GSHMEM_CU(cuDeviceGetAttribute, &value, attribute, gpu_.number()) == cudaSuccess &&
+           value != 0;
   }
 
-  void back(char* start, size_t bytes, const Allocation& memory) {
-    require(GSHMEM_CU(cuMemMap, on_gpu(start), bytes, 0, memory.handle, 0), "map GPU memory");
+  void back(char* start, size_t bytes, Handle memory) {
+    check(gpu_.run([&] { return GSHMEM_CU(cuMemMap, on_gpu(start), bytes, 0, memory, 0); }),
+          "map GPU memory");
     const CUmemAccessDesc access{kind_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    const CUresult granted = GSHMEM_CU(cuMemSetAccess, on_gpu(start), bytes, &access, 1);
-    if (granted != CUDA_SUCCESS) unmap(start, bytes);
-    require(granted, "give this GPU access to mapped memory");
+    const cudaError_t granted =
+        gpu_.run([&] { return GSHMEM_CU(cuMemSetAccess, on_gpu(start), bytes, &access, 1); });
+    if (granted != cudaSuccess) unmap(start, bytes);
+    check(granted, "give this GPU access to mapped memory");
   }
 
-  int device_;
+  Gpu& gpu_;
   CUmemAllocationProp kind_{};
   size_t granule_ = 0;
   size_t total_ = 0;
 };
 
 // Null where the driver or the GPU lacks it.
-inline std::unique_ptr<VirtualMemory> open_virtual_memory(int device) {
+inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& gpu) {
   std::unique_ptr<VirtualMemory> memory;
-  attempt([&] { memory = std::make_unique<CudaVirtualMemory>(device); });
+  attempt([&] { memory = std::make_unique<CudaVirtualMemory>(gpu); });
   return memory;
 }
 
 }  // namespace gshmem::impl
-
-#undef GSHMEM_CU
 
 #endif
