@@ -23,8 +23,9 @@ const IpcEvent& event_of(gshmem_ipc_event_t event) { return result(event, "the e
 gshmem_status_t gshmem_ipc_export(const void* address, size_t bytes, gshmem_ipc_handle_t* handle) {
   return enter(__func__, Log(), [&] {
     result(handle, "handle") = {};
-    check_not_null(address, "address");
-    *handle = export_range(current_gpu(), address, bytes).handle;
+    if (bytes != 0) check_not_null(address, "address");
+    *handle = address != nullptr ? export_range(current_gpu(), address, bytes).handle
+                                 : HandleContents::start(HandleContents::memory, {}).sealed();
   });
 }
 
@@ -34,7 +35,7 @@ gshmem_status_t gshmem_ipc_import(const void* handle, size_t handle_bytes, void*
     if (bytes != nullptr) *bytes = 0;
     result(address, "address") = nullptr;
     const HandleContents contents = received(handle, handle_bytes, HandleContents::memory);
-    *address = open_import(contents);
+    if (contents.base != 0) *address = open_import(contents);
     if (bytes != nullptr) *bytes = contents.bytes;
   });
 }

@@ -40,7 +40,7 @@ void Exchange::run(void* const* buffers, const size_t* bytes, size_t count, void
       drop_freed();
       learn(count);
       resolve(count, addresses);
-      over_limit_ = true;
+      over_limit_ = team_.job().settings().ipc_cache != 0;
     }
     if (over_limit_) [[unlikely]] {
       team_.job().health().vital(team_.topology().my_job_pe(),

@@ -139,7 +139,7 @@ char* own_allocation(Sharing& gpu, const HandleContents& handle) {
 
 ExportedRange export_range(Sharing& gpu, const void* address, size_t bytes) {
   const GpuAllocation allocation = exportable_allocation(gpu, address, bytes);
-  HandleContents handle = HandleContents::start(HandleContents::memory, *allocation.gpu);
+  HandleContents handle = HandleContents::start(HandleContents::memory, allocation.gpu->uuid());
   handle.id = allocation.id;
   handle.base = address_of(allocation.base);
   handle.allocation_bytes = allocation.bytes;

@@ -44,7 +44,8 @@ struct EventTable {
 }  // namespace
 
 IpcEvent::IpcEvent(Sharing& gpu)
-    : native_(std::make_shared<Native>(gpu, HandleContents::start(HandleContents::event, gpu))) {
+    : native_(
+          std::make_shared<Native>(gpu, HandleContents::start(HandleContents::event, gpu.uuid()))) {
   HandleContents& handle = native_->handle;
   native_->event = gpu.create_event();
   handle.native = gpu.export_event(native_->event);

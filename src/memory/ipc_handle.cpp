@@ -74,14 +74,14 @@ Exporter Exporter::mine() {
   return known;
 }
 
-HandleContents HandleContents::start(Kind kind, const Sharing& gpu) {
+HandleContents HandleContents::start(Kind kind, const GpuUuid& gpu) {
   HandleContents contents{};
   contents.magic = handle_magic;
   contents.version = current_version;
   contents.kind = kind;
   contents.exporter = Exporter::mine();
   ProcessName::mine().host_name().copy(contents.host.data(), contents.host.size());
-  contents.gpu = gpu.uuid();
+  contents.gpu = gpu;
   contents.time = std::chrono::steady_clock::now().time_since_epoch().count();
   return contents;
 }

@@ -33,7 +33,7 @@ struct HandleContents {
   GpuUuid gpu;
   uint64_t id;    // of the allocation or the event, within the exporter
   uint64_t time;  // of the export
-  uint64_t base;  // the exporter's address of the allocation
+  uint64_t base;  // the exporter's address of the allocation; 0 for the range (NULL, 0)
   uint64_t allocation_bytes;
   uint64_t offset;
   uint64_t bytes;
@@ -42,7 +42,7 @@ struct HandleContents {
   uint64_t checksum;
 
   // With all that comes before `id` filled in, and the time.
-  static HandleContents start(Kind kind, const Sharing& gpu);
+  static HandleContents start(Kind kind, const GpuUuid& gpu);
   [[nodiscard]] gshmem_ipc_handle_t sealed() const;
 
   // Fails unless the bytes are a whole handle of that kind, from a living process of this host.

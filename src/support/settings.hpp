@@ -49,7 +49,7 @@ struct Settings {
   std::chrono::milliseconds verbs_timeout = std::chrono::seconds(4);
   int gda_depth = 1024;
   Doorbell gda_doorbell = Doorbell::either;
-  int ipc_cache = 64;
+  int ipc_cache = 0;
   std::string plugin_dir;
   std::string conf_file;
 

@@ -292,12 +292,13 @@ constexpr std::array table{
             [](const Settings& from) {
               return concat(doorbells[static_cast<size_t>(from.gda_doorbell)]);
             }},
-    Setting{"GSHMEM_IPC_CACHE", "a whole number from 1",
+    Setting{"GSHMEM_IPC_CACHE", "a whole number",
             "How many allocations of each member a team keeps mapped for gshmem_ipc_exchange(). "
-            "The one that was passed longest ago goes first. It must agree between PEs.",
+            "Beyond that, the addresses of the one that was passed longest ago become invalid. "
+            "With 0 there is no limit. It must agree between PEs.",
             [](Text value, Settings& to) {
               const auto count = parse_count(value);
-              return count >= 1 && store(to.ipc_cache, count);
+              return count >= 0 && store(to.ipc_cache, count);
             },
             [](const Settings& from) { return concat(from.ipc_cache); }},
     Setting{"GSHMEM_PLUGIN_DIR", "the path of a folder",

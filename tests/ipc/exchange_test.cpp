@@ -99,6 +99,17 @@ void exchange_keeps_the_latest_allocations_within_its_limit(void** /*state*/) {
   ipc_forget(here->world);
 }
 
+void exchange_keeps_every_live_allocation_by_default(void** /*state*/) {
+  std::deque<Filled> memories;
+  const OtherJob job;
+  std::vector<IpcAddresses> results;
+  for (uint64_t round = 0; round < 70; ++round) {
+    const Filled& memory = memories.emplace_back(size, round);
+    results.push_back(ipc_exchange(gshmem_world(job), {{memory.data(), size}}));
+  }
+  for (size_t round = 0; round < results.size(); ++round) expect_all(results[round], 0, round);
+}
+
 // Each round has other offsets, so a slot that a fast PE overwrote would show.
 void exchange_keeps_rounds_apart_when_pes_drift(void** /*state*/) {
   const Filled memory(size);
@@ -167,6 +178,7 @@ void run_exchange_tests() {
       cmocka_unit_test(exchange_takes_absent_buffers),
       cmocka_unit_test(exchange_sees_new_buffers_and_drops_freed_ones),
       cmocka_unit_test(exchange_keeps_the_latest_allocations_within_its_limit),
+      cmocka_unit_test(exchange_keeps_every_live_allocation_by_default),
       cmocka_unit_test(exchange_keeps_rounds_apart_when_pes_drift),
       cmocka_unit_test(exchange_shares_mappings_between_teams),
       cmocka_unit_test(exchange_fails_alike_on_all_and_goes_on)};

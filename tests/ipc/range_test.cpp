@@ -127,6 +127,16 @@ void bad_ranges_are_refused(void** /*state*/) {
   assert_ok(gshmem_ipc_close(view));
 }
 
+void an_empty_range_needs_no_address(void** /*state*/) {
+  const gshmem_ipc_handle_t handle = of_next_pe(exported(nullptr, 0));
+  void* address = &address;
+  size_t bytes = 1;
+  assert_ok(gshmem_ipc_import(&handle, sizeof handle, &address, &bytes));
+  assert_null(address);
+  assert_int_equal(bytes, 0);
+  assert_ok(gshmem_ipc_close(address));
+}
+
 void damaged_handles_are_refused(void** /*state*/) {
   const Filled memory(4096);
   const gshmem_ipc_handle_t handle = of_next_pe(exported(memory.data(), 64));
@@ -190,6 +200,7 @@ void run_range_tests() {
                               cmocka_unit_test(the_exporter_imports_its_own_range),
                               cmocka_unit_test(other_kinds_of_memory_are_refused_by_name),
                               cmocka_unit_test(bad_ranges_are_refused),
+                              cmocka_unit_test(an_empty_range_needs_no_address),
                               cmocka_unit_test(damaged_handles_are_refused),
                               cmocka_unit_test(threads_share_one_mapping),
                               cmocka_unit_test(the_last_copy_of_an_import_closes_it)};

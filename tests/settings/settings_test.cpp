@@ -174,7 +174,7 @@ void bad_values_name_setting_and_source(void** /*state*/) {
                            "gda_depth=32",
                            "gda_depth=100",
                            "gda_doorbell=nic",
-                           "ipc_cache=0"}) {
+                           "ipc_cache=-1"}) {
     assert_contains(refusal(line), "(the init options, line 1): it takes ");
   }
   write_file("system.conf", "# sizes\r\nGSHMEM_HEAP_SIZE=1,5G\r\n");
