@@ -1,6 +1,4 @@
-include(openshmem.cmake)
-include(nvshmem.cmake)
-include(exchange.cmake)
+# None of these programs is installed.
 add_subdirectory(fortran)
 
 foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
@@ -17,3 +15,61 @@ foreach(family openmpi mpich)
     target_link_libraries(network-bench-${family} PRIVATE gshmem::gshmem gshmem_${family})
   endif()
 endforeach()
+
+# gshmem_ipc_exchange beside MPI and the driver's IPC calls.
+foreach(family mpich openmpi)
+  if(TARGET gshmem_${family})
+    set(exchange_mpi gshmem_${family})
+  endif()
+endforeach()
+if(exchange_mpi)
+  foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
+    add_executable(exchange-bench-${vendor})
+    gshmem_gpu_sources(exchange-bench-${vendor} ${vendor} SOURCES exchange.hip)
+    target_link_libraries(exchange-bench-${vendor} PRIVATE gshmem ${exchange_mpi})
+  endforeach()
+endif()
+
+# The host cases of gshmem-bench on Open MPI's OpenSHMEM, for compare-host.
+find_program(GSHMEM_OSHCC oshcc)
+if(GSHMEM_OSHCC)
+  foreach(step compile link)
+    execute_process(COMMAND ${GSHMEM_OSHCC} --showme:${step} ERROR_QUIET
+                    OUTPUT_VARIABLE oshmem_${step} OUTPUT_STRIP_TRAILING_WHITESPACE)
+    separate_arguments(oshmem_${step})
+  endforeach()
+endif()
+gshmem_part("OpenSHMEM twin of gshmem-bench" oshmem_link "Open MPI's oshcc")
+if(oshmem_link)
+  add_executable(openshmem-bench openshmem_twin.cpp)
+  list(TRANSFORM oshmem_compile REPLACE "^-I" "-isystem")
+  target_compile_options(openshmem-bench PRIVATE ${oshmem_compile})
+  target_link_libraries(openshmem-bench PRIVATE gshmem_bench_suite ${oshmem_link})
+endif()
+
+# The device cases of gshmem-bench on NVSHMEM, for compare-device.
+# NVSHMEM_HOME, in CMake or in the environment, is the folder that holds its include/ and lib/.
+set(hints HINTS ${NVSHMEM_HOME} ENV NVSHMEM_HOME)
+find_path(GSHMEM_NVSHMEM_INCLUDE_DIR nvshmemx.h ${hints} PATH_SUFFIXES include)
+find_library(GSHMEM_NVSHMEM_DEVICE libnvshmem_device.a ${hints} PATH_SUFFIXES lib)
+# Its Python wheel has only the versioned name.
+find_library(GSHMEM_NVSHMEM_HOST NAMES nvshmem_host libnvshmem_host.so.3 ${hints} PATH_SUFFIXES lib)
+if(GSHMEM_NVSHMEM_INCLUDE_DIR AND GSHMEM_NVSHMEM_DEVICE AND GSHMEM_NVSHMEM_HOST
+   AND cuda IN_LIST GSHMEM_GPU_VENDORS AND TARGET gshmem)
+  set(have_nvshmem ON)
+endif()
+gshmem_part("NVSHMEM twin of gshmem-bench" have_nvshmem "nvcc and NVSHMEM 3 (NVSHMEM_HOME)")
+
+# NVSHMEM needs relocatable device code and a device link, which CMake's CUDA language provides.
+if(have_nvshmem)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  set(CMAKE_CUDA_ARCHITECTURES ${GSHMEM_CUDA_ARCHITECTURES})
+  enable_language(CUDA)
+  add_executable(nvshmem-bench nvshmem_twin.cu)
+  set_target_properties(nvshmem-bench PROPERTIES CUDA_STANDARD 17 CUDA_SEPARABLE_COMPILATION ON)
+  target_include_directories(nvshmem-bench SYSTEM PRIVATE ${GSHMEM_NVSHMEM_INCLUDE_DIR})
+  target_link_libraries(nvshmem-bench PRIVATE gshmem gshmem_bench_device ${GSHMEM_NVSHMEM_DEVICE}
+                        ${GSHMEM_NVSHMEM_HOST})
+  # With the older kind of run path, NVSHMEM finds the plugins that lie beside its library.
+  target_link_options(nvshmem-bench PRIVATE $<HOST_LINK:LINKER:--disable-new-dtags>)
+endif()

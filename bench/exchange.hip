@@ -3,8 +3,8 @@
 //
 //   mpirun -n 4 exchange-bench-cuda
 //
-// The ways take turns. A figure is the median over the trials of the slowest PE's time. After each
-// trial, a word that is new in it is read through every address.
+// The methods alternate. A figure is the median over the trials of the slowest PE's time. After
+// each trial, a word that is new in it is read through every address.
 #include <gshmem_mpi.h>
 #include <mpi.h>
 

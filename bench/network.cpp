@@ -1,5 +1,5 @@
 // gshmem's network beside plain MPI, over the same link and in one run. It takes 2 PEs that share
-// no memory, checks all data, and prints the medians of batches that take turns.
+// no memory, checks all data, and prints the medians of alternating batches.
 #include <gshmem.h>
 #include <mpi.h>
 

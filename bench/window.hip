@@ -1,4 +1,4 @@
-// The same puts into a heap and into a window, in turn, from the host, a kernel and a stream.
+// The same puts into a heap and into a window, alternately, from the host, a kernel and a stream.
 // Run it on 2 PEs: PE 0 sends, and PE 1 checks what arrives.
 #include <algorithm>
 #include <array>

@@ -42,18 +42,17 @@ __host__ __device__ uint64_t neighbours(int me, int n_pes) { return (me > 0) + (
 __global__ void iterate_in_kernel(gshmem::DeviceContext ctx, Strip s, int iterations) {
   const gshmem::Block block;
   const int me = ctx.my_pe();
-  uint64_t meetings = 0;
-  const auto meet_other_blocks = [&] {
+  uint64_t barriers = 0;
+  const auto grid_barrier = [&] {
     ctx.signal(block, &s.scalars->blocks_arrived, 1, Signal::add, me);
-    return ctx.wait(block, &s.scalars->blocks_arrived, Cmp::ge, ++meetings * blocks);
+    return ctx.wait(block, &s.scalars->blocks_arrived, Cmp::ge, ++barriers * blocks);
   };
   const auto sum_over_pes = [&](double* parts) {
-    return meet_other_blocks() &&
-           (blockIdx.x != 0 || ctx.reduce<Op::sum>(block, parts, parts, blocks)) &&
-           meet_other_blocks();
+    return grid_barrier() &&
+           (blockIdx.x != 0 || ctx.reduce<Op::sum>(block, parts, parts, blocks)) && grid_barrier();
   };
   const auto exchange_halos = [&](int iteration) {
-    if (!meet_other_blocks()) return false;
+    if (!grid_barrier()) return false;
     const Halo halo(s, me, blockIdx.x == 0);
     if (blockIdx.x < 2 && halo.pe >= 0 && halo.pe < ctx.n_pes()) {
       ctx.put_signal(block, halo.dest, halo.source, s.width, &s.scalars->halos_arrived, 1,
@@ -65,7 +64,7 @@ __global__ void iterate_in_kernel(gshmem::DeviceContext ctx, Strip s, int iterat
 
   for (int iteration = 1; iteration <= iterations; ++iteration) {
     if (!sum_over_pes(s.scalars->rr)) return;
-    turn(s);
+    update_direction(s);
     if (!exchange_halos(iteration)) return;
     multiply(s);
     if (!sum_over_pes(s.scalars->pq)) return;
@@ -74,7 +73,7 @@ __global__ void iterate_in_kernel(gshmem::DeviceContext ctx, Strip s, int iterat
 }
 
 __global__ void start_kernel(Strip s) { start(s); }
-__global__ void turn_kernel(Strip s) { turn(s); }
+__global__ void update_direction_kernel(Strip s) { update_direction(s); }
 __global__ void multiply_kernel(Strip s) { multiply(s); }
 __global__ void advance_kernel(Strip s) { advance(s); }
 
@@ -85,7 +84,7 @@ void enqueue_iteration(const gshmem::Job& job, const Strip& s, hipStream_t strea
   uint64_t* arrived = &s.scalars->halos_arrived;
 
   job.world().reduce_on_stream(s.scalars->rr, s.scalars->rr, blocks, Op::sum, stream);
-  turn_kernel<<<blocks, threads, 0, stream>>>(s);
+  update_direction_kernel<<<blocks, threads, 0, stream>>>(s);
   for (const Halo& halo : {Halo(s, me, true), Halo(s, me, false)}) {
     if (halo.pe < 0 || halo.pe >= job.n_pes()) continue;
     ctx.put_signal_on_stream(halo.dest, halo.source, s.width, arrived, 1, Signal::add, halo.pe,

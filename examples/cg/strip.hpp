@@ -73,7 +73,7 @@ __device__ inline void start(const Strip& s) {
 }
 
 // An iteration is these three steps. The first needs rr summed over the PEs.
-__device__ inline void turn(const Strip& s) {
+__device__ inline void update_direction(const Strip& s) {
   const double beta = total(s.scalars->rr) / total(s.scalars->last_rr);
   for_each_point(s, [&](size_t at) { s.p[at] = s.r[at] + (beta * s.p[at]); });
 }

@@ -1,5 +1,5 @@
 /* A 2-D Jacobi heat solver on the CPU. After each step a PE puts its outer rows, with a signal,
- * into its neighbours' halos. The loop has no barrier: a PE waits for its two neighbours alone.
+ * into its neighbours' halos. The loop has no barrier: a PE waits only for its two neighbours.
  *
  *   gshmem-run -n 4 jacobi [ROWS [COLUMNS [STEPS]]]
  */

@@ -12,8 +12,9 @@ extern "C" {
 
 enum { from_above, from_below, n_sides };
 
-/* Enqueues all steps, which use the two grids in turn. The grids and the `n_sides` signals are
- * symmetric GPU memory, and the signals start at zero. Returns NULL, or the cause of a failure. */
+/* Enqueues all steps, which alternate between the two grids. The grids and the `n_sides` signals
+ * are symmetric GPU memory, and the signals start at zero. Returns NULL, or the cause of a failure.
+ */
 const char* enqueue_steps(gshmem_ctx_t ctx, gshmem_stream_t stream, const struct plate* plate,
                           double* const grids[2], uint64_t* arrived);
 

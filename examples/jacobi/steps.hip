@@ -15,10 +15,10 @@ __global__ void relax(gshmem::DeviceContext ctx, const double* now, double* next
                       size_t rows_of_pe_above, uint64_t* arrived, uint64_t step) {
   const gshmem::Block block;
   const int me = ctx.my_pe();
-  const bool meets_above = blockIdx.x == 0 && me > 0;
-  const bool meets_below = blockIdx.x == gridDim.x - 1 && me < ctx.n_pes() - 1;
-  if (meets_above && !ctx.wait(block, &arrived[from_above], gshmem::Cmp::ge, step - 1)) return;
-  if (meets_below && !ctx.wait(block, &arrived[from_below], gshmem::Cmp::ge, step - 1)) return;
+  const bool borders_above = blockIdx.x == 0 && me > 0;
+  const bool borders_below = blockIdx.x == gridDim.x - 1 && me < ctx.n_pes() - 1;
+  if (borders_above && !ctx.wait(block, &arrived[from_above], gshmem::Cmp::ge, step - 1)) return;
+  if (borders_below && !ctx.wait(block, &arrived[from_below], gshmem::Cmp::ge, step - 1)) return;
 
   const size_t row = (blockIdx.x + 1) * width;
   for (size_t at = row + 1 + threadIdx.x; at < row + width - 1; at += blockDim.x) {
@@ -26,12 +26,12 @@ __global__ void relax(gshmem::DeviceContext ctx, const double* now, double* next
   }
 
   // A block's put starts by waiting for all its threads.
-  if (meets_above) {
+  if (borders_above) {
     double* lower_halo = next + ((rows_of_pe_above + 1) * width);
     ctx.put_signal(block, lower_halo, next + row, width, &arrived[from_below], step,
                    gshmem::Signal::set, me - 1);
   }
-  if (meets_below) {
+  if (borders_below) {
     ctx.put_signal(block, next, next + row, width, &arrived[from_above], step, gshmem::Signal::set,
                    me + 1);
   }

@@ -1,6 +1,6 @@
 ! A 7-point stencil on the CPU. Halos move as array sections, with no packing and no barrier.
 !
-! The field has two copies that take turns. A PE is never more than a step ahead of a neighbour, so
+! The field has two copies, used alternately. A PE is never more than a step ahead of a neighbour, so
 ! the halos that it writes are those of the copy that the neighbour is not reading.
 program stencil_cpu
   use, intrinsic :: iso_fortran_env, only: int64, real64

@@ -119,7 +119,7 @@ void a_handshake_survives_loss_doubling_and_disorder(void** /*state*/) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 3000; ++trial) {
     const std::array wants{true, trial % 2 == 0};
-    std::array stage{Stage::made, Stage::made};
+    std::array stage{Stage::created, Stage::created};
     std::array connects{0, 0};
     std::vector<std::pair<int, Stage>> flying;  // to whom, and what
     const auto waits = [&](int end) { return wants[end] && stage[end] != Stage::ready; };
@@ -132,7 +132,7 @@ void a_handshake_survives_loss_doubling_and_disorder(void** /*state*/) {
       const auto [end, theirs] = flying[pick];
       if (random() % 8 != 0) flying.erase(flying.begin() + pick);
       if (random() % 3 == 0) continue;
-      const Reaction reaction = on_greeting(stage[end], theirs);
+      const Reaction reaction = on_handshake(stage[end], theirs);
       connects[end] += reaction.connect ? 1 : 0;
       stage[end] = reaction.stage;
       if (reaction.reply) flying.emplace_back(1 - end, stage[end]);

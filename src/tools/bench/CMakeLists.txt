@@ -1,5 +1,5 @@
 # Options, timing and the table, for every benchmark program. Its headers are C++17.
-add_library(gshmem_bench_suite STATIC options.cpp suite.cpp table.cpp)
+add_library(gshmem_bench_suite STATIC options.cpp suite.cpp)
 target_include_directories(gshmem_bench_suite PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gshmem_bench_suite PUBLIC gshmem_support)
 

@@ -75,20 +75,20 @@ class HostCase {
   }
 
   Result pingpong() {
-    return exchanges([&](uint64_t ball) { library_.put_word(dest_.data(), ball, 1 - me_); },
-                     [&](uint64_t ball) { library_.wait_equal(dest_.data(), ball); });
+    return exchanges([&](uint64_t hop) { library_.put_word(dest_.data(), hop, 1 - me_); },
+                     [&](uint64_t hop) { library_.wait_equal(dest_.data(), hop); });
   }
 
   Result raw_pingpong() {
     uint64_t* peer = nullptr;
-    const auto send = [&](uint64_t ball) {
-      if (ball == 1) peer = library_.address_on(dest_.data(), 1 - me_);
+    const auto send = [&](uint64_t hop) {
+      if (hop == 1) peer = library_.address_on(dest_.data(), 1 - me_);
       if (peer == nullptr) throw std::runtime_error("PEs 0 and 1 share no memory");
-      std::atomic_ref(*peer).store(ball, std::memory_order_release);
+      std::atomic_ref(*peer).store(hop, std::memory_order_release);
     };
-    return exchanges(send, [&](uint64_t ball) {
+    return exchanges(send, [&](uint64_t hop) {
       const std::atomic_ref mine(dest_[0]);
-      while (mine.load(std::memory_order_acquire) != ball) {
+      while (mine.load(std::memory_order_acquire) != hop) {
       }
     });
   }
@@ -172,15 +172,15 @@ class HostCase {
 
   template <class Send, class Await>
   Result exchanges(Send send, Await await) {
-    const auto rally = [&](uint64_t n) {
+    const auto ping_pong = [&](uint64_t n) {
       if (me_ > 1) return;
-      for (uint64_t ball = 1; ball <= n; ++ball) {
-        if (me_ == 0) send(ball);
-        await(ball);
-        if (me_ == 1) send(ball);
+      for (uint64_t hop = 1; hop <= n; ++hop) {
+        if (me_ == 0) send(hop);
+        await(hop);
+        if (me_ == 1) send(hop);
       }
     };
-    return {time(1, rally, [&](uint64_t n) { expect(dest_[0], me_ <= 1 ? n : 0); }) / 2};
+    return {time(1, ping_pong, [&](uint64_t n) { expect(dest_[0], me_ <= 1 ? n : 0); }) / 2};
   }
 
   // After a failure the buffers go with the job: a release would wait for the other PEs.

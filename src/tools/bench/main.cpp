@@ -1,4 +1,4 @@
-// gshmem-bench: the host cases, and the way to the programs that hold the device cases.
+// gshmem-bench: the host cases, or with --device an exec of the program with the device cases.
 #include <unistd.h>
 
 #include <filesystem>

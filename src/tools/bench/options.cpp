@@ -1,5 +1,4 @@
-#include "options.hpp"
-
+// The command line of the benchmark programs.
 #include <getopt.h>
 
 #include <array>
@@ -7,6 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "suite.hpp"
 #include "support/quantity.hpp"
 
 namespace gshmem::bench {

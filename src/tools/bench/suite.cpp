@@ -6,8 +6,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
 #include <stdexcept>
+
+#include "support/text.hpp"
 
 namespace gshmem::bench {
 namespace {
@@ -28,19 +29,40 @@ std::vector<Case> choose(const std::vector<Case>& cases, const std::vector<std::
   return chosen;
 }
 
+void print_heading(bool csv) {
+  if (csv) return (void)std::puts("case,pes,bytes,value,unit,gb_per_s");
+  std::printf("%-28s %4s %10s %14s %10s\n", "case", "PEs", "size", "median", "GB/s");
+}
+
+void print_row(bool csv, const std::string& name, int n_pes, size_t bytes, const Result& result) {
+  if (csv) {
+    std::printf("%s,%d,%zu,%.2f,%s,", name.c_str(), n_pes, bytes, result.value,
+                result.unit.c_str());
+  } else {
+    const bool in_us = result.unit == "ns" && result.value >= 1e3;
+    std::printf("%-28s %4d %10s %10.2f %-3s", name.c_str(), n_pes,
+                bytes > 0 ? impl::size_text(bytes).c_str() : "-",
+                in_us ? result.value / 1e3 : result.value, in_us ? "us" : result.unit.c_str());
+  }
+  if (result.bytes_moved > 0) {
+    std::printf("%*.2f", csv ? 0 : 11, static_cast<double>(result.bytes_moved) / result.value);
+  }
+  std::puts("");
+  (void)std::fflush(stdout);
+}
+
 void run_cases(const Options& options, Job& job, const std::vector<Case>& cases) {
   if (job.n_pes() < 2) {
     throw std::runtime_error("the cases need 2 or more PEs: use a launcher, as in gshmem-run -n 2");
   }
   job.set_seconds_per_trial(options.seconds);
-  std::optional<Table> table;
-  if (job.me() == 0) table.emplace(options.csv, job.n_pes());
+  if (job.me() == 0) print_heading(options.csv);
   for (const Case& entry : cases) {
     const bool own_sizes = options.sizes.empty() || entry.sizes.size() == 1;
     for (const size_t bytes : own_sizes ? entry.sizes : options.sizes) {
       try {
         const Result result = entry.run(bytes);
-        if (table) table->print(entry.name, bytes, result);
+        if (job.me() == 0) print_row(options.csv, entry.name, job.n_pes(), bytes, result);
       } catch (const std::exception& error) {
         throw std::runtime_error(entry.name + ", " + std::to_string(bytes) +
                                  " bytes: " + error.what());
@@ -55,7 +77,7 @@ void run_cases(const Options& options, Job& job, const std::vector<Case>& cases)
 double Job::median_ns(const Trial& trial) {
   constexpr size_t most_samples = 31;
   constexpr size_t fewest_samples = 3;
-  constexpr double shortest_ns = 20e3;  // reading the clock must not count, however late it is
+  constexpr double shortest_ns = 20e3;  // keeps the cost of the clock negligible, also over budget
   const double batch_ns = budget_ns_ / (2 * most_samples);
   std::vector<double> samples;
   double spent_ns = 0;

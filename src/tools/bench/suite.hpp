@@ -13,13 +13,32 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "options.hpp"
-#include "table.hpp"
-
 namespace gshmem::bench {
+
+// The command line that gshmem-bench, its device programs and their twins share.
+struct Options {
+  std::vector<std::string> patterns;  // shell patterns of case names; none: every case
+  std::vector<size_t> sizes;          // none: each case's own
+  double seconds = 0.1;               // for each row
+  bool csv = false;
+  bool list = false;
+  bool help = false;
+  std::optional<std::string> device;  // "cuda", "hip", or empty for whichever suits the machine
+};
+
+// Throws std::invalid_argument.
+Options parse_options(int argc, char** argv);
+std::string usage(const std::string& program);
+
+struct Result {
+  double value = 0;  // lower is better
+  std::string unit = "ns";
+  size_t bytes_moved = 0;  // in `value` nanoseconds; 0 where a rate says nothing
+};
 
 // Every PE runs the three steps of a batch, with barriers between them. PE 0's time counts.
 struct Trial {

@@ -7,20 +7,19 @@
 namespace gshmem::impl {
 namespace {
 
-using Card = gda::Queues::Card;
+using Endpoint = gda::Queues::Endpoint;
 
-// Collective. The job has no alltoall at this level, so each PE gets all cards for a few PEs at a
-// time, and keeps its own.
-std::vector<Card> swap_cards(const std::vector<Card>& mine, Peers& world) {
-  using Hand = std::array<Card, 64>;
-  std::vector<Card> theirs(mine.size());
-  for (size_t first = 0; first < mine.size(); first += Hand().size()) {
-    Hand hand{};
-    std::copy_n(&mine[first], std::min(hand.size(), mine.size() - first), hand.begin());
-    const std::vector<Hand> hands = world.allgather(hand);
+// Collective. An alltoall, which this layer lacks, made of allgathers of 64 columns at a time.
+std::vector<Endpoint> exchange_endpoints(const std::vector<Endpoint>& mine, Peers& world) {
+  using Batch = std::array<Endpoint, 64>;
+  std::vector<Endpoint> theirs(mine.size());
+  for (size_t first = 0; first < mine.size(); first += Batch().size()) {
+    Batch batch{};
+    std::copy_n(&mine[first], std::min(batch.size(), mine.size() - first), batch.begin());
+    const std::vector<Batch> batches = world.allgather(batch);
     const size_t index = world.my_pe() - first;
-    for (size_t pe = 0; pe < hands.size() && index < hand.size(); ++pe)
-      theirs[pe] = hands[pe][index];
+    for (size_t pe = 0; pe < batches.size() && index < batch.size(); ++pe)
+      theirs[pe] = batches[pe][index];
   }
   return theirs;
 }
@@ -31,17 +30,17 @@ void Gda::attach(GpuTransport& gpu, const std::vector<int>& mapped_pes,
                  detail::QueueEntrance* entrance, Peers& world) {
   if (is_attached_) return;
   std::unique_ptr<gda::Queues> queues;
-  std::vector<Card> cards;
+  std::vector<Endpoint> endpoints;
   world.agree(attempt([&] {
     std::vector<int> peers;
     for (int pe = 0; pe < world.n_pes(); ++pe) {
       if (!std::ranges::binary_search(mapped_pes, pe)) peers.push_back(pe);
     }
     queues = std::make_unique<gda::Queues>(*nic_, gpu, job_, peers);
-    cards = queues->cards();
+    endpoints = queues->endpoints();
   }));
-  cards = swap_cards(cards, world);
-  world.agree(attempt([&] { queues->connect(cards); }));
+  endpoints = exchange_endpoints(endpoints, world);
+  world.agree(attempt([&] { queues->connect(endpoints); }));
 
   detail::Nic* const nic = queues->for_kernels();
   queues_ = std::move(queues);

@@ -26,11 +26,11 @@ class Gda {
   // Collective, once attached. Registers the chunk or window around `location`, unless that is
   // done, and gives kernels every PE's key for it.
   void expose(Location location, Peers& world);
-  // It is going.
+  // Deregisters the range before it is freed.
   void forget(RegionId region, Range range) noexcept;
 
-  // Waits for what kernels have handed to the NIC, and leaves it to the network's next quiet to see
-  // that the data is in place.
+  // Waits for what kernels have handed to the NIC, and makes the network's next quiet flush that
+  // data into the peers' GPU memory.
   void catch_up();
 
  private:

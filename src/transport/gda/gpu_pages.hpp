@@ -1,4 +1,4 @@
-// The memory that GPU-direct networking takes from a GPU, or lends to it.
+// The GPU and pinned memory of the gda network, and the NIC's pages that it maps for kernels.
 #pragma once
 
 #include <unistd.h>

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using Doorbell = Settings::Doorbell;
 
 constexpr size_t line_bytes = 128;
-constexpr auto between_looks = 5ms;
+constexpr auto check_interval = 5ms;
 
 detail::NicAddress address_of(const Registration& registration) {
   return {registration.remote().address, static_cast<uint32_t>(registration.remote().key)};
@@ -22,7 +22,7 @@ detail::NicAddress address_of(const Registration& registration) {
 
 Queues::Queues(DirectNic& nic, GpuTransport& gpu, const net::JobInfo& job,
                const std::vector<int>& peers)
-    : gpu_(gpu), job_(job), pages_(gpu.device()), fresh_(std::make_unique<detail::Nic>()) {
+    : gpu_(gpu), job_(job), pages_(gpu.device()), host_copy_(std::make_unique<detail::Nic>()) {
   for (const int pe : peers) {
     Link& link = links_.emplace_back();
     link.pe = pe;
@@ -86,14 +86,14 @@ void Queues::allocate(DirectNic& nic) {
   const auto take = []<class T>(T*& part, char*& from, size_t bytes) {
     part = reinterpret_cast<T*>(std::exchange(from, from + bytes));
   };
-  fresh_->sink = {detail::address_of(on_gpu), sink_->local_key()};
-  fresh_->results_key = results_->local_key();
-  fresh_->n_queues = links_.size();
-  fresh_->largest_transfer = nic.largest_transfer();
+  host_copy_->sink = {detail::address_of(on_gpu), sink_->local_key()};
+  host_copy_->results_key = results_->local_key();
+  host_copy_->n_queues = links_.size();
+  host_copy_->largest_transfer = nic.largest_transfer();
   on_gpu += line_bytes;
   take(for_kernels_, on_gpu, sizeof(detail::Nic));
-  take(fresh_->by_pe, on_gpu, by_pe_bytes);
-  take(fresh_->queues, on_gpu, links_.size() * sizeof(detail::NicQueue));
+  take(host_copy_->by_pe, on_gpu, by_pe_bytes);
+  take(host_copy_->queues, on_gpu, links_.size() * sizeof(detail::NicQueue));
   for (Link& link : links_) {
     take(link.for_kernels.in_use, on_gpu, array_bytes);
     take(link.for_kernels.heads, on_gpu, array_bytes);
@@ -102,30 +102,31 @@ void Queues::allocate(DirectNic& nic) {
   }
 }
 
-std::vector<Queues::Card> Queues::cards() const {
-  std::vector<Card> cards(job_.n_pes());
+std::vector<Queues::Endpoint> Queues::endpoints() const {
+  std::vector<Endpoint> endpoints(job_.n_pes());
   const bool keeps_order = gpu_.device().orders_nic_writes();
   for (const Link& link : links_) {
-    cards[link.pe] = {address_of(*sink_), link.queue->rings().number, keeps_order};
+    endpoints[link.pe] = {address_of(*sink_), link.queue->rings().number, keeps_order};
   }
-  return cards;
+  return endpoints;
 }
 
-void Queues::connect(const std::vector<Card>& cards) {
+void Queues::connect(const std::vector<Endpoint>& endpoints) {
   std::vector<detail::NicQueue> queues;
-  std::vector<detail::NicQueue*> by_pe(cards.size());
-  fresh_->gpus_keep_order = 1;
+  std::vector<detail::NicQueue*> by_pe(endpoints.size());
+  host_copy_->gpus_keep_order = 1;
   for (Link& link : links_) {
-    if (!cards[link.pe].gpu_keeps_order) fresh_->gpus_keep_order = 0;
-    link.queue->connect(link.pe, cards[link.pe].number);
-    link.for_kernels.peers_sink = cards[link.pe].sink;
-    by_pe[link.pe] = fresh_->queues + queues.size();
+    if (!endpoints[link.pe].gpu_keeps_order) host_copy_->gpus_keep_order = 0;
+    link.queue->connect(link.pe, endpoints[link.pe].number);
+    link.for_kernels.peers_sink = endpoints[link.pe].sink;
+    by_pe[link.pe] = host_copy_->queues + queues.size();
     queues.push_back(link.for_kernels);
   }
-  if (!queues.empty()) gpu_.upload(fresh_->queues, queues.data(), queues.size() * sizeof queues[0]);
-  gpu_.upload(fresh_->by_pe, by_pe.data(), by_pe.size() * sizeof(void*));
-  gpu_.upload(for_kernels_, fresh_.get(), offsetof(detail::Nic, memories));
-  fresh_.reset();
+  if (!queues.empty())
+    gpu_.upload(host_copy_->queues, queues.data(), queues.size() * sizeof queues[0]);
+  gpu_.upload(host_copy_->by_pe, by_pe.data(), by_pe.size() * sizeof(void*));
+  gpu_.upload(for_kernels_, host_copy_.get(), offsetof(detail::Nic, memories));
+  host_copy_.reset();
   thread_ = start_thread("gshmem-gda", [this] { run(); });
 }
 
@@ -147,7 +148,7 @@ void Queues::complete(const std::function<void(int, RemoteMemory)>& flush) {
 
 void Queues::run() {
   const Health& health = job_.health;
-  Deadline next_look{};
+  Deadline next_check{};
   for (Backoff backoff(health.is_oversubscribed()); !stopping_ && !health.failed();) {
     for (Link& link : links_) {
       if (link.for_kernels.rings.doorbell != nullptr) continue;
@@ -156,28 +157,28 @@ void Queues::run() {
         backoff = Backoff(health.is_oversubscribed());
       }
     }
-    if (const Deadline now = Clock::now(); now >= next_look) {
-      next_look = now + between_looks;
-      attempt([&] { look_for_failure(); });
+    if (const Deadline now = Clock::now(); now >= next_check) {
+      next_check = now + check_interval;
+      attempt([&] { check_for_failure(); });
     }
-    host_rings_ ? void(backoff.pause()) : std::this_thread::sleep_for(between_looks);
+    host_rings_ ? void(backoff.pause()) : std::this_thread::sleep_for(check_interval);
   }
 }
 
-// A NIC that has heard the doorbell completes or fails each entry within its timeout.
+// A NIC that has seen the doorbell completes or fails each entry within its timeout.
 bool Queues::has_stalled(Link& link, uint64_t end) const {
   const uint64_t before = link.completed;
   if (before != end && link.queue->has_completed(end - 1)) link.completed = end;
   link.completed =
       std::max(link.completed, end - std::min<uint64_t>(end, link.for_kernels.rings.depth));
   while (link.completed < end && link.queue->has_completed(link.completed)) ++link.completed;
-  link.looks_in_vain =
-      link.completed == end || link.completed != before ? 0 : link.looks_in_vain + 1;
-  return link.looks_in_vain * between_looks > 4 * job_.settings.verbs_timeout;
+  link.stalled_checks =
+      link.completed == end || link.completed != before ? 0 : link.stalled_checks + 1;
+  return link.stalled_checks * check_interval > 4 * job_.settings.verbs_timeout;
 }
 
 // Also when no kernel waits: a put that is lost would leave its target waiting.
-void Queues::look_for_failure() {
+void Queues::check_for_failure() {
   for (Link& link : links_) {
     const uint64_t end = link.published();
     const auto failure = end != 0 ? link.queue->failure(end - 1) : std::nullopt;
@@ -189,8 +190,8 @@ void Queues::look_for_failure() {
                  host_rings_ ? "; set GSHMEM_NETWORK=verbs" : "; set GSHMEM_GDA_DOORBELL=host"));
     }
     if (!failure) continue;
-    // A peer that has failed closes its queues, and its own account is better.
-    for (int naps = 0; naps < 25 && !job_.health.failed(); ++naps)
+    // A peer that fails closes its queues. Delay the report, so that the root cause arrives first.
+    for (int tries = 0; tries < 25 && !job_.health.failed(); ++tries)
       std::this_thread::sleep_for(10ms);
     const PeIdentity& who = job_.pes[link.pe];
     return job_.health.raise(GSHMEM_ERR_PEER_LOST,

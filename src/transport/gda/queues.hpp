@@ -21,15 +21,15 @@ class Queues {
   Queues& operator=(const Queues&) = delete;
   ~Queues();
 
-  // What a PE tells each other PE.
-  struct Card {
-    detail::NicAddress sink;
-    uint32_t number;  // of its queue for that PE
+  // What a peer needs in order to connect.
+  struct Endpoint {
+    detail::NicAddress sink;  // a word of GPU memory, whose read flushes earlier writes
+    uint32_t number;          // of its queue for that PE
     bool gpu_keeps_order;
   };
-  // By PE of the job: the cards for the others, and then theirs for this one.
-  [[nodiscard]] std::vector<Card> cards() const;
-  void connect(const std::vector<Card>& cards);
+  // By PE of the job: the endpoints for the others, and then theirs for this one.
+  [[nodiscard]] std::vector<Endpoint> endpoints() const;
+  void connect(const std::vector<Endpoint>& endpoints);
 
   // In GPU memory.
   [[nodiscard]] detail::Nic* for_kernels() const { return for_kernels_; }
@@ -43,10 +43,10 @@ class Queues {
     int pe = 0;
     std::unique_ptr<DirectQueue> queue;
     detail::NicQueue for_kernels{};
-    uint64_t rung = 0;  // by the thread
+    uint64_t rung = 0;  // entries for which the thread has rung the doorbell
     std::atomic<uint64_t> flushed = 0;
-    uint64_t completed = 0;      // as the thread last saw
-    unsigned looks_in_vain = 0;  // and not the time, which runs on while a debugger stops the PE
+    uint64_t completed = 0;       // as the thread last saw
+    unsigned stalled_checks = 0;  // not wall time, which passes while a debugger stops the PE
 
     [[nodiscard]] uint64_t published() const {
       return __atomic_load_n(for_kernels.published, __ATOMIC_ACQUIRE);
@@ -56,7 +56,7 @@ class Queues {
   detail::Rings map(const detail::Rings& rings);
   void allocate(DirectNic& nic);
   void run();
-  void look_for_failure();
+  void check_for_failure();
   bool has_stalled(Link& link, uint64_t end) const;
 
   GpuTransport& gpu_;
@@ -65,7 +65,7 @@ class Queues {
   GpuPages pages_;  // unpins the queues' memory before that goes
   std::unique_ptr<Registration> sink_;
   std::unique_ptr<Registration> results_;
-  std::unique_ptr<detail::Nic> fresh_;  // until it is uploaded
+  std::unique_ptr<detail::Nic> host_copy_;  // until it is uploaded
   detail::Nic* for_kernels_ = nullptr;
   bool host_rings_ = false;
 

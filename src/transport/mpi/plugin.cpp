@@ -18,7 +18,7 @@ namespace {
 
 using mpi::check;
 
-// MPI's default answer to an error is to end the job.
+// By default, MPI aborts the job on an error.
 class ErrorsReturn {
  public:
   explicit ErrorsReturn(MPI_Comm comm) : comm_(comm) {
@@ -38,7 +38,7 @@ class ErrorsReturn {
 };
 
 MPI_Comm communicator_of(int handle) {
-  // An invalid handle is reported on one of these, by the version of the standard.
+  // An invalid handle is reported on one of these, depending on the version of the standard.
   const ErrorsReturn world(MPI_COMM_WORLD);
   const ErrorsReturn self(MPI_COMM_SELF);
   MPI_Comm comm = MPI_Comm_f2c(handle);
@@ -59,7 +59,7 @@ bool completes(MPI_Request& request, Deadline deadline) {
     check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
     const Deadline now = Clock::now();
     if (done != 0 || now >= deadline) return done != 0;
-    // MPI moves only while it is called, so the naps stay short.
+    // MPI makes progress only inside its calls, so the sleeps stay short.
     std::this_thread::sleep_for(std::min<Clock::duration>((now - start) / 16, milliseconds(1)));
   }
 }

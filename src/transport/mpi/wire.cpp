@@ -1,4 +1,4 @@
-// Two-sided messages on a communicator of the wire's own. It hands MPI host memory alone.
+// Two-sided messages on a communicator of the wire's own. MPI gets only host memory.
 #include "transport/mpi/wire.hpp"
 
 #include <algorithm>
@@ -16,13 +16,13 @@
 namespace gshmem::impl::mpi {
 namespace {
 
-// Below the size up to which the MPIs send over TCP without a handshake.
+// Below the MPIs' eager limits over TCP.
 constexpr size_t message_bytes = size_t{32} << 10;
 constexpr size_t inbox_size = 8;
 constexpr size_t most_messages_out = 256;
 
 constexpr int message_tag = 0;
-constexpr int greeting_tag = 3;
+constexpr int connect_tag = 3;
 int tag_of(Payloads::Lane lane) { return 1 + static_cast<int>(lane); }
 
 class MpiWire final : public Wire, private Payloads {
@@ -58,10 +58,10 @@ class MpiWire final : public Wire, private Payloads {
     if (std::ranges::min(ranks) < 0) return;
     check_one_world(ranks);
     make_communicator(ranks, members[0].tag);
-    if (has_fragile_finalize()) greet_all(bootstrap.size());
+    if (has_fragile_finalize()) connect_all_pairs(bootstrap.size());
 
     inbox_ = std::make_unique<Inbox>();
-    for (size_t i = 0; i < inbox_size; ++i) listen(i);
+    for (size_t i = 0; i < inbox_size; ++i) post_receive(i);
   }
 
   [[nodiscard]] std::string description() const override { return library_name(); }
@@ -90,7 +90,7 @@ class MpiWire final : public Wire, private Payloads {
     for (; !losses_.empty(); losses_.pop_back()) {
       listener.lost(losses_.back().first, losses_.back().second);
     }
-    if (taken_) listen(*std::exchange(taken_, std::nullopt));
+    if (consumed_) post_receive(*std::exchange(consumed_, std::nullopt));
     int arrived = 0;
     MPI_Status status;
     // Receives match in the order of their posting, so the oldest is the next.
@@ -98,11 +98,11 @@ class MpiWire final : public Wire, private Payloads {
     if (arrived != 0) {
       int bytes = 0;
       MPI_Get_count(&status, MPI_BYTE, &bytes);
-      taken_ = std::exchange(next_, (next_ + 1) % inbox_size);
+      consumed_ = std::exchange(next_, (next_ + 1) % inbox_size);
       if (bytes == 0) return listener.lost(status.MPI_SOURCE, finalized_early);
       listener.received(status.MPI_SOURCE,
-                        {inbox_->messages[*taken_].data(), static_cast<size_t>(bytes)});
-      // The answer is more urgent.
+                        {inbox_->messages[*consumed_].data(), static_cast<size_t>(bytes)});
+      // Replying is more urgent than reaping completed sends.
       if (++polls_since_reaping_ < inbox_size) return;
     }
     reap(&listener);
@@ -115,7 +115,7 @@ class MpiWire final : public Wire, private Payloads {
 
   void note_silence() override {
     const std::scoped_lock lock(mutex_);
-    is_silent_ = true;
+    is_quiescent_ = true;
   }
 
   void note_loss() override { Use::never_finalize(); }
@@ -152,7 +152,7 @@ class MpiWire final : public Wire, private Payloads {
   // Takes the result of starting the latest transfer.
   bool started(int code, const char* call) {
     if (code == MPI_SUCCESS) return true;
-    give_up(transfers_.back(), code, call);
+    record_loss(transfers_.back(), code, call);
     if (transfers_.back().ticket == 0) --messages_out_;
     transfers_.pop_back();
     requests_.pop_back();
@@ -160,14 +160,14 @@ class MpiWire final : public Wire, private Payloads {
   }
 
   // An MPI that outlives a peer tells of it only by failing the transfers with that peer.
-  void give_up(Transfer& transfer, int code, const char* call) {
+  void record_loss(Transfer& transfer, int code, const char* call) {
     transfer.has_failed = true;
     if (transfer.pe < 0) return;
     losses_.emplace_back(transfer.pe, describe_failure(code, call));
     Use::never_finalize();
   }
 
-  // The lock is against MPI_Finalize alone.
+  // The lock only excludes a concurrent MPI_Finalize.
   std::unique_lock<std::mutex> enter() {
     std::unique_lock lock(mutex_);
     if (mpi_has_ended_) fail(GSHMEM_ERR_ABORTED, finalized_early);
@@ -194,18 +194,19 @@ class MpiWire final : public Wire, private Payloads {
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
   }
 
-  // MPI's own set-up sends some messages one way only. A larger job is hardly on TCP.
-  void greet_all(int size) {
+  // Connects every pair in both directions, which MPI's own set-up does not, for the sake of a
+  // fragile MPI_Finalize over TCP. A larger job is unlikely to run on TCP.
+  void connect_all_pairs(int size) {
     constexpr int most_pes = 64;
     for (int distance = 1; size <= most_pes && distance < size; ++distance) {
-      check(MPI_Sendrecv(nullptr, 0, MPI_BYTE, (rank_ + distance) % size, greeting_tag, nullptr, 0,
-                         MPI_BYTE, (rank_ + size - distance) % size, greeting_tag, comm_,
+      check(MPI_Sendrecv(nullptr, 0, MPI_BYTE, (rank_ + distance) % size, connect_tag, nullptr, 0,
+                         MPI_BYTE, (rank_ + size - distance) % size, connect_tag, comm_,
                          MPI_STATUS_IGNORE),
             "MPI_Sendrecv");
     }
   }
 
-  void listen(size_t slot) {
+  void post_receive(size_t slot) {
     check(MPI_Irecv(inbox_->messages[slot].data(), message_bytes, MPI_BYTE, MPI_ANY_SOURCE,
                     message_tag, comm_, &inbox_->requests[slot]),
           "MPI_Irecv");
@@ -248,7 +249,7 @@ class MpiWire final : public Wire, private Payloads {
     if (kind != MPI_ERR_IN_STATUS) check(code, "MPI_Testsome");
     for (int i = 0; i < count; ++i) {
       const int error = statuses_[i].MPI_ERROR;
-      if (error != MPI_SUCCESS) give_up(transfers_[finished_[i]], error, "a transfer of MPI");
+      if (error != MPI_SUCCESS) record_loss(transfers_[finished_[i]], error, "a transfer of MPI");
     }
   }
 
@@ -265,14 +266,14 @@ class MpiWire final : public Wire, private Payloads {
     mpi_has_ended_ = true;
   }
 
-  // Only after a failure is more than the inbox outstanding. MPI cannot take back a transfer that
-  // has begun, so those get a moment to end.
+  // Only after a failure is more than the inbox outstanding. MPI cannot cancel a transfer that
+  // has begun, so those get a moment to finish.
   void close() noexcept {
     if (comm_ == MPI_COMM_NULL) return;
-    if (!is_silent_) Use::note_failed_job();
+    if (!is_quiescent_) Use::note_failed_job();
     attempt([&] {
       for (size_t slot = 0; inbox_ && slot < inbox_size; ++slot) {
-        if (slot != taken_) *add_transfer({1, true, {}}) = inbox_->requests[slot];
+        if (slot != consumed_) *add_transfer({1, true, {}}) = inbox_->requests[slot];
       }
       for (size_t i = 0; i < requests_.size(); ++i) {
         if (transfers_[i].receives && requests_[i] != MPI_REQUEST_NULL) MPI_Cancel(&requests_[i]);
@@ -292,7 +293,7 @@ class MpiWire final : public Wire, private Payloads {
       static_cast<void>(new (std::nothrow) std::vector(std::move(transfers_)));
     }
     // A late message would reach the next communicator that gets this one's context.
-    if (is_silent_) MPI_Comm_free(&comm_);
+    if (is_quiescent_) MPI_Comm_free(&comm_);
     comm_ = MPI_COMM_NULL;
   }
 
@@ -300,16 +301,16 @@ class MpiWire final : public Wire, private Payloads {
   std::vector<bool> contacted_;
   std::optional<Use> use_;
   mutable std::mutex mutex_;
-  bool is_silent_ = false;
+  bool is_quiescent_ = false;
   bool mpi_has_ended_ = false;
   MPI_Comm comm_ = MPI_COMM_NULL;
 
   std::unique_ptr<Inbox> inbox_;
   size_t next_ = 0;
-  std::optional<size_t> taken_;  // the slot that is to listen again
+  std::optional<size_t> consumed_;  // the slot whose receive must be posted again
 
   std::vector<MPI_Request> requests_;
-  std::vector<Transfer> transfers_;  // beside their requests
+  std::vector<Transfer> transfers_;  // parallel to requests_
   std::vector<int> finished_;
   std::vector<MPI_Status> statuses_;
   std::vector<std::vector<std::byte>> spare_;

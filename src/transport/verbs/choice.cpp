@@ -84,7 +84,7 @@ const Gid* closest_gid(const GidList& list, const Gid& anchor) {
 
 std::vector<Gid> networks_to_try(std::span<const GidList> by_pe) {
   // The fewest bits that any PE's address shares with the anchor; negative if a PE has none.
-  const auto likeness = [&](const Gid& anchor) {
+  const auto common_prefix = [&](const Gid& anchor) {
     int least = 128;
     for (const GidList& list : by_pe) {
       const Gid* gid = closest_gid(list, anchor);
@@ -94,10 +94,11 @@ std::vector<Gid> networks_to_try(std::span<const GidList> by_pe) {
   };
   std::vector<Gid> anchors;
   for (const Gid& anchor : by_pe.front().view()) {
-    if (likeness(anchor) >= 0) anchors.push_back(anchor);
+    if (common_prefix(anchor) >= 0) anchors.push_back(anchor);
   }
-  std::ranges::sort(
-      anchors, {}, [&](const Gid& gid) { return std::tuple(gid.kind, -likeness(gid), gid.index); });
+  std::ranges::sort(anchors, {}, [&](const Gid& gid) {
+    return std::tuple(gid.kind, -common_prefix(gid), gid.index);
+  });
   return anchors;
 }
 

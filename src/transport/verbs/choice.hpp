@@ -21,12 +21,12 @@ struct Candidate {
   [[nodiscard]] std::string name() const;  // "mlx5_0 port 1"
 };
 
-// How far the PE is from each of the ports, in any unit.
+// The PE's distance to each of the ports, in any unit.
 using Distances = std::function<std::vector<int>(std::span<const Candidate>)>;
 
-// The nearest of the ports, of which there is at least one. The PEs of a node take turns among
-// equals. Unless the user has `named` them, only the best kind of port counts: InfiniBand before
-// Ethernet, then the fastest.
+// The nearest of the ports, of which there is at least one. The PEs of a node share equally
+// near ones round-robin. Unless the user has `named` them, only the best kind of port counts:
+// InfiniBand before Ethernet, then the fastest.
 Candidate choose_port(std::vector<Candidate> ports, bool named, const Distances& distances,
                       int local_rank);
 
@@ -59,8 +59,8 @@ struct GidList {
 const Gid* closest_gid(const GidList& list, const Gid& anchor);
 
 // Each of PE 0's GIDs stands for a network, in which every PE uses its closest GID. Returns those
-// in which all PEs have one, in the order to try them: by kind, then by how alike the addresses
-// are.
+// in which all PEs have one, in the order to try them: by kind, then by the longest common
+// prefix.
 std::vector<Gid> networks_to_try(std::span<const GidList> by_pe);
 
 }  // namespace gshmem::impl::verbs

@@ -8,13 +8,14 @@ namespace gshmem::impl::verbs {
 using namespace std::chrono_literals;
 
 Connections::Connections(const Port& port, Datagrams& datagrams, Directory directory, int my_pe,
-                         const ibv_qp_init_attr& pattern, std::chrono::milliseconds patience)
+                         const ibv_qp_init_attr& qp_attributes,
+                         std::chrono::milliseconds connect_timeout)
     : port_(port),
       datagrams_(datagrams),
       directory_(std::move(directory)),
       my_pe_(my_pe),
-      pattern_(pattern),
-      patience_(patience),
+      qp_attributes_(qp_attributes),
+      connect_timeout_(connect_timeout),
       by_pe_(directory_.addresses.size()) {}
 
 Connections::~Connections() {
@@ -27,8 +28,8 @@ Connections::~Connections() {
   (void)attempt([&] {
     for (int copy = 0; copy < Datagrams::copies; ++copy) {
       for (Connection& connection : all_) {
-        if (!connection.route || connection.lost || connection.departed) continue;
-        keep_trying([&] { return send(connection, Datagram::Kind::farewell); });
+        if (!connection.route || connection.lost || connection.disconnected) continue;
+        keep_trying([&] { return send(connection, Datagram::Kind::disconnect); });
       }
     }
     keep_trying([&] { return datagrams_.all_sent(); });
@@ -42,7 +43,7 @@ Connection* Connections::with_queue_pair(uint32_t number) {
 }
 
 template <class Step>
-void Connections::or_lose(Connection& connection, Step step) {
+void Connections::lose_on_failure(Connection& connection, Step step) {
   if (const Outcome failure = attempt(step)) {
     lose(connection, concat("is out of reach (", failure->what(),
                             "); check GSHMEM_VERBS_DEVICE and GSHMEM_VERBS_GID_INDEX"));
@@ -53,13 +54,14 @@ Connection& Connections::open(int pe) {
   if (by_pe_[pe] != nullptr) return *by_pe_[pe];
   Connection& connection = all_.emplace_back();
   connection.pe = pe;
-  if (const Outcome failure = attempt([&] { connection.pair = port_.make_queue_pair(pattern_); })) {
+  if (const Outcome failure =
+          attempt([&] { connection.pair = port_.make_queue_pair(qp_attributes_); })) {
     all_.pop_back();
     fail(failure->status(), "cannot add a connection with PE ", pe, " to ", all_.size(),
          " others: ", failure->what());
   }
   by_pe_[pe] = &connection;
-  or_lose(connection, [&] {
+  lose_on_failure(connection, [&] {
     const Address& address = directory_.addresses[pe];
     if (pe != my_pe_) {
       connection.route = port_.route_to(address);
@@ -71,12 +73,12 @@ Connection& Connections::open(int pe) {
   return connection;
 }
 
-Connection* Connections::call(int pe) {
+Connection* Connections::start_connecting(int pe) {
   Connection& connection = open(pe);
   if (connection.stage == Stage::ready || connection.lost) return &connection;
   if (!std::exchange(connection.wanted, true)) {
-    calling_.push_back(&connection);
-    if (send(connection, Datagram::Kind::greeting)) connection.greeted = Clock::now();
+    connecting_.push_back(&connection);
+    if (send(connection, Datagram::Kind::handshake)) connection.last_sent = Clock::now();
   }
   return nullptr;
 }
@@ -88,7 +90,7 @@ bool Connections::send(Connection& connection, Datagram::Kind kind) {
 }
 
 void Connections::advance() {
-  // Each greeting may cost a few calls into the kernel.
+  // Each handshake may cost a few calls into the kernel.
   for (int i = 0; i < 16; ++i) {
     const std::optional<Datagram> datagram = datagrams_.receive();
     if (!datagram) break;
@@ -96,42 +98,44 @@ void Connections::advance() {
     const bool from_peer = datagram->pe < by_pe_.size() && std::cmp_not_equal(datagram->pe, my_pe_);
     if (datagram->job == directory_.job && from_peer) on_datagram(*datagram);
   }
-  if (!calling_.empty()) repeat_greetings();
+  if (!connecting_.empty()) resend_handshakes();
 }
 
 void Connections::on_datagram(const Datagram& datagram) {
   const int pe = static_cast<int>(datagram.pe);
-  if (datagram.kind == Datagram::Kind::farewell && by_pe_[pe] != nullptr) {
-    by_pe_[pe]->departed = true;
+  if (datagram.kind == Datagram::Kind::disconnect && by_pe_[pe] != nullptr) {
+    by_pe_[pe]->disconnected = true;
   }
-  if (datagram.kind != Datagram::Kind::greeting) return;
+  if (datagram.kind != Datagram::Kind::handshake) return;
 
   Connection& connection = open(pe);
-  const Reaction reaction = on_greeting(connection.stage, datagram.stage);
+  const Reaction reaction = on_handshake(connection.stage, datagram.stage);
   if (reaction.connect && !connection.lost) {
-    or_lose(connection, [&] {
+    lose_on_failure(connection, [&] {
       port_.connect(*connection.pair, directory_.addresses[pe], datagram.number, directory_.job);
     });
   }
   if (connection.lost) return;
   connection.stage = reaction.stage;
-  // A reply that finds no room is like one that is lost: the peer asks again.
-  if (reaction.reply) send(connection, Datagram::Kind::greeting);
+  // If the send queue is full the reply is dropped, and the peer asks again.
+  if (reaction.reply) send(connection, Datagram::Kind::handshake);
 }
 
-void Connections::repeat_greetings() {
+void Connections::resend_handshakes() {
   const auto now = Clock::now();
-  std::erase_if(calling_, [](Connection* one) { return one->stage == Stage::ready || one->lost; });
-  for (Connection* connection : calling_) {
+  std::erase_if(connecting_,
+                [](Connection* one) { return one->stage == Stage::ready || one->lost; });
+  for (Connection* connection : connecting_) {
     const auto pause = std::clamp(connection->waited / 2, 10ms, 250ms);
-    if (now - connection->greeted < pause) continue;
-    if (connection->waited >= patience_) {
-      lose(*connection, concat("did not answer a request to connect within ", patience_.count(),
-                               " ms: it has ended or is stopped, or a link is down (for a slow "
-                               "peer, raise GSHMEM_VERBS_TIMEOUT)"));
-    } else if (send(*connection, Datagram::Kind::greeting)) {
-      connection->greeted = now;
-      connection->waited += pause;  // not the clock's time, in which this PE may have been stopped
+    if (now - connection->last_sent < pause) continue;
+    if (connection->waited >= connect_timeout_) {
+      lose(*connection,
+           concat("did not answer a request to connect within ", connect_timeout_.count(),
+                  " ms: it has ended or is stopped, or a link is down (for a slow "
+                  "peer, raise GSHMEM_VERBS_TIMEOUT)"));
+    } else if (send(*connection, Datagram::Kind::handshake)) {
+      connection->last_sent = now;
+      connection->waited += pause;  // not wall time, which passes while a debugger stops us
     }
   }
 }
@@ -141,7 +145,7 @@ void Connections::lose(Connection& connection, std::string_view cause) {
   ibv_qp_attr stop{};
   stop.qp_state = IBV_QPS_ERR;
   ibv_modify_qp(connection.pair.get(), &stop, IBV_QP_STATE);
-  const char* why = connection.departed ? "has closed its connections" : nullptr;
+  const char* why = connection.disconnected ? "has closed its connections" : nullptr;
   if (!port_.is_active()) why = "is out of reach, since this port is down";
   losses_.push_back({&connection, concat("from ", port_.description(), ", the peer at ",
                                          directory_.addresses[connection.pe].text(), ' ',

@@ -12,20 +12,20 @@ namespace gshmem::impl::verbs {
 
 struct Connection {
   int pe = 0;
-  Stage stage = Stage::made;
+  Stage stage = Stage::created;
   bool lost = false;
-  bool departed = false;  // the peer has closed its wire
+  bool disconnected = false;  // the peer has closed its wire
   Owned<ibv_qp> pair;
 
   // For the wire.
   SendCredits::Queue queue;
-  bool may_have_tail = false;
+  bool may_have_tail = false;  // of unsignalled requests, which no completion retires
 
   // For the handshake.
   Datagrams::Route route;
-  bool wanted = false;
+  bool wanted = false;  // this PE has something to send
   std::chrono::milliseconds waited{0};
-  std::chrono::steady_clock::time_point greeted;
+  std::chrono::steady_clock::time_point last_sent;
 };
 
 class Connections {
@@ -37,9 +37,9 @@ class Connections {
     std::string reason;
   };
 
-  // Every queue pair is made from `pattern`.
+  // Every queue pair is made from `qp_attributes`.
   Connections(const Port& port, Datagrams& datagrams, Directory directory, int my_pe,
-              const ibv_qp_init_attr& pattern, std::chrono::milliseconds patience);
+              const ibv_qp_init_attr& qp_attributes, std::chrono::milliseconds connect_timeout);
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
   // Tells the peers, which would otherwise wait for acknowledgements that cannot come.
@@ -59,10 +59,10 @@ class Connections {
     Connection* connection = by_pe_[pe];
     const bool settled =
         connection != nullptr && (connection->stage == Stage::ready || connection->lost);
-    return settled ? connection : call(pe);
+    return settled ? connection : start_connecting(pe);
   }
 
-  // Answers greetings, and repeats those without an answer.
+  // Answers handshakes, and resends those that have no answer yet.
   void advance();
 
   // Stops the queue pair. `cause` completes "the peer at ... ".
@@ -71,22 +71,22 @@ class Connections {
 
  private:
   Connection& open(int pe);
-  Connection* call(int pe);
+  Connection* start_connecting(int pe);
   void on_datagram(const Datagram& datagram);
-  void repeat_greetings();
+  void resend_handshakes();
   bool send(Connection& connection, Datagram::Kind kind);
   template <class Step>
-  void or_lose(Connection& connection, Step step);
+  void lose_on_failure(Connection& connection, Step step);
 
   const Port& port_;
   Datagrams& datagrams_;
   Directory directory_;
   int my_pe_;
-  ibv_qp_init_attr pattern_;
-  std::chrono::milliseconds patience_;
+  ibv_qp_init_attr qp_attributes_;
+  std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> all_;
   std::vector<Connection*> by_pe_;
-  std::vector<Connection*> calling_;
+  std::vector<Connection*> connecting_;
   std::vector<Loss> losses_;
 };
 

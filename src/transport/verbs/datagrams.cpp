@@ -25,8 +25,8 @@ Datagrams::Datagrams(Port& port)
 }
 
 void Datagrams::post_receive(uint64_t buffer) {
-  ibv_sge piece = buffers_.piece(buffer);
-  ibv_recv_wr request{buffer, nullptr, &piece, 1};
+  ibv_sge sge = buffers_.sge(buffer);
+  ibv_recv_wr request{buffer, nullptr, &sge, 1};
   ibv_recv_wr* refused = nullptr;
   port_.check(ibv_post_recv(pair_.get(), &request, &refused), "await a datagram");
 }
@@ -35,10 +35,10 @@ bool Datagrams::send(const Route& route, uint32_t peer_qp, const Datagram& datag
   if (posted_ - finished_ == send_depth) return false;
   const size_t buffer = posted_ % send_depth;
   std::memcpy(buffers_[buffer], &datagram, sizeof datagram);
-  ibv_sge piece = buffers_.piece(buffer, sizeof datagram);
+  ibv_sge sge = buffers_.sge(buffer, sizeof datagram);
   ibv_send_wr request{};
   request.wr_id = buffer;
-  request.sg_list = &piece;
+  request.sg_list = &sge;
   request.num_sge = 1;
   request.opcode = IBV_WR_SEND;
   request.wr.ud = {route.get(), peer_qp, Port::queue_key};

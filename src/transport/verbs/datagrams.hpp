@@ -1,4 +1,4 @@
-// The one unreliable queue pair through which a PE can call any other without a connection.
+// The one unreliable queue pair through which a PE reaches any other without a connection.
 #pragma once
 
 #include "transport/verbs/handshake.hpp"
@@ -7,22 +7,22 @@
 namespace gshmem::impl::verbs {
 
 struct Datagram {
-  enum class Kind : uint8_t { probe, greeting, farewell };
+  enum class Kind : uint8_t { probe, handshake, disconnect };
 
   uint64_t job = 0;
   uint32_t pe = 0;      // the sender
-  uint32_t number = 0;  // a probe's network, or a greeting's queue pair
+  uint32_t number = 0;  // a probe's network, or a handshake's queue pair
   Kind kind = Kind::probe;
-  Stage stage = Stage::made;
+  Stage stage = Stage::created;
   std::array<uint8_t, 6> unused{};
 };
 
 class Datagrams {
  public:
-  // A datagram in flight keeps its route alive.
+  // An address handle, which a datagram in flight keeps alive.
   using Route = std::shared_ptr<ibv_ah>;
 
-  // How often to send what is not repeated on request.
+  // How many times to send a datagram that is never acknowledged.
   static constexpr int copies = 3;
 
   explicit Datagrams(Port& port);

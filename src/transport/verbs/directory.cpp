@@ -13,8 +13,8 @@ constexpr const char* advice =
     "; choose ports on one network with GSHMEM_VERBS_DEVICE, or an address with "
     "GSHMEM_VERBS_GID_INDEX, or set GSHMEM_NETWORK=mpi";
 
-// What each PE tells all the others.
-struct Card {
+// What each PE publishes at start-up.
+struct PeerInfo {
   uint64_t random;
   Address address;
   uint32_t largest_transfer;
@@ -29,67 +29,68 @@ struct Card {
   }
 };
 
-Card make_card(const Port& port, const Datagrams& datagrams) {
-  Card card{};
+PeerInfo make_peer_info(const Port& port, const Datagrams& datagrams) {
+  PeerInfo info{};
   std::random_device random;
-  card.random = uint64_t{random()} << 32 | random();
-  card.address = port.address(datagrams.number());
-  card.largest_transfer = port.largest_transfer();
-  card.has_atomics = port.has_atomics();
-  card.gids = port.gids();
-  port.name().copy(card.port.data(), card.port.size() - 1);
-  return card;
+  info.random = uint64_t{random()} << 32 | random();
+  info.address = port.address(datagrams.number());
+  info.largest_transfer = port.largest_transfer();
+  info.has_atomics = port.has_atomics();
+  info.gids = port.gids();
+  port.name().copy(info.port.data(), info.port.size() - 1);
+  return info;
 }
 
-[[noreturn]] void refuse_unlike(const std::vector<Card>& cards) {
+[[noreturn]] void fail_without_common_gid(const std::vector<PeerInfo>& peers) {
   const auto describe = [&](size_t pe) {
-    std::string text = concat("PE ", pe, " on ", cards[pe].port.data(), " has");
-    for (const Gid& gid : cards[pe].gids.view()) {
+    std::string text = concat("PE ", pe, " on ", peers[pe].port.data(), " has");
+    for (const Gid& gid : peers[pe].gids.view()) {
       text += concat(' ', to_text(gid.bytes), " (", protocol_of(gid.kind), ')');
     }
     return text;
   };
-  const auto other = std::ranges::find_if(cards, [&](const Card& card) {
-    return closest_gid(card.gids, cards.front().gids.gids.front()) == nullptr;
+  const auto other = std::ranges::find_if(peers, [&](const PeerInfo& info) {
+    return closest_gid(info.gids, peers.front().gids.gids.front()) == nullptr;
   });
   fail(GSHMEM_ERR_UNSUPPORTED, "the PEs share no kind of GID: ", describe(0), ", and ",
-       describe(other - cards.begin()), advice);
+       describe(other - peers.begin()), advice);
 }
 
-// Collective. Returns a PE that does not hear the one before it, if there is any.
+// Collective. Returns a PE that gets no probe from its predecessor, if there is one.
 std::optional<int> probe_ring(Bootstrap& bootstrap, const Port& port, Datagrams& datagrams,
                               const Address& next, const Datagram& probe) {
   Datagrams::Route route;
-  bool heard = false;
-  for (auto patience = 50ms;; patience *= 2) {
-    // Whatever fails here shows as silence.
+  bool arrived = false;
+  for (auto timeout = 50ms;; timeout *= 2) {
+    // A failure here shows as a missing probe.
     (void)attempt([&] {
       if (!route) route = port.route_to(next);
       for (int i = 0; i < Datagrams::copies; ++i) datagrams.send(route, next.datagram_qp, probe);
     });
     (void)attempt([&] {
-      for (const auto end = std::chrono::steady_clock::now() + patience;;) {
+      for (const auto end = std::chrono::steady_clock::now() + timeout;;) {
         while (const auto got = datagrams.receive()) {
-          heard |= got->job == probe.job && got->kind == probe.kind && got->number == probe.number;
+          arrived |=
+              got->job == probe.job && got->kind == probe.kind && got->number == probe.number;
         }
-        if (heard || std::chrono::steady_clock::now() > end) break;
+        if (arrived || std::chrono::steady_clock::now() > end) break;
         std::this_thread::sleep_for(100us);
       }
     });
-    const std::vector<char> all = allgather(bootstrap, static_cast<char>(heard));
-    const auto deaf = std::ranges::find(all, 0);
-    if (deaf == all.end()) return std::nullopt;
-    if (patience >= 800ms) return deaf - all.begin();
+    const std::vector<char> all = allgather(bootstrap, static_cast<char>(arrived));
+    const auto unreached = std::ranges::find(all, 0);
+    if (unreached == all.end()) return std::nullopt;
+    if (timeout >= 800ms) return unreached - all.begin();
   }
 }
 
-Directory directory_of(const std::vector<Card>& cards, const Gid& network) {
-  Directory directory{cards.front().random, {}, UINT32_MAX, true};
-  directory.addresses.reserve(cards.size());
-  for (const Card& card : cards) {
-    directory.addresses.push_back(card.address_in(network));
-    directory.largest_transfer = std::min(directory.largest_transfer, card.largest_transfer);
-    directory.has_atomics &= card.has_atomics;
+Directory directory_of(const std::vector<PeerInfo>& peers, const Gid& network) {
+  Directory directory{peers.front().random, {}, UINT32_MAX, true};
+  directory.addresses.reserve(peers.size());
+  for (const PeerInfo& info : peers) {
+    directory.addresses.push_back(info.address_in(network));
+    directory.largest_transfer = std::min(directory.largest_transfer, info.largest_transfer);
+    directory.has_atomics &= info.has_atomics;
   }
   return directory;
 }
@@ -99,29 +100,29 @@ Directory directory_of(const std::vector<Card>& cards, const Gid& network) {
 Directory make_directory(Bootstrap& bootstrap, Port& port, Datagrams& datagrams) {
   const int me = bootstrap.rank();
   const int size = bootstrap.size();
-  const std::vector<Card> cards = allgather(bootstrap, make_card(port, datagrams));
-  std::vector<GidList> lists(cards.size());
-  std::ranges::transform(cards, lists.begin(), &Card::gids);
+  const std::vector<PeerInfo> peers = allgather(bootstrap, make_peer_info(port, datagrams));
+  std::vector<GidList> lists(peers.size());
+  std::ranges::transform(peers, lists.begin(), &PeerInfo::gids);
   const std::vector<Gid> networks = networks_to_try(lists);
-  if (networks.empty()) refuse_unlike(cards);
+  if (networks.empty()) fail_without_common_gid(peers);
 
-  std::string silence;
-  Datagram probe{.job = cards.front().random, .pe = static_cast<uint32_t>(me)};
+  std::string first_failure;
+  Datagram probe{.job = peers.front().random, .pe = static_cast<uint32_t>(me)};
   for (const Gid& network : networks) {
     port.use(*closest_gid(port.gids(), network));
     ++probe.number;
-    const auto deaf =
-        probe_ring(bootstrap, port, datagrams, cards[(me + 1) % size].address_in(network), probe);
-    if (!deaf) return directory_of(cards, network);
-    if (!silence.empty()) continue;
+    const auto unreached =
+        probe_ring(bootstrap, port, datagrams, peers[(me + 1) % size].address_in(network), probe);
+    if (!unreached) return directory_of(peers, network);
+    if (!first_failure.empty()) continue;
     const auto describe = [&](int pe) {
-      return concat("PE ", pe, " (", cards[pe].port.data(), ", ",
-                    cards[pe].address_in(network).text(), ')');
+      return concat("PE ", pe, " (", peers[pe].port.data(), ", ",
+                    peers[pe].address_in(network).text(), ')');
     };
-    silence = concat(describe((*deaf + size - 1) % size), " cannot reach ", describe(*deaf),
-                     " over ", protocol_of(network.kind));
+    first_failure = concat(describe((*unreached + size - 1) % size), " cannot reach ",
+                           describe(*unreached), " over ", protocol_of(network.kind));
   }
-  fail(GSHMEM_ERR_UNSUPPORTED, silence, networks.size() > 1 ? ", and no other GID works" : "",
+  fail(GSHMEM_ERR_UNSUPPORTED, first_failure, networks.size() > 1 ? ", and no other GID works" : "",
        advice);
 }
 

@@ -37,24 +37,24 @@ const hwloc_obj* find_pci_device(hwloc_topology_t topology, const std::string& b
   return device;
 }
 
-int steps_to_meet(const hwloc_obj* gpu, const hwloc_obj* nic) {
-  int steps = 0;
-  for (const hwloc_obj* part = gpu; part != nullptr; part = part->parent, ++steps) {
-    for (const hwloc_obj* holder = nic; holder != nullptr; holder = holder->parent) {
-      if (holder == part) return steps;
+int hops_to_common_ancestor(const hwloc_obj* gpu, const hwloc_obj* nic) {
+  int hops = 0;
+  for (const hwloc_obj* ancestor = gpu; ancestor != nullptr; ancestor = ancestor->parent, ++hops) {
+    for (const hwloc_obj* of_nic = nic; of_nic != nullptr; of_nic = of_nic->parent) {
+      if (of_nic == ancestor) return hops;
     }
   }
-  return steps;
+  return hops;
 }
 
-int far_cpus(const cpu_set_t& cpus, const hwloc_obj* nic) {
+int count_remote_cpus(const cpu_set_t& cpus, const hwloc_obj* nic) {
   while (nic->cpuset == nullptr) nic = nic->parent;
   const auto has = GSHMEM_HWLOC(bitmap_isset);
-  int far = 0;
+  int remote = 0;
   for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &cpus) && has(nic->cpuset, cpu) == 0) ++far;
+    if (CPU_ISSET(cpu, &cpus) && has(nic->cpuset, cpu) == 0) ++remote;
   }
-  return far;
+  return remote;
 }
 
 }  // namespace
@@ -78,7 +78,8 @@ std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
     if (nic == nullptr) {
       distances.push_back(INT_MAX);
     } else {
-      distances.push_back(gpu != nullptr ? steps_to_meet(gpu, nic) : far_cpus(cpus, nic));
+      distances.push_back(gpu != nullptr ? hops_to_common_ancestor(gpu, nic)
+                                         : count_remote_cpus(cpus, nic));
     }
   }
   return distances;

@@ -1,4 +1,4 @@
-// How far a PE is from each NIC of its node, according to hwloc.
+// A PE's distance to each NIC of its node, according to hwloc.
 #pragma once
 
 #include <sched.h>
@@ -9,8 +9,8 @@
 
 namespace gshmem::impl::verbs {
 
-// With a GPU, the steps from it up the PCI tree to the first part that also holds the NIC. Without,
-// how many of `cpus` are far from the NIC. Empty if there is no hwloc.
+// With a GPU, the hops up the PCI tree to its common ancestor with the NIC. Without, how many of
+// `cpus` are not local to the NIC. Empty if there is no hwloc.
 std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
                                              const std::string& gpu_pci, const cpu_set_t& cpus);
 

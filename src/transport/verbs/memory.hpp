@@ -31,8 +31,8 @@ class Buffers {
   Buffers(const Port& port, size_t count, uint32_t bytes_each);
 
   std::byte* operator[](size_t index) const { return pages_.get() + index * bytes_each_; }
-  [[nodiscard]] ibv_sge piece(size_t index) const { return piece(index, bytes_each_); }
-  [[nodiscard]] ibv_sge piece(size_t index, size_t bytes) const {
+  [[nodiscard]] ibv_sge sge(size_t index) const { return sge(index, bytes_each_); }
+  [[nodiscard]] ibv_sge sge(size_t index, size_t bytes) const {
     return {reinterpret_cast<uintptr_t>((*this)[index]), static_cast<uint32_t>(bytes),
             region_->lkey};
   }

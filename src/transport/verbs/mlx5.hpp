@@ -1,4 +1,4 @@
-// The part of the verbs plugin that lends queue pairs of an mlx5 NIC to kernels.
+// The part of the verbs plugin that exposes queue pairs of an mlx5 NIC to kernels.
 #pragma once
 
 #include "transport/gda/direct_nic.hpp"

@@ -179,7 +179,7 @@ void Port::connect(ibv_qp& pair, const Address& peer, uint32_t peer_qp, uint32_t
   step.qp_state = IBV_QPS_RTS;
   step.timeout = ack_timeout_within(settings_.verbs_timeout);
   step.retry_cnt = retry_count;
-  step.rnr_retry = 7;  // without end: a peer that is out of buffers is slow, but alive
+  step.rnr_retry = 7;  // for ever: a peer that is out of buffers is slow, but alive
   step.max_rd_atomic =
       static_cast<uint8_t>(std::min<int>(limits_.max_qp_init_rd_atom, peer.max_reads));
   check(ibv_modify_qp(&pair, &step,

@@ -19,10 +19,10 @@ struct Address {
   [[nodiscard]] std::string text() const;  // "GID 192.0.2.1"
 };
 
-// Soft-RoCE takes 7 for "without end".
+// Soft-RoCE retries for ever with 7.
 inline constexpr uint8_t retry_count = 6;
 
-// The longest time to wait for an acknowledgement, as verbs codes it, with which all tries end
+// The longest time to wait for an acknowledgement, as verbs encodes it, with which all tries end
 // within `limit`.
 uint8_t ack_timeout_within(std::chrono::milliseconds limit);
 
@@ -60,7 +60,7 @@ class Port {
   [[nodiscard]] uint32_t inline_limit(ibv_qp_init_attr wanted) const;
   void start_datagrams(ibv_qp& pair) const;
 
-  // On RoCE the kernel looks the peer up in these two, and they fail if it finds no way there.
+  // On RoCE the kernel looks the peer up in these two, and they fail if it finds no route.
   void connect(ibv_qp& pair, const Address& peer, uint32_t peer_qp, uint32_t first_psn) const;
   [[nodiscard]] Owned<ibv_ah> route_to(const Address& peer) const;
 

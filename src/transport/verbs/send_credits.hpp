@@ -65,7 +65,7 @@ class SendCredits {
   }
 
   // A request asks for a completion only if it holds something, or to retire a run of others. Such
-  // runs never take more than half of all the room, so the rest always comes back by itself.
+  // runs never hold more than half of the credits, so completions always return the rest.
   Entry add(Queue& queue, const Claim& claim) {
     const bool signalled = claim.ticket || claim.buffer || claim.signal ||
                            queue.unsignalled + 1 >= signal_every_ ||
@@ -99,7 +99,7 @@ class SendCredits {
     Index next = none;
   };
 
-  // The latest to be freed, which is still in the cache.
+  // Last in, first out, which keeps the entries in the cache.
   static Index take(std::vector<Index>& free) {
     const Index index = free.back();
     free.pop_back();

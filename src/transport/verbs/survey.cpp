@@ -37,7 +37,7 @@ class Survey {
     const std::span devices(list.get(), list ? count : 0);
     std::ranges::sort(devices, {},
                       [](ibv_device* device) { return std::string_view(device->name); });
-    for (ibv_device* device : devices) look_at(*device);
+    for (ibv_device* device : devices) examine(*device);
   }
 
   [[nodiscard]] const std::vector<Candidate>& usable() const { return usable_; }
@@ -62,7 +62,7 @@ class Survey {
     faults_ += concat(faults_.empty() ? "" : "; ", parts...);
   }
 
-  void look_at(ibv_device& device) {
+  void examine(ibv_device& device) {
     const std::string name = device.name;
     if (!allows(name, 0)) return note(name, " is not named");
     if (device.transport_type != IBV_TRANSPORT_IB) {

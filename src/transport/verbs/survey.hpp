@@ -1,4 +1,4 @@
-// Looking over the node's RDMA devices for the port that a PE should use.
+// Searching the node's RDMA devices for the port that a PE should use.
 #pragma once
 
 #include "transport/network/wire.hpp"

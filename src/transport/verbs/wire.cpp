@@ -14,14 +14,14 @@ using namespace std::chrono_literals;
 constexpr uint32_t message_bytes = 8192;
 constexpr uint32_t most_inline_bytes = 256;
 
-// Lower than these where the device's own limits are.
+// Queue sizes, capped by the device's limits.
 struct Sizes {
   explicit Sizes(const ibv_device_attr& device)
       : receives(std::min({256, device.max_srq_wr, device.max_cqe / 2})),
         sends{static_cast<SendCredits::Index>(std::min(64, device.max_qp_wr)),
               static_cast<SendCredits::Index>(std::min(1024, device.max_cqe / 4)), 128} {}
 
-  // A failed connection's room is used again while its requests are still being flushed.
+  // A failed connection's credits are reused while its requests are still being flushed.
   [[nodiscard]] int completions() const { return receives + 2 * sends.requests; }
 
   int receives;
@@ -34,7 +34,7 @@ uint64_t send_id(int pe, SendCredits::Index entry) { return (pe + uint64_t{1}) <
 bool is_send(uint64_t id) { return id >> 32 != 0; }
 size_t pe_of(uint64_t id) { return (id >> 32) - 1; }
 
-// Moves every few milliseconds, and is cheap enough for each poll.
+// Ticks every few milliseconds, and is cheap enough for each poll.
 std::chrono::nanoseconds coarse_time() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
@@ -45,7 +45,7 @@ const MemoryRegion& region_of(LocalMemory memory) {
   return *static_cast<const MemoryRegion*>(memory.registration);
 }
 
-ibv_sge piece_of(LocalMemory memory, size_t bytes) {
+ibv_sge sge_of(LocalMemory memory, size_t bytes) {
   return {reinterpret_cast<uintptr_t>(memory.address), static_cast<uint32_t>(bytes),
           region_of(memory).local_key()};
 }
@@ -61,8 +61,8 @@ class VerbsWire final : public Wire, Rdma {
  public:
   explicit VerbsWire(const WireSetup& setup)
       : my_pe_(setup.rank),
-        // A request to connect needs the peer's progress thread, and not its NIC alone.
-        patience_(2 * setup.settings.verbs_timeout),
+        // A request to connect needs the peer's progress thread, not just its NIC.
+        connect_timeout_(2 * setup.settings.verbs_timeout),
         is_gda_(setup.settings.network == "gda"),
         shared_port_(std::make_shared<Port>(setup)),
         port_(*shared_port_),
@@ -76,16 +76,16 @@ class VerbsWire final : public Wire, Rdma {
     receives_ = port_.own(ibv_create_srq(port_.domain(), &shared), "make a shared receive queue");
     for (int buffer = 0; buffer < sizes_.receives; ++buffer) post_receive(buffer);
 
-    pattern_.qp_type = IBV_QPT_RC;
-    pattern_.send_cq = pattern_.recv_cq = completions_.get();
-    pattern_.srq = receives_.get();
-    pattern_.cap = {sizes_.sends.depth, 0, 1, 0, most_inline_bytes};
-    pattern_.cap.max_inline_data = port_.inline_limit(pattern_);
+    qp_attributes_.qp_type = IBV_QPT_RC;
+    qp_attributes_.send_cq = qp_attributes_.recv_cq = completions_.get();
+    qp_attributes_.srq = receives_.get();
+    qp_attributes_.cap = {sizes_.sends.depth, 0, 1, 0, most_inline_bytes};
+    qp_attributes_.cap.max_inline_data = port_.inline_limit(qp_attributes_);
   }
 
   void join(Bootstrap& bootstrap) override {
     connections_.emplace(port_, datagrams_, make_directory(bootstrap, port_, datagrams_), my_pe_,
-                         pattern_, patience_);
+                         qp_attributes_, connect_timeout_);
   }
 
   [[nodiscard]] std::string description() const override { return port_.description(); }
@@ -97,20 +97,20 @@ class VerbsWire final : public Wire, Rdma {
   int arm() override { return port_.arm({completions_.get(), datagrams_.completions()}); }
 
   bool send(int pe, std::span<const std::byte> message) override {
-    const bool fits_inline = message.size() <= pattern_.cap.max_inline_data;
+    const bool fits_inline = message.size() <= qp_attributes_.cap.max_inline_data;
     return start(pe, !fits_inline, [&](Connection& connection) {
       ibv_send_wr request{};
       request.opcode = IBV_WR_SEND_WITH_IMM;
       request.imm_data = htobe32(my_pe_);
       request.send_flags = fits_inline ? IBV_SEND_INLINE : 0;
       const SendCredits::Entry entry = credits_.add(connection.queue, {.buffer = !fits_inline});
-      ibv_sge piece{reinterpret_cast<uintptr_t>(message.data()),
-                    static_cast<uint32_t>(message.size()), 0};
+      ibv_sge sge{reinterpret_cast<uintptr_t>(message.data()),
+                  static_cast<uint32_t>(message.size()), 0};
       if (!fits_inline) {
         std::memcpy(outbox_[entry.buffer], message.data(), message.size());
-        piece = outbox_.piece(entry.buffer, message.size());
+        sge = outbox_.sge(entry.buffer, message.size());
       }
-      post(connection, entry, request, piece);
+      post(connection, entry, request, sge);
     });
   }
 
@@ -125,7 +125,7 @@ class VerbsWire final : public Wire, Rdma {
       is_send(done.wr_id) ? on_sent(done, listener) : on_received(done, listener);
     }
 
-    // While there is traffic, all else waits for the clock's next step.
+    // Under traffic, housekeeping runs only once for each tick of the clock.
     const auto now = coarse_time();
     const bool ticked = std::exchange(last_tick_, now) != now;
     if (count == 0 || ticked) connections_->advance();
@@ -142,7 +142,7 @@ class VerbsWire final : public Wire, Rdma {
 
   [[nodiscard]] bool drained() const override {
     return credits_.empty() || std::ranges::all_of(connections_->all(), [](const Connection& one) {
-             return one.queue.requests == 0 || one.departed || one.lost;
+             return one.queue.requests == 0 || one.disconnected || one.lost;
            });
   }
 
@@ -161,29 +161,29 @@ class VerbsWire final : public Wire, Rdma {
       ibv_send_wr request = transfer(IBV_WR_RDMA_WRITE, dest);
       SendCredits::Claim claim{ticket};
       // The processor copies inline data, so the source is free at once.
-      if (bytes <= pattern_.cap.max_inline_data && !region_of(source).on_gpu()) {
+      if (bytes <= qp_attributes_.cap.max_inline_data && !region_of(source).on_gpu()) {
         request.send_flags = IBV_SEND_INLINE;
         copied_.push_back(ticket);
         claim = {};
       }
-      post(connection, credits_.add(connection.queue, claim), request, piece_of(source, bytes));
+      post(connection, credits_.add(connection.queue, claim), request, sge_of(source, bytes));
     });
   }
 
   bool read(int pe, LocalMemory dest, RemoteMemory source, size_t bytes, Ticket ticket) override {
-    return fetch(pe, transfer(IBV_WR_RDMA_READ, source), piece_of(dest, bytes), ticket);
+    return fetch(pe, transfer(IBV_WR_RDMA_READ, source), sge_of(dest, bytes), ticket);
   }
 
   bool fetch_add(int pe, RemoteMemory word, uint64_t operand, LocalMemory old,
                  Ticket ticket) override {
     return fetch(pe, atomic(IBV_WR_ATOMIC_FETCH_AND_ADD, word, operand, 0),
-                 piece_of(old, sizeof operand), ticket);
+                 sge_of(old, sizeof operand), ticket);
   }
 
   bool compare_swap(int pe, RemoteMemory word, uint64_t expected, uint64_t desired, LocalMemory old,
                     Ticket ticket) override {
     return fetch(pe, atomic(IBV_WR_ATOMIC_CMP_AND_SWP, word, expected, desired),
-                 piece_of(old, sizeof desired), ticket);
+                 sge_of(old, sizeof desired), ticket);
   }
 
   static ibv_send_wr atomic(ibv_wr_opcode opcode, RemoteMemory word, uint64_t first,
@@ -216,10 +216,10 @@ class VerbsWire final : public Wire, Rdma {
   }
 
   void post(Connection& connection, const SendCredits::Entry& entry, ibv_send_wr request,
-            ibv_sge piece) {
+            ibv_sge sge) {
     request.wr_id = send_id(connection.pe, entry.index);
-    request.sg_list = &piece;
-    request.num_sge = piece.length > 0 ? 1 : 0;  // to some devices, a length of 0 means 2 GiB
+    request.sg_list = &sge;
+    request.num_sge = sge.length > 0 ? 1 : 0;  // to some devices, a length of 0 means 2 GiB
     if (entry.signalled) {
       request.send_flags |= IBV_SEND_SIGNALED;
     } else if (!std::exchange(connection.may_have_tail, true)) {
@@ -235,7 +235,7 @@ class VerbsWire final : public Wire, Rdma {
   // Follows each run of unsignalled requests with an empty write, to learn that they have arrived.
   void retire_tails() {
     std::erase_if(tails_, [&](Connection* connection) {
-      if (connection->queue.unsignalled > 0 && !connection->lost && !connection->departed) {
+      if (connection->queue.unsignalled > 0 && !connection->lost && !connection->disconnected) {
         if (!credits_.has_room(connection->queue, false)) return false;
         post(*connection, credits_.add(connection->queue, {.signal = true}),
              transfer(IBV_WR_RDMA_WRITE, {}), {});
@@ -246,8 +246,8 @@ class VerbsWire final : public Wire, Rdma {
   }
 
   void post_receive(uint64_t buffer) {
-    ibv_sge piece = inbox_.piece(buffer);
-    ibv_recv_wr request{buffer, nullptr, &piece, 1};
+    ibv_sge sge = inbox_.sge(buffer);
+    ibv_recv_wr request{buffer, nullptr, &sge, 1};
     ibv_recv_wr* refused = nullptr;
     port_.check(ibv_post_srq_recv(receives_.get(), &request, &refused), "await a message");
   }
@@ -268,13 +268,13 @@ class VerbsWire final : public Wire, Rdma {
         connections_->lose(*connection, explain(done.status, done.vendor_err));
       }
     } else if (Connection* connection = connections_->find(be32toh(done.imm_data))) {
-      connection->stage = Stage::ready;  // the last greeting may be late or lost
+      connection->stage = Stage::ready;  // the last handshake may be late or lost
       listener.received(connection->pe, {inbox_[done.wr_id], done.byte_len});
     }
     post_receive(done.wr_id);
   }
 
-  // A port that goes down may come back before the retries run out, so that is not among these.
+  // A port that goes down may come back before the retries run out, so that is not fatal.
   void on_event(const ibv_async_event& event) {
     const char* text = ibv_event_type_str(event.event_type);
     switch (event.event_type) {
@@ -293,7 +293,7 @@ class VerbsWire final : public Wire, Rdma {
   }
 
   int my_pe_;
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds connect_timeout_;
   bool is_gda_;
   std::shared_ptr<Port> shared_port_;  // the queues of kernels may outlive a wire that has failed
   Port& port_;
@@ -304,7 +304,7 @@ class VerbsWire final : public Wire, Rdma {
   Owned<ibv_cq> completions_;
   Owned<ibv_srq> receives_;
   Datagrams datagrams_;
-  ibv_qp_init_attr pattern_{};
+  ibv_qp_init_attr qp_attributes_{};
   std::optional<Connections> connections_;
   std::vector<Ticket> copied_;
   std::vector<Connection*> tails_;

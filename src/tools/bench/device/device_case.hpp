@@ -68,7 +68,8 @@ class DeviceCase {
   Result pingpong(unsigned threads) {
     allocate(bytes_);
     const auto batch = [&](uint64_t n) {
-      gpu_.launch(rally<Context, Group>, 1, threads, ctx_, me_, dest_, source_, bytes_, word_, n);
+      gpu_.launch(ping_pong<Context, Group>, 1, threads, ctx_, me_, dest_, source_, bytes_, word_,
+                  n);
     };
     const auto check = [&](uint64_t n) {
       expect_copy(dest_, bytes_, 1 - me_);

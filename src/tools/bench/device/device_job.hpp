@@ -12,9 +12,9 @@ namespace gshmem::bench {
 class DeviceJob : public GshmemJob {
  public:
   void start() override {
-    constexpr std::chrono::seconds patience{20};
+    constexpr std::chrono::seconds timeout{20};
     GshmemJob::start();
-    watchdog_.emplace(patience, [this](const char* reason) { gshmem_abort(handle(), reason); });
+    watchdog_.emplace(timeout, [this](const char* reason) { gshmem_abort(handle(), reason); });
     gpu_.emplace(gshmem_team_my_pe(gshmem_node_team(handle())));
     watchdog_->report_progress();
   }

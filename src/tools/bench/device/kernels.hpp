@@ -37,7 +37,7 @@ template <class Context>
 __global__ void do_nothing(Context /*ctx*/) {}
 
 // The time to reach a word depends on which part of the cache holds it, by up to 40%. So signals
-// and counters take turns.
+// and counters rotate over many words.
 constexpr size_t word_slots = 64;
 constexpr size_t word_slot_stride = 528;
 __host__ __device__ inline size_t word_slot(uint64_t i) {
@@ -45,14 +45,14 @@ __host__ __device__ inline size_t word_slot(uint64_t i) {
 }
 
 template <class Context, class Group>
-__global__ void rally(Context ctx, int me, uint8_t* dest, const uint8_t* source, size_t bytes,
-                      uint64_t* signal, uint64_t n) {
-  // Odd balls go from PE 0 to PE 1, and even ones back.
-  for (uint64_t ball = 1; ball <= 2 * n; ++ball) {
-    uint64_t* word = signal + word_slot((2 * n - ball) / 2);
-    if (static_cast<int>(ball % 2) != me) {
-      ctx.put_signal_nbi(Group{}, dest, source, bytes, word, ball, Signal::set, 1 - me);
-    } else if (!ctx.wait(Group{}, word, Cmp::ge, ball)) {
+__global__ void ping_pong(Context ctx, int me, uint8_t* dest, const uint8_t* source, size_t bytes,
+                          uint64_t* signal, uint64_t n) {
+  // Odd hops go from PE 0 to PE 1, and even ones back.
+  for (uint64_t hop = 1; hop <= 2 * n; ++hop) {
+    uint64_t* word = signal + word_slot((2 * n - hop) / 2);
+    if (static_cast<int>(hop % 2) != me) {
+      ctx.put_signal_nbi(Group{}, dest, source, bytes, word, hop, Signal::set, 1 - me);
+    } else if (!ctx.wait(Group{}, word, Cmp::ge, hop)) {
       return;
     }
   }

@@ -8,8 +8,8 @@
 
 namespace gshmem::bench {
 
-Watchdog::Watchdog(Clock::duration patience, std::function<void(const char*)> abort)
-    : patience_(patience), abort_(std::move(abort)) {}
+Watchdog::Watchdog(Clock::duration timeout, std::function<void(const char*)> abort)
+    : timeout_(timeout), abort_(std::move(abort)) {}
 
 Watchdog::~Watchdog() {
   {
@@ -23,7 +23,7 @@ Watchdog::~Watchdog() {
 void Watchdog::report_progress() {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
-  deadline_ = now + patience_ + 3 * (now - std::exchange(last_report_, now));
+  deadline_ = now + timeout_ + 3 * (now - std::exchange(last_report_, now));
 }
 
 void Watchdog::watch() {
