@@ -1,16 +1,29 @@
-// Accepts connections and lets through only those that show a key's secret.
+// Accepts connections, and passes on only those that send a key's secret.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <span>
 #include <vector>
 
-#include "bootstrap/key.hpp"
 #include "bootstrap/process.hpp"
 #include "bootstrap/socket.hpp"
 
 namespace gshmem::impl {
+
+// Random bytes that name a listener and authenticate its clients.
+struct Key {
+  using Tag = std::array<std::byte, 16>;
+  using Secret = std::array<std::byte, 32>;
+
+  Tag tag;  // public: any user can list socket names
+  Secret secret;
+
+  static Key random();
+  [[nodiscard]] std::string socket_name() const;
+  [[nodiscard]] bool admits(const Secret& shown) const;
+};
 
 // The first bytes that a PE sends. The layout stays, so that versions can tell each other apart.
 struct Hello {
@@ -31,30 +44,30 @@ struct Arrival {
   Hello hello;
 };
 
-// A TCP caller is first sent the key's tag, so that it need not show the secret to whatever else
-// may listen at one of its candidate addresses.
+// A TCP client first gets the key's tag, so that it never sends the secret to some other server
+// that listens at one of its candidate addresses.
 class AuthListener {
  public:
   AuthListener(std::vector<Descriptor> listeners, const Key& key, int expected_pes);
 
   // Sleeps until something happens here or on `others`, or until the deadline. Returns the PEs that
-  // have got through, which may be none.
+  // have authenticated, which may be none.
   std::vector<Arrival> wait(std::span<pollfd> others, Deadline deadline);
 
  private:
-  struct Caller {
+  struct Client {
     Arrival arrival;
     size_t received;
     Deadline deadline;
   };
 
   void accept_from(int listener);
-  bool hear(Caller& caller) const;
+  bool read_hello(Client& client) const;
 
   std::vector<Descriptor> listeners_;
   Key key_;
-  size_t most_callers_;
-  std::deque<Caller> callers_;  // oldest first
+  size_t most_clients_;
+  std::deque<Client> clients_;  // oldest first
 };
 
 }  // namespace gshmem::impl

@@ -11,9 +11,9 @@
 namespace gshmem::impl {
 namespace {
 
-class Alone final : public Provider {
+class SinglePe final : public Provider {
  public:
-  Alone() : Provider("none", 0, 1) {}
+  SinglePe() : Provider("none", 0, 1) {}
   void allgather(const void* mine, void* all, size_t bytes) override {
     std::memcpy(all, mine, bytes);
   }
@@ -37,7 +37,7 @@ class Callback final : public Provider {
   void* user_data_;
 };
 
-// Only the caller's word ties a rank to its place in the exchange, so try it before trusting it.
+// Checks first that the callback orders the parts by options.rank.
 std::unique_ptr<Bootstrap> open_callback(const gshmem_options_t& options) {
   auto callback = std::make_unique<Callback>(options);
   struct Claim {
@@ -59,11 +59,11 @@ std::unique_ptr<Bootstrap> open_callback(const gshmem_options_t& options) {
   return callback;
 }
 
-// A step that fails goes on to agree() with the others. If it was the exchange that failed, another
-// one could only hide the cause, or wait for PEs that have left.
-class KeepsFailure final : public Provider {
+// Repeats the first failure of an allgather. The agree() that follows a failed step would otherwise
+// hide the cause, or wait for PEs that have left.
+class StickyFailure final : public Provider {
  public:
-  explicit KeepsFailure(std::unique_ptr<Bootstrap> inner)
+  explicit StickyFailure(std::unique_ptr<Bootstrap> inner)
       : Provider(inner->name(), inner->rank(), inner->size()), inner_(std::move(inner)) {}
 
   void allgather(const void* mine, void* all, size_t bytes) override {
@@ -99,7 +99,7 @@ void check_options(const gshmem_options_t& options) {
 }
 
 std::unique_ptr<Bootstrap> open_as_told(const gshmem_options_t& options, const Settings& settings) {
-  attempt(take_place_in_launch);  // a shortage is better reported later, to all
+  attempt(claim_launchers_rank);  // a lack of descriptors is reported later, to all PEs
   if (options.unique_id != nullptr) {
     return open_unique_id(*options.unique_id, options.rank, options.n_pes, settings);
   }
@@ -120,12 +120,12 @@ std::unique_ptr<Bootstrap> open_provider(const gshmem_options_t& options,
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> open_alone() { return std::make_unique<Alone>(); }
+std::unique_ptr<Bootstrap> open_single_pe() { return std::make_unique<SinglePe>(); }
 
 std::unique_ptr<Bootstrap> open_bootstrap(const gshmem_options_t& options,
                                           const Settings& settings) {
   check_options(options);
-  return std::make_unique<KeepsFailure>(open_provider(options, settings));
+  return std::make_unique<StickyFailure>(open_provider(options, settings));
 }
 
 void agree(Bootstrap& bootstrap, const Outcome& mine) {

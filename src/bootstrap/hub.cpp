@@ -7,8 +7,8 @@
 namespace gshmem::impl {
 namespace {
 
-// How long a PE waits beyond its own deadline for the hub's account of who is missing.
-constexpr std::chrono::seconds time_for_verdict{2};
+// How long a PE waits beyond its own deadline for the hub to say who is missing.
+constexpr std::chrono::seconds time_for_hubs_error{2};
 
 // Data if the status is GSHMEM_OK. Otherwise the hub's error text, or a PE's goodbye.
 struct Frame {
@@ -51,9 +51,9 @@ bool ends_without_goodbye(int socket) {
   return false;
 }
 
-class Spoke final : public Provider {
+class HubClient final : public Provider {
  public:
-  Spoke(const char* name, std::string hub, Descriptor socket, const Hello& hello)
+  HubClient(const char* name, std::string hub, Descriptor socket, const Hello& hello)
       : Provider(name, hello.rank, hello.size),
         hub_(std::move(hub)),
         socket_(std::move(socket)),
@@ -62,18 +62,18 @@ class Spoke final : public Provider {
   }
 
   // The goodbye tells the hub that this PE has not died.
-  ~Spoke() override { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
+  ~HubClient() override { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
 
   void allgather(const void* mine, void* all, size_t bytes) override {
     Deadline deadline = after(timeout_);
-    if (deadline != never) deadline += time_for_verdict;
-    // If sending fails, the hub's reason is there to be read.
+    if (deadline != never) deadline += time_for_hubs_error;
+    // If sending fails, the hub's error message can still be read.
     send_frame(socket_.get(), GSHMEM_OK, {static_cast<const char*>(mine), bytes}, deadline);
     const size_t total = bytes * static_cast<size_t>(size());
     Frame frame;
     const Transfer result = receive_frame(socket_.get(), frame, total + largest_part, deadline);
     if (result == Transfer::late) fail_late(hub_ + " did not answer", timeout_);
-    // A hub that gives up does not wait until its reason has left.
+    // A hub that gives up closes at once, so its message may be cut off.
     if (frame.status != GSHMEM_OK) {
       fail(frame.status, frame.payload[0] != '\0' ? frame.payload : hub_ + " ended the start-up");
     }
@@ -91,24 +91,25 @@ class Spoke final : public Provider {
 
 }  // namespace
 
-Hub::Hub(int size, Alarm alarm) : seats_(static_cast<size_t>(size)), alarm_(std::move(alarm)) {}
+Hub::Hub(int size, Interrupts interrupts)
+    : members_(static_cast<size_t>(size)), interrupts_(std::move(interrupts)) {}
 
 void Hub::take_part(const Hello& hello) {
-  seats_[0].pe.hello = hello;
+  members_[0].pe.hello = hello;
   mark_present(0);
 }
 
 void Hub::admit(AuthListener& auth_listener) {
   std::vector<Arrival> arrivals;
   try {
-    while (present_ < seats_.size()) {
+    while (present_ < members_.size()) {
       std::vector<pollfd> watched = watch_list(0);
       arrivals = auth_listener.wait(watched, deadline_);
-      for (Arrival& arrival : arrivals) seat(arrival);
+      for (Arrival& arrival : arrivals) add(arrival);
       check_progress(watched, " did not reach gshmem_init");
     }
   } catch (const Error& error) {
-    for (const Arrival& arrival : arrivals) turn_away(arrival.socket, error);
+    for (const Arrival& arrival : arrivals) reject(arrival.socket, error);
     dismiss(error);
     throw;
   }
@@ -116,20 +117,20 @@ void Hub::admit(AuthListener& auth_listener) {
 
 std::string Hub::relay(const std::optional<std::string>& own) try {
   begin_step();
-  std::vector<Frame> parts(seats_.size());
+  std::vector<Frame> parts(members_.size());
   if (own) {
     parts[0].payload = *own;
     mark_present(0);
   }
-  while (present_ < seats_.size()) {
+  while (present_ < members_.size()) {
     std::vector<pollfd> watched = watch_list(POLLIN);
     wait_for_any(watched, deadline_);
-    for (size_t rank = 0; rank < seats_.size(); ++rank) {
-      if (seats_[rank].present || std::exchange(watched[rank].revents, 0) == 0) continue;
+    for (size_t rank = 0; rank < members_.size(); ++rank) {
+      if (members_[rank].present || std::exchange(watched[rank].revents, 0) == 0) continue;
       mark_present(static_cast<int>(rank));
       const Transfer result = receive_frame(watched[rank].fd, parts[rank], largest_part, deadline_);
-      seats_[rank].said_goodbye = parts[rank].status != GSHMEM_OK;
-      if (result != Transfer::done || seats_[rank].said_goodbye) fail_lost(rank);
+      members_[rank].said_goodbye = parts[rank].status != GSHMEM_OK;
+      if (result != Transfer::done || members_[rank].said_goodbye) fail_lost(rank);
     }
     check_progress(watched, " did not go on with gshmem_init");
   }
@@ -137,14 +138,14 @@ std::string Hub::relay(const std::optional<std::string>& own) try {
   std::string all;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
     if (parts[rank].payload.size() != parts[0].payload.size()) {
-      fail_unlike(0, static_cast<int>(rank));
+      fail_sizes_differ(0, static_cast<int>(rank));
     }
     all += parts[rank].payload;
   }
-  for (const Seat& seat : seats_) {
+  for (const Member& member : members_) {
     // A PE that cannot be reached shows as lost in the next step.
-    const Deadline deadline = after(milliseconds(seat.pe.hello.timeout_ms));
-    if (seat.pe.socket) send_frame(seat.pe.socket.get(), GSHMEM_OK, all, deadline);
+    const Deadline deadline = after(milliseconds(member.pe.hello.timeout_ms));
+    if (member.pe.socket) send_frame(member.pe.socket.get(), GSHMEM_OK, all, deadline);
   }
   return all;
 } catch (const Error& error) {
@@ -152,33 +153,32 @@ std::string Hub::relay(const std::optional<std::string>& own) try {
   throw;
 }
 
-void Hub::seat(Arrival& arrival) {
+void Hub::add(Arrival& arrival) {
   const Hello& hello = arrival.hello;
   const std::string who = hello.process.as_pe(hello.rank);
   if (hello.protocol != Hello::current_protocol) {
     fail(GSHMEM_ERR_MISMATCH, who, " speaks start-up protocol ", hello.protocol, " instead of ",
          Hello::current_protocol, "; use one version of gshmem throughout");
   }
-  if (hello.size != std::ssize(seats_) || hello.rank < 0 || hello.rank >= hello.size) {
+  if (hello.size != std::ssize(members_) || hello.rank < 0 || hello.rank >= hello.size) {
     fail(GSHMEM_ERR_MISMATCH, who, " expects ", hello.size, " PEs, but the job has ",
-         seats_.size());
+         members_.size());
   }
-  Seat& seat = seats_[static_cast<size_t>(hello.rank)];
-  if (seat.present) {
-    fail(GSHMEM_ERR_MISMATCH,
-         "two callers of gshmem_init have the same rank: ", seat.pe.hello.process.as_pe(hello.rank),
-         " and ", who);
+  Member& member = members_[static_cast<size_t>(hello.rank)];
+  if (member.present) {
+    fail(GSHMEM_ERR_MISMATCH, "two callers of gshmem_init have the same rank: ",
+         member.pe.hello.process.as_pe(hello.rank), " and ", who);
   }
-  seat.pe = std::move(arrival);
-  seat.pe.hello.timeout_ms = std::max<int64_t>(seat.pe.hello.timeout_ms, 0);
-  mark_present(seat.pe.hello.rank);
+  member.pe = std::move(arrival);
+  member.pe.hello.timeout_ms = std::max<int64_t>(member.pe.hello.timeout_ms, 0);
+  mark_present(member.pe.hello.rank);
 }
 
 void Hub::mark_present(int rank) {
-  Seat& seat = seats_[static_cast<size_t>(rank)];
-  seat.present = true;
+  Member& member = members_[static_cast<size_t>(rank)];
+  member.present = true;
   ++present_;
-  const milliseconds timeout(seat.pe.hello.timeout_ms);
+  const milliseconds timeout(member.pe.hello.timeout_ms);
   if (const Deadline deadline = after(timeout); deadline < deadline_) {
     deadline_ = deadline;
     timeout_ = timeout;
@@ -186,59 +186,59 @@ void Hub::mark_present(int rank) {
 }
 
 void Hub::begin_step() {
-  for (Seat& seat : seats_) seat.present = false;
+  for (Member& member : members_) member.present = false;
   present_ = 0;
   deadline_ = never;
 }
 
-// An entry for each seat, then the alarm. A PE that is present can only hang up.
+// An entry for each PE, then the two events. A PE that has arrived is watched only for a hang-up.
 std::vector<pollfd> Hub::watch_list(short events_if_absent) const {
   std::vector<pollfd> watched;
-  watched.reserve(seats_.size() + 2);
-  for (const Seat& seat : seats_) {
+  watched.reserve(members_.size() + 2);
+  for (const Member& member : members_) {
     watched.push_back(
-        {seat.pe.socket.get(), seat.present ? short{POLLRDHUP} : events_if_absent, 0});
+        {member.pe.socket.get(), member.present ? short{POLLRDHUP} : events_if_absent, 0});
   }
-  watched.push_back({present_ > 0 ? alarm_.if_pes_wait : -1, POLLIN, 0});
-  watched.push_back({alarm_.at_once, POLLIN, 0});
+  watched.push_back({present_ > 0 ? interrupts_.if_pes_wait : -1, POLLIN, 0});
+  watched.push_back({interrupts_.at_once, POLLIN, 0});
   return watched;
 }
 
 void Hub::check_progress(const std::vector<pollfd>& watched, const char* missed) {
-  if (watched[seats_.size()].revents != 0 || watched.back().revents != 0) alarm_.raise();
-  for (size_t rank = 0; rank < seats_.size(); ++rank) {
+  if (watched[members_.size()].revents != 0 || watched.back().revents != 0) interrupts_.raise();
+  for (size_t rank = 0; rank < members_.size(); ++rank) {
     if (watched[rank].revents != 0) fail_lost(rank);
   }
-  if (present_ < seats_.size() && Clock::now() >= deadline_) {
-    const auto absent = [&](int rank) { return !seats_[static_cast<size_t>(rank)].present; };
-    fail_late(pe_list(static_cast<int>(seats_.size()), absent) + missed, timeout_);
+  if (present_ < members_.size() && Clock::now() >= deadline_) {
+    const auto absent = [&](int rank) { return !members_[static_cast<size_t>(rank)].present; };
+    fail_late(pe_list(static_cast<int>(members_.size()), absent) + missed, timeout_);
   }
 }
 
 // A PE may leave because it has seen another die, so a dead one is named first.
 void Hub::fail_lost(size_t rank) {
-  const auto dead = std::ranges::find_if(seats_, [](const Seat& seat) {
-    return seat.pe.socket && !seat.said_goodbye && ends_without_goodbye(seat.pe.socket.get());
+  const auto dead = std::ranges::find_if(members_, [](const Member& member) {
+    return member.pe.socket && !member.said_goodbye && ends_without_goodbye(member.pe.socket.get());
   });
-  const Hello& hello = (dead != seats_.end() ? *dead : seats_[rank]).pe.hello;
-  if (dead != seats_.end() && alarm_.note_death) alarm_.note_death(hello.rank);
+  const Hello& hello = (dead != members_.end() ? *dead : members_[rank]).pe.hello;
+  if (dead != members_.end() && interrupts_.note_death) interrupts_.note_death(hello.rank);
   fail(GSHMEM_ERR_PEER_LOST, hello.process.as_pe(hello.rank), " ended or gave up during start-up");
 }
 
 void Hub::dismiss(const Error& error) {
-  for (Seat& seat : seats_) {
-    turn_away(seat.pe.socket, error);
-    seat.pe.socket.reset();
+  for (Member& member : members_) {
+    reject(member.pe.socket, error);
+    member.pe.socket.reset();
   }
 }
 
-void turn_away(const Descriptor& socket, const Error& error) {
+void reject(const Descriptor& socket, const Error& error) {
   if (socket) send_frame(socket.get(), error.status(), error.what(), Clock::now());
 }
 
 std::unique_ptr<Bootstrap> join_hub(const char* name, std::string hub, Descriptor socket,
                                     const Hello& hello) {
-  return std::make_unique<Spoke>(name, std::move(hub), std::move(socket), hello);
+  return std::make_unique<HubClient>(name, std::move(hub), std::move(socket), hello);
 }
 
 }  // namespace gshmem::impl

@@ -13,18 +13,18 @@
 
 namespace gshmem::impl {
 
-// The hub keeps the deadlines, since it alone can say who is missing. Serves one gshmem_init.
+// The hub keeps the deadlines, since only it can say who is missing. Serves one gshmem_init.
 class Hub {
  public:
-  // News from outside. `raise` throws, and is called once either descriptor is readable.
-  struct Alarm {
-    int if_pes_wait;  // heeded only while some PE waits
+  // Lets the owner interrupt the hub. `raise` throws, and is called once either event is readable.
+  struct Interrupts {
+    int if_pes_wait;  // watched only while some PE waits
     int at_once;
     std::function<void()> raise;
     std::function<void(int pe)> note_death{};  // optional; called before the others are told
   };
 
-  Hub(int size, Alarm alarm);
+  Hub(int size, Interrupts interrupts);
 
   // Makes the calling thread PE 0.
   void take_part(const Hello& hello);
@@ -36,13 +36,13 @@ class Hub {
   std::string relay(const std::optional<std::string>& own);
 
  private:
-  struct Seat {
+  struct Member {
     Arrival pe;
     bool present = false;  // in the current step
     bool said_goodbye = false;
   };
 
-  void seat(Arrival& arrival);
+  void add(Arrival& arrival);
   void mark_present(int rank);
   void begin_step();
   [[nodiscard]] std::vector<pollfd> watch_list(short events_if_absent) const;
@@ -50,17 +50,17 @@ class Hub {
   [[noreturn]] void fail_lost(size_t rank);
   void dismiss(const Error& error);
 
-  std::vector<Seat> seats_;
-  Alarm alarm_;
+  std::vector<Member> members_;
+  Interrupts interrupts_;
   size_t present_ = 0;
   Deadline deadline_ = never;
   milliseconds timeout_{};  // the one that set the deadline
 };
 
-// Tells a PE that its job will not start.
-void turn_away(const Descriptor& socket, const Error& error);
+// Tells a PE why its job will not start.
+void reject(const Descriptor& socket, const Error& error);
 
-// A PE's side of a hub. `name` is the provider's and `hub` is how messages call the other end.
+// A PE's side of a hub. `name` is the provider's and `hub` is what messages call the other end.
 std::unique_ptr<Bootstrap> join_hub(const char* name, std::string hub, Descriptor socket,
                                     const Hello& hello);
 

@@ -1,8 +1,9 @@
 // Finding out which launcher started this process.
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 
-#include "bootstrap/environment_guard.hpp"
 #include "bootstrap/hub.hpp"
 #include "bootstrap/libraries.hpp"
 #include "bootstrap/providers.hpp"
@@ -13,7 +14,7 @@ namespace gshmem::impl {
 namespace {
 
 struct Launcher {
-  std::string_view protocol;  // a value of GSHMEM_BOOTSTRAP, or empty if we cannot speak to it
+  std::string_view protocol;  // a value of GSHMEM_BOOTSTRAP, or empty if gshmem lacks its protocol
   const char* name;
   const char* rank_variable;  // set in every process that it starts
   const char* size_variable;  // or ""
@@ -56,7 +57,46 @@ bool is_present(const Launcher& launcher) {
   return size ? *size > 1 : to_int(rank) > 0;
 }
 
-std::string place_in(const Launcher& launcher) {
+// A PE's children inherit its launcher's variables, and must not take themselves for that PE. So a
+// PE claims its rank by holding a socket name until it exits.
+class RankClaims {
+ public:
+  static RankClaims& all() {
+    static auto* const only = new RankClaims;  // exit handlers may start jobs or programs
+    return *only;
+  }
+
+  // False if an ancestor has claimed it.
+  bool claim(const std::string& rank) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto held = held_.find(rank); held != held_.end()) {
+      return held->second.pid == getpid();  // or else a fork has copied it
+    }
+    for (int pid = getppid(); pid > 0; pid = parent_of(pid)) {
+      // Nobody accepts these connections, so after many children the backlog is full.
+      errno = 0;
+      if (connect_locally(socket_name(pid, rank), Clock::now()) || errno == EAGAIN) return false;
+    }
+    held_[rank] = {getpid(), listen_locally(socket_name(getpid(), rank))};
+    return true;
+  }
+
+ private:
+  struct Claim {
+    int pid;
+    Descriptor listener;
+  };
+
+  static std::string socket_name(int pid, const std::string& rank) {
+    return concat("gshmem-pe-", pid, '-', checksum(std::as_bytes(std::span(rank))));
+  }
+
+  std::mutex mutex_;
+  std::map<std::string, Claim> held_;
+};
+
+// A PE's children derive the same text.
+std::string rank_under(const Launcher& launcher) {
   return concat(launcher.name, ' ', environment(launcher.rank_variable), ' ',
                 environment(launcher.job_variable), ' ',
                 launcher.protocol == "pmi" ? pmi_socket_id() : 0);
@@ -73,13 +113,13 @@ std::unique_ptr<Bootstrap> open_run(const Settings& settings) {
   Descriptor socket = connect_locally(key.socket_name(), after(settings.init_timeout));
   if (!socket) {
     fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach gshmem-run: it has ended, or has another user or ",
-         "network namespace", stop_the_world_advice);
+         "network namespace", single_pe_advice);
   }
   return join_hub("run", "gshmem-run", std::move(socket),
                   Hello::mine(key, rank, size, settings.init_timeout));
 }
 
-// The application's MPI can speak to launchers that we cannot.
+// The application's MPI may know a launcher's protocol that gshmem lacks.
 std::unique_ptr<Bootstrap> open_mpi_world(const Launcher& launcher, const Settings& settings) {
   auto world = load_mpi_plugin(settings)->bootstrap(std::nullopt, settings.init_timeout);
   if (world->size() == 1 && size_of(launcher) > 1) {
@@ -104,7 +144,7 @@ std::unique_ptr<Bootstrap> open_directly(const Launcher& launcher, const Setting
 }
 
 std::unique_ptr<Bootstrap> open_through(const Launcher& launcher, const Settings& settings) {
-  if (size_of(launcher) == 1 && launcher.protocol != "run") return open_alone();
+  if (size_of(launcher) == 1 && launcher.protocol != "run") return open_single_pe();
   std::unique_ptr<Bootstrap> bootstrap;
   Outcome failure = attempt([&] { bootstrap = open_directly(launcher, settings); });
   const auto is_unsupported = [&] {
@@ -116,21 +156,19 @@ std::unique_ptr<Bootstrap> open_through(const Launcher& launcher, const Settings
   if (is_unsupported()) {
     fail(GSHMEM_ERR_BOOTSTRAP, "this process was started by ", launcher.name, " (",
          launcher.rank_variable, " is set), to which gshmem cannot speak: ", failure->what(),
-         stop_the_world_advice);
+         single_pe_advice);
   }
   if (failure) throw Error(*failure);
   return bootstrap;
 }
 
-// The launchers of which this process, and not an ancestor, is a PE.
+// The launchers that started this very process as a PE, and not just an ancestor of it.
 std::vector<const Launcher*> own_launchers() {
   std::vector<const Launcher*> own;
   for (const Launcher& launcher : launchers) {
-    if (!is_present(launcher)) continue;
-    const std::string place = place_in(launcher);
-    if (ancestor_holds_place(place)) continue;
-    take_place(place);
-    own.push_back(&launcher);
+    if (is_present(launcher) && RankClaims::all().claim(rank_under(launcher))) {
+      own.push_back(&launcher);
+    }
   }
   return own;
 }
@@ -142,7 +180,7 @@ bool is_one_of_several() {
       launchers, [](const Launcher& each) { return is_present(each) && size_of(each) != 1; });
 }
 
-void take_place_in_launch() { own_launchers(); }
+void claim_launchers_rank() { own_launchers(); }
 
 // gshmem-run cannot start MPI, which then takes each process for a world of its own.
 void warn_of_mpi_under_run(const Settings& settings) {
@@ -153,7 +191,7 @@ void warn_of_mpi_under_run(const Settings& settings) {
 }
 
 std::unique_ptr<Bootstrap> open_launcher(const Settings& settings) {
-  if (settings.bootstrap == "none") return open_alone();
+  if (settings.bootstrap == "none") return open_single_pe();
   const auto is_wanted = [&](const Launcher& launcher) {
     return settings.bootstrap == "auto" || settings.bootstrap == launcher.protocol;
   };
@@ -166,7 +204,7 @@ std::unique_ptr<Bootstrap> open_launcher(const Settings& settings) {
     fail(GSHMEM_ERR_BOOTSTRAP, "GSHMEM_BOOTSTRAP is ", settings.bootstrap,
          ", but no such launcher started this process");
   }
-  return open_alone();
+  return open_single_pe();
 }
 
 }  // namespace gshmem::impl

@@ -114,12 +114,12 @@ std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
          "MPI cannot run under gshmem-run; start the program with mpirun or mpiexec instead");
   }
   const MpiState state = mpi_state();
-  // MPI_Init waits for every process of the launch, so only a job of them all may call it.
+  // MPI_Init waits for every process of the launch, so the job must be the whole launch.
   if (state < MpiState::running && bootstrap != "pmix" && bootstrap != "pmi") {
     fail(GSHMEM_ERR_UNSUPPORTED, "MPI is not running; start the program with mpirun or mpiexec, ",
          "and call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
   }
-  // Slurm would never answer MPI's greeting, since it has had ours.
+  // Slurm answers only one PMI init on a connection, and gshmem has sent that.
   if (state < MpiState::running && bootstrap == "pmi" && is_pmi_of_slurm()) {
     fail(GSHMEM_ERR_UNSUPPORTED, "gshmem cannot start MPI under srun --mpi=pmi2; use --mpi=pmix, ",
          "or call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");

@@ -39,7 +39,7 @@ class Client {
     }
     if (pmi_socket_id() == 0) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMI_FD is ", environment("PMI_FD"),
-           ", which is no open socket: a wrapper may have closed it", stop_the_world_advice);
+           ", which is no open socket: a wrapper may have closed it", single_pe_advice);
     }
     socket_ = Descriptor(fcntl(*to_int(environment("PMI_FD")), F_DUPFD_CLOEXEC, 0));
     if (!socket_) fail_errno("cannot use PMI_FD");
@@ -56,7 +56,7 @@ class Client {
 
   void finalize() {
     // An MPI that was loaded later has taken the connection over.
-    if (getpid() != owner_ || out_of_step_ || mpi_state() > MpiState::not_initialized) return;
+    if (getpid() != owner_ || is_broken_ || mpi_state() > MpiState::not_initialized) return;
     timeout_ = std::chrono::seconds(5);
     attempt([&] { ask("finalize", "finalize_ack"); });
   }
@@ -66,7 +66,7 @@ class Client {
 
   void allgather(const void* mine, void* all, size_t bytes, milliseconds timeout) {
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(out_of_step_, true)) {
+    if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMI cannot be used again after a start-up that failed in it");
     }
     timeout_ = timeout;
@@ -80,10 +80,10 @@ class Client {
       const std::span part(static_cast<std::byte*>(all) + static_cast<size_t>(pe) * bytes, bytes);
       for_each_piece(pe, part, [&](const std::string& place, auto piece) {
         const std::string answer = ask("get " + place, "get_result");
-        if (!from_hex(field(answer, "value"), piece)) fail_unlike(rank_, pe);
+        if (!from_hex(field(answer, "value"), piece)) fail_sizes_differ(rank_, pe);
       });
     }
-    out_of_step_ = false;
+    is_broken_ = false;
   }
 
  private:
@@ -100,7 +100,7 @@ class Client {
     constexpr size_t longest_answer = 4096;
     const Deadline deadline = after(timeout_);
     const std::string line = concat("cmd=", request, '\n');
-    send_all(socket_.get(), line.data(), line.size(), deadline);  // a failure shows below
+    send_all(socket_.get(), line.data(), line.size(), deadline);  // the receive notices a failure
     std::string answer;
     while (!answer.ends_with('\n') && answer.size() < longest_answer) {
       if (!wait_for(socket_.get(), POLLIN, deadline)) fail_late(if_late, timeout_);
@@ -131,7 +131,7 @@ class Client {
   size_t bytes_per_value_ = 0;
   std::mutex mutex_;
   size_t exchanges_ = 0;
-  bool out_of_step_ = false;
+  bool is_broken_ = false;
 };
 
 Client* client;

@@ -47,10 +47,10 @@ inline constexpr const char* run_size_variable = "GSHMEM_RUN_SIZE";
 inline constexpr const char* run_job_variable = "GSHMEM_RUN_JOB";
 inline constexpr const char* run_secret_variable = "GSHMEM_RUN_SECRET";
 
-inline constexpr const char* stop_the_world_advice =
+inline constexpr const char* single_pe_advice =
     "; to run as a job of one PE, set GSHMEM_BOOTSTRAP=none";
 
-[[noreturn]] inline void fail_unlike(int pe, int other) {
+[[noreturn]] inline void fail_sizes_differ(int pe, int other) {
   fail(GSHMEM_ERR_MISMATCH, "PE ", pe, " and PE ", other,
        " sent start-up data of different sizes; use one version of gshmem throughout");
 }
@@ -58,16 +58,16 @@ inline constexpr const char* stop_the_world_advice =
 // Whether the environment is that of a launch of more than one process.
 bool is_one_of_several();
 
-// Keeps this process's children from taking themselves for it, when its job starts in another way.
-void take_place_in_launch();
+// Claims the launcher's rank, so that no child takes it, for a job that starts in another way.
+void claim_launchers_rank();
 
-// For a job of one PE that the caller has laid out, perhaps from a communicator.
+// For a job of one PE that was started from options, such as a communicator.
 void warn_of_mpi_under_run(const Settings& settings);
 
-// Tells the socket behind PMI_FD from others. 0 if there is none.
+// The inode of the socket behind PMI_FD. 0 if there is none.
 uint64_t pmi_socket_id();
 
-std::unique_ptr<Bootstrap> open_alone();
+std::unique_ptr<Bootstrap> open_single_pe();
 std::unique_ptr<Bootstrap> open_launcher(const Settings& settings);
 std::unique_ptr<Bootstrap> open_pmi(const Settings& settings);
 std::unique_ptr<Bootstrap> open_unique_id(const gshmem_unique_id_t& id, int rank, int size,

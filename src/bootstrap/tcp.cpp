@@ -13,7 +13,7 @@
 namespace gshmem::impl {
 namespace {
 
-// After this a call is made afresh: TCP's own retries grow too far apart.
+// After this a connection is attempted afresh: TCP's own retries grow too far apart.
 constexpr std::chrono::seconds time_for_answer{8};
 
 void set_option(const Descriptor& socket, int level, int option, int value) {

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "bootstrap/key.hpp"
-#include "bootstrap/socket.hpp"
+#include "bootstrap/auth_listener.hpp"
 
 namespace gshmem::impl {
 
@@ -20,7 +19,7 @@ IpAddress from_ipv4(in_addr_t ipv4);
 bool is_ipv4(const IpAddress& address);
 std::string address_text(const IpAddress& address);
 
-// Those at which another host might reach this one, IPv4 first.
+// The addresses at which another host might reach this one, IPv4 first.
 std::vector<IpAddress> host_addresses();
 
 // Listens on every interface, at the first port that is free. Empty if none is.
@@ -30,13 +29,13 @@ uint16_t port_of(const Descriptor& listener);
 // Makes the connection fail once the other host has been silent for about that long.
 void probe_when_idle(const Descriptor& socket, int seconds);
 
-// Calls all candidates at once, so that a dead one delays no other.
+// Connects to all candidates at once, so that a dead one delays no other.
 class Dialer {
  public:
   Dialer(std::span<const IpAddress> addresses, std::span<const uint16_t> ports);
 
-  // Calls each candidate that has no call under way. Returns the first to answer with `tag`, or
-  // nothing at the deadline.
+  // Connects to each candidate that has no attempt under way. Returns the first to answer with
+  // `tag`, or nothing at the deadline.
   Descriptor dial(const Key::Tag& tag, Deadline deadline);
 
  private:

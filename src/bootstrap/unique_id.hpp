@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "bootstrap/key.hpp"
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/tcp.hpp"
 
 namespace gshmem::impl {

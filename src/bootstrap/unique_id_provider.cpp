@@ -1,4 +1,4 @@
-// Starting from a unique id: PE 0 is the hub, and the others call until it listens.
+// Starting from a unique id: PE 0 is the hub, and the others retry until it listens.
 #include <algorithm>
 
 #include "bootstrap/hub.hpp"
@@ -21,13 +21,13 @@ class Root final : public Provider {
     }
     if (!id.addresses.empty()) listeners.push_back(listen_on_any(id.ports));
     // The listener closes before any PE gets an answer, so a PE that is quick to start the next job
-    // with this id cannot walk into this one.
+    // with this id cannot connect to this one.
     AuthListener auth_listener(std::move(listeners), id.key, hello.size);
     hub_.take_part(hello);
     try {
       hub_.admit(auth_listener);
     } catch (const Error& error) {
-      if (error.status() != GSHMEM_ERR_TIMEOUT) tell_latecomers(auth_listener, error);
+      if (error.status() != GSHMEM_ERR_TIMEOUT) reject_late_pes(auth_listener, error);
       throw;
     }
   }
@@ -39,10 +39,9 @@ class Root final : public Provider {
 
  private:
   // PEs that are a moment behind would otherwise wait out their deadline and learn nothing.
-  static void tell_latecomers(AuthListener& auth_listener, const Error& error) {
+  static void reject_late_pes(AuthListener& auth_listener, const Error& error) {
     for (const Deadline deadline = after(milliseconds(500)); Clock::now() < deadline;) {
-      for (const Arrival& arrival : auth_listener.wait({}, deadline))
-        turn_away(arrival.socket, error);
+      for (const Arrival& arrival : auth_listener.wait({}, deadline)) reject(arrival.socket, error);
     }
   }
 
@@ -68,7 +67,7 @@ bool made_on_this_host(const UniqueId& id) {
 Descriptor reach_root(const UniqueId& id, milliseconds timeout) {
   constexpr milliseconds longest_pause{200};
   const Deadline deadline = after(timeout);
-  // On PE 0's own host, TCP would only bother whatever else listens on the candidate ports.
+  // On PE 0's own host, TCP would only disturb whatever else listens on the candidate ports.
   Dialer dialer(made_on_this_host(id) ? std::vector<IpAddress>{} : id.addresses, id.ports);
   for (milliseconds pause{1};;
        pause = std::min(pause + pause / 2 + milliseconds(1), longest_pause)) {
@@ -84,7 +83,7 @@ Descriptor reach_root(const UniqueId& id, milliseconds timeout) {
 std::unique_ptr<Bootstrap> open_unique_id(const gshmem_unique_id_t& id, int rank, int size,
                                           const Settings& settings) {
   const UniqueId decoded = UniqueId::decode(id);
-  if (size == 1) return open_alone();
+  if (size == 1) return open_single_pe();
   const Hello hello = Hello::mine(decoded.key, rank, size, settings.init_timeout);
   if (rank == 0) return std::make_unique<Root>(decoded, hello);
   return join_hub(provider_name, "PE 0", reach_root(decoded, settings.init_timeout), hello);

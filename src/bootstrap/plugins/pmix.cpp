@@ -66,7 +66,7 @@ class Client {
 
   void allgather(const void* mine, void* all, size_t bytes, milliseconds timeout) {
     const std::scoped_lock lock(exchange_mutex_);
-    if (std::exchange(out_of_step_, true)) {
+    if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMIx cannot be used again after a start-up that failed in it");
     }
     if (!is_connected_) connect();                       // an exit handler is starting a job
@@ -76,13 +76,14 @@ class Client {
     value.data.bo = {const_cast<char*>(static_cast<const char*>(mine)), bytes};
     check(PMIx_Put(PMIX_GLOBAL, key.text, &value), "PMIx_Put");
     check(PMIx_Commit(), "PMIx_Commit");
-    if (!fence(after(timeout))) fail_late(absentees(key) + " did not reach gshmem_init", timeout);
-    out_of_step_ = false;
+    if (!fence(after(timeout))) fail_late(missing_pes(key) + " did not reach gshmem_init", timeout);
+    is_broken_ = false;
 
     for (int pe = 0; pe < size_; ++pe) {
       const Value part = get(static_cast<pmix_rank_t>(pe), key);
       if (!part) fail(GSHMEM_ERR_PEER_LOST, "PE ", pe, " left no start-up data with PMIx");
-      if (part->type != PMIX_BYTE_OBJECT || part->data.bo.size != bytes) fail_unlike(rank(), pe);
+      if (part->type != PMIX_BYTE_OBJECT || part->data.bo.size != bytes)
+        fail_sizes_differ(rank(), pe);
       std::memcpy(static_cast<char*>(all) + static_cast<size_t>(pe) * bytes, part->data.bo.bytes,
                   bytes);
     }
@@ -98,7 +99,7 @@ class Client {
   void connect() {
     if (const pmix_status_t status = PMIx_Init(&me_, nullptr, 0); status != PMIX_SUCCESS) {
       fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach the launcher's PMIx server (",
-           PMIx_Error_string(status), ")", stop_the_world_advice);
+           PMIx_Error_string(status), ")", single_pe_advice);
     }
     is_connected_ = true;
     // A launcher takes an exit without PMIx_Finalize for a crash. A forked child is not the PE.
@@ -123,7 +124,7 @@ class Client {
     return value && value->type == PMIX_UINT32 ? static_cast<int>(value->data.uint32) : 0;
   }
 
-  // Keeps the time itself, since not every server honours PMIX_TIMEOUT.
+  // Enforces the deadline itself, since not every server honours PMIX_TIMEOUT.
   bool fence(Deadline deadline) {
     const auto finish = [](pmix_status_t status, void* data) {
       auto* client = static_cast<Client*>(data);
@@ -143,8 +144,8 @@ class Client {
   }
 
   // Before a fence has ended, a server knows only of the PEs on its own node.
-  [[nodiscard]] std::string absentees(const KeyName& key) {
-    if (job_number(PMIX_LOCAL_SIZE) != size_) return absentees_among_nodes(key);
+  [[nodiscard]] std::string missing_pes(const KeyName& key) {
+    if (job_number(PMIX_LOCAL_SIZE) != size_) return missing_pes_across_nodes(key);
     const pmix_info_t no_waiting = flag(PMIX_IMMEDIATE);
     return pe_list(size_, [&](int pe) {
       return pe != rank() && !get(static_cast<pmix_rank_t>(pe), key, &no_waiting);
@@ -152,7 +153,7 @@ class Client {
   }
 
   // A server fetches the part of a PE on another node when asked, and waits if there is none yet.
-  std::string absentees_among_nodes(const KeyName& key) {
+  std::string missing_pes_across_nodes(const KeyName& key) {
     constexpr int most_pes = 4096;  // each PE asks for every other
     if (size_ > most_pes) return "some PE";
     const auto finish = [](pmix_status_t status, pmix_value_t* /*value*/, void* data) {
@@ -187,8 +188,8 @@ class Client {
 
   std::mutex exchange_mutex_;
   size_t exchanges_ = 0;
-  bool out_of_step_ = false;
-  std::deque<Query> queries_;  // some stay open for good
+  bool is_broken_ = false;
+  std::deque<Query> queries_;  // some are never answered
 
   std::mutex fence_mutex_;
   std::condition_variable fence_ended_;

@@ -1,5 +1,5 @@
 // A private NVIDIA Multi-Process Service, under which the kernels of several processes run on one
-// GPU at the same time instead of taking turns.
+// GPU at the same time instead of in time slices.
 #pragma once
 
 #include <string>

@@ -44,8 +44,8 @@ int Server::dead_pe() {
 
 void Server::serve() {
   while (!stopping_) {
-    // Every turn ends in an error, at the latest when the first PE is done and hangs up. The hub
-    // tells those that still wait.
+    // A hub serves one gshmem_init. It always ends by throwing, at the latest when the first PE is
+    // done and hangs up, and tells the PEs that still wait.
     attempt([&] {
       Hub hub(pes_, {refusal_event_.get(), stop_event_.get(), [&] { fail_with_refusal(); },
                      [&](int pe) { dead_pe_ = dead_pe_ < 0 ? pe : dead_pe_.load(); }});

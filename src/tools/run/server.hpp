@@ -13,7 +13,7 @@ namespace gshmem::impl::run {
 
 class Server {
  public:
-  // Listens at once, so that no PE has to call twice.
+  // Listens at once, so that no PE has to retry.
   explicit Server(int pes);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;

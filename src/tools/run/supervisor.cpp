@@ -47,6 +47,10 @@ Descriptor watch_children() {
   return events;
 }
 
+bool asks_to_end(int signal) {
+  return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+}
+
 class Supervisor {
  public:
   explicit Supervisor(const Options& options) : options_(options), server_(options.pes) {}
@@ -68,8 +72,8 @@ class Supervisor {
       });
       running_[pid] = pe;
     }
-    // The PEs stay in the caller's group, for the terminal's sake. This process leaves, so that it
-    // can still clear up when that whole group is killed.
+    // The PEs stay in the caller's group, so that they can use its terminal. This process leaves
+    // it, so that it can still clean up when that whole group is killed.
     setpgid(0, 0);
     server_.start();
   }
@@ -77,11 +81,11 @@ class Supervisor {
   int wait(const Descriptor& orders) {
     while (!running_.empty()) {
       std::array<pollfd, 2> watched{{{orders.get(), POLLIN, 0}, {child_events_.get(), POLLIN, 0}}};
-      if (!wait_for_any(watched, deadline_)) press_on();
+      if (!wait_for_any(watched, deadline_)) escalate();
       if (watched[0].revents != 0) {
         Order order{};
         if (read(orders.get(), &order, sizeof order) != sizeof order) return status_own_failure;
-        obey(order);
+        forward(order);
       }
       if (watched[1].revents != 0) reap();
     }
@@ -89,7 +93,7 @@ class Supervisor {
   }
 
  private:
-  void obey(const Order& order) {
+  void forward(const Order& order) {
     for (const auto& [pid, pe] : running_) {
       if (!order.went_to_group || getpgid(pid) != callers_group_) kill(pid, order.signal);
     }
@@ -113,13 +117,13 @@ class Supervisor {
     const auto entry = running_.extract(pid);
     if (!entry) return;  // an adopted orphan
     if (wait_status != 0 && status_ == 0) reap_first(server_.dead_pe());
-    const std::string news =
+    const std::string message =
         concat(describe_pe(entry.mapped(), pid, ProcessName::mine().host_name()), ' ',
                describe_end(wait_status));
-    server_.refuse(news);
+    server_.refuse(message);
     if (wait_status == 0 || status_ != 0) return;
     status_ = exit_status_of(wait_status);
-    if (ending_signal_ == 0 && status_ != status_of_signal_0 + SIGPIPE) report(news);
+    if (ending_signal_ == 0 && status_ != status_of_signal_0 + SIGPIPE) report(message);
     start_grace();
   }
 
@@ -136,18 +140,18 @@ class Supervisor {
   }
 
   void start_grace() {
-    if (deadline_ == never && !pressed_) deadline_ = after(options_.grace);
+    if (deadline_ == never && !sent_sigterm_) deadline_ = after(options_.grace);
   }
 
-  void press_on() {
-    if (!pressed_) {
+  void escalate() {
+    if (!sent_sigterm_) {
       report(concat("ending ", running_.size(), running_.size() == 1 ? " PE" : " PEs",
                     " still running after the grace period (--grace)"));
       if (status_ == 0) status_ = status_of_signal_0 + ending_signal_;
     }
-    signal_all(pressed_ ? SIGKILL : SIGTERM);
-    deadline_ = pressed_ ? never : after(from_term_to_kill);
-    pressed_ = true;
+    signal_all(sent_sigterm_ ? SIGKILL : SIGTERM);
+    deadline_ = sent_sigterm_ ? never : after(from_term_to_kill);
+    sent_sigterm_ = true;
   }
 
   void signal_all(int signal) const {
@@ -162,14 +166,10 @@ class Supervisor {
   int status_ = 0;
   int ending_signal_ = 0;
   Deadline deadline_ = never;
-  bool pressed_ = false;  // SIGTERM has been sent
+  bool sent_sigterm_ = false;
 };
 
 }  // namespace
-
-bool asks_to_end(int signal) {
-  return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
-}
 
 int supervise(const Options& options, const Descriptor& orders) {
   adopt_orphans();

@@ -27,7 +27,7 @@ bool says(int (*question)(int*)) {
   return answer != 0;
 }
 
-// It may be asked at any time. The text ends with zeros.
+// Works before MPI_Init too. The text is padded with zeros.
 std::string describe_library() {
   std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
   int length = 0;

@@ -8,9 +8,9 @@
 
 namespace gshmem::impl::mpi {
 
-// `call` and MPI's own words.
+// Names `call`, and adds MPI's error string.
 std::string describe_failure(int code, const char* call);
-// Fails with those.
+// Fails with that text.
 void check(int code, const char* call);
 
 // The first line of the library's description of itself.

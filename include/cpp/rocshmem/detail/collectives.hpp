@@ -21,8 +21,7 @@ GSHMEM_DEVICE void group_barrier(Group group, Team team) {
   if (team != nullptr) context_of(team).barrier(group);
 }
 
-// A meeting completes what its team has done, and a team within a node knows nothing of the
-// network.
+// A team's barrier completes only that team's operations, and within a node none on the network.
 template <class Group>
 GSHMEM_DEVICE void barrier_in_kernel(Group group, const Ctx& ctx, Team team) {
   if (team != rocshmem::rocshmemx_defaults().world) ctx.device.quiet(group);
@@ -66,7 +65,7 @@ GSHMEM_DEVICE Result broadcast(Group group, Team team, void* dest, const void* s
                 context_of(team).broadcast(group, dest, source, size_t(count) * size, root)));
 }
 
-// gshmem reads the sender's two arrays from afar, so they go into the team's symmetric scratch.
+// gshmem reads the sender's two arrays remotely, so they go into the team's symmetric scratch.
 template <class Group, class T>
 GSHMEM_DEVICE void alltoallv(Group group, Team team, T* dest, const size_t* dest_counts,
                              const size_t* dest_offsets, const T* source,
@@ -208,12 +207,12 @@ GSHMEM_ROC_ALL_TYPES(GSHMEM_ROC_LAZY, GSHMEM_ROC_ARITHMETIC_REDUCTIONS)
 GSHMEM_ROC_INTEGERS(GSHMEM_ROC_LAZY, GSHMEM_ROC_BITWISE_REDUCTIONS)
 
 #if defined(GSHMEM_ROC_CONSTANT)
-#define GSHMEM_ROC_MEETINGS(scope, Group)                                                       \
+#define GSHMEM_ROC_BARRIERS(scope, Group)                                                       \
   GSHMEM_DEVICE void rocshmem_ctx_barrier##scope(rocshmem_ctx_t ctx, rocshmem_team_t team) {    \
     gshmem::roc::barrier_in_kernel(gshmem::Group{}, ctx, team);                                 \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_ctx_sync##scope(rocshmem_ctx_t, rocshmem_team_t team) {           \
-    gshmem::roc::group_barrier(gshmem::Group{}, team);                                                   \
+    gshmem::roc::group_barrier(gshmem::Group{}, team);                                          \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_barrier_all##scope() {                                            \
     ROCSHMEM_CTX_DEFAULT.device.barrier(gshmem::Group{});                                       \
@@ -222,8 +221,8 @@ GSHMEM_ROC_INTEGERS(GSHMEM_ROC_LAZY, GSHMEM_ROC_BITWISE_REDUCTIONS)
     ROCSHMEM_CTX_DEFAULT.device.sync(gshmem::Group{});                                          \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_barrier##scope() { rocshmem_barrier_all##scope(); }
-GSHMEM_ROC_MEETINGS(_wave, Wave)
-GSHMEM_ROC_MEETINGS(_wg, Block)
+GSHMEM_ROC_BARRIERS(_wave, Wave)
+GSHMEM_ROC_BARRIERS(_wg, Block)
 
 // The names are before##kind##after. Only those of a wave return a status.
 #define GSHMEM_ROC_MOVE(head, Result, name, core, Group, T, size)                               \

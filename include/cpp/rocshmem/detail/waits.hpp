@@ -22,7 +22,7 @@ GSHMEM_ROC_BOTH bool real_meets(const T* word, Cmp cmp, T value, BitsOf<T>& bits
   const Ctx& ctx = default_ctx();
   const auto* address = reinterpret_cast<const Bits*>(word);
   [[maybe_unused]] const Bits zero = 0;
-  // Every word meets these waits. They are here to acquire what was ordered before its update.
+  // These waits return at once. They acquire what was ordered before the update of the word.
   GSHMEM_ROC_EITHER(
       void(ctx.device.wait(Thread{}, address, Cmp::ge, 0, &bits)),
       (check(gshmem_get(handle_of(ctx), &bits, address, sizeof bits, ctx.device.my_pe())),
