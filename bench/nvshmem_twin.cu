@@ -1,4 +1,5 @@
-// The device cases of gshmem-bench on NVSHMEM 3.
+// The kernel cases of gshmem-bench on NVSHMEM 3. There are no stream cases: NVSHMEM hands those
+// collectives to NCCL, so without it a comparison would be unfair.
 #include "device/case_list.hpp"
 
 #include <nvshmem.h>
@@ -89,17 +90,6 @@ class NvshmemDevice final : public DeviceJob {
   }
   void release(void* block) { nvshmem_free(block); }
   [[nodiscard]] Context context() const { return {}; }
-
-  void sum_on_stream(float* dest, const float* source, size_t count) {
-    succeed(nvshmemx_float_sum_reduce_on_stream(NVSHMEM_TEAM_WORLD, dest, source, count,
-                                                gpu().stream()),
-            "a sum");
-  }
-  void alltoall_on_stream(float* dest, const float* source, size_t count) {
-    succeed(
-        nvshmemx_float_alltoall_on_stream(NVSHMEM_TEAM_WORLD, dest, source, count, gpu().stream()),
-        "an alltoall");
-  }
 
  private:
   static void succeed(int status, const char* what) {

@@ -47,6 +47,18 @@ class CaseList {
     });
   }
 
+  void add_stream_calls() {
+    const Sizes stream_sizes{4 * kib, 64 * mib};
+    add("stream_sum", "a sum of floats on a stream", stream_sizes, &Run::stream_sum);
+    add("raw_stream_sum", "its limit: the driver copies as many bytes on all PEs at once",
+        stream_sizes, [&job = library_](Run& run) { return run.driver_copy(job.n_pes(), 1); });
+    add("raw_launch", "the limit of a small stream call: all PEs launch an empty kernel", {0},
+        &Run::empty_launch);
+    add("stream_alltoall", "an alltoall on a stream", stream_sizes, &Run::stream_alltoall);
+    add("raw_stream_alltoall", "its limit, likewise", stream_sizes,
+        [&job = library_](Run& run) { return run.driver_copy(job.n_pes(), job.n_pes()); });
+  }
+
  private:
   using Sizes = std::vector<size_t>;
   static constexpr size_t kib = 1024;
@@ -96,19 +108,10 @@ class CaseList {
   }
 
   void add_collectives() {
-    const Sizes stream_sizes{4 * kib, 64 * mib};
     add("barrier", "a barrier of all PEs, by one block each", {0}, &Run::barrier);
     add("sum", "a sum of floats to all PEs, by one block each", {4, 4 * kib, mib}, &Run::sum);
     add("alltoall", "an alltoall of this size for each PE, by one block each", {4 * kib, mib},
         &Run::alltoall);
-    add("stream_sum", "a sum of floats on a stream", stream_sizes, &Run::stream_sum);
-    add("raw_stream_sum", "its limit: the driver copies as many bytes on all PEs at once",
-        stream_sizes, [&job = library_](Run& run) { return run.driver_copy(job.n_pes(), 1); });
-    add("raw_launch", "the limit of a small stream call: all PEs launch an empty kernel", {0},
-        &Run::empty_launch);
-    add("stream_alltoall", "an alltoall on a stream", stream_sizes, &Run::stream_alltoall);
-    add("raw_stream_alltoall", "its limit, likewise", stream_sizes,
-        [&job = library_](Run& run) { return run.driver_copy(job.n_pes(), job.n_pes()); });
   }
 
   Library& library_;

@@ -45,6 +45,7 @@ int main(int argc, char** argv) {
   namespace bench = gshmem::bench;
   bench::GshmemDevice library;
   bench::CaseList list(library);
+  list.add_stream_calls();
   list.add_transfers("bulk_put", "a put with BulkBlock", bench::bulk_put_slices, 1);
   list.add_registers("bulk_registers_put", "the registers of its kernel", bench::bulk_put_slices);
   return run_suite(argc, argv, library, list.cases());
