@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gpu/loader.hpp"
+#include "support/descriptor.hpp"
 
 namespace gshmem::impl {
 
@@ -155,6 +156,7 @@ void GpuBinding::bind(int choice) {
     fail(GSHMEM_ERR_ARGUMENT, "this PE already uses GPU ", number_, ", and cannot change to GPU ",
          number);
   }
+  const StandardStreamsReserved reserved;
   driver_->make_current(number);
   if (transport_) return;
   device_ = driver_->open(number);

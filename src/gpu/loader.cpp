@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "support/descriptor.hpp"
 #include "support/error.hpp"
 #include "support/plugin.hpp"
 
@@ -78,6 +79,7 @@ std::unique_ptr<Driver> open_driver(const Settings& settings) {
     names = driver_names();
     if (driver_in_use() == names.back()) std::swap(names.front(), names.back());
   }
+  const StandardStreamsReserved reserved;
   std::string reasons;
   for (const std::string& name : names) {
     std::unique_ptr<Driver> driver;

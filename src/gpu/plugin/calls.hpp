@@ -16,6 +16,10 @@
 
 namespace gshmem::impl {
 
+// Set by an exit handler that runs just before the runtime's own. A runtime that has shut down may
+// crash when it is called, so from then on our calls fail instead. A job can still be finalized.
+inline std::atomic<bool> runtime_is_exiting = false;
+
 inline void check(hipError_t error, const char* what) {
   if (error == hipSuccess) return;
   fail(error == hipErrorOutOfMemory ? GSHMEM_ERR_NO_MEMORY : GSHMEM_ERR_GPU, "cannot ", what, ": ",
@@ -55,6 +59,7 @@ inline constexpr bool success_keeps_last_error = HIP_VERSION_MAJOR >= 7;
 // pending the call runs on another thread, unless it is to stay `on_this_thread`.
 template <class Call>
 hipError_t keeping_last_error(Call call, bool on_this_thread = false) {
+  if (runtime_is_exiting) return hipErrorDeinitialized;
   const hipError_t pending = hipPeekAtLastError();
   hipError_t result = hipErrorOutOfMemory;
   if (pending == hipSuccess || pending == hipErrorNotReady) {
@@ -188,6 +193,7 @@ class Gpu {
     if (const cudaError_t error = find_context(context)) return error;
     held_ = context;
     ++holders_;
+    keep_primary_context();
     return cudaSuccess;
   }
 
@@ -213,6 +219,16 @@ class Gpu {
 #else
     return false;
 #endif
+  }
+
+  // The runtime releases it at exit, which would unmap the pinned memory that our threads poll.
+  void keep_primary_context() {
+    unsigned flags = 0;
+    int active = 0;
+    CUcontext context = nullptr;
+    (void)GSHMEM_CU(cuDevicePrimaryCtxGetState, number_, &flags, &active);
+    if (primary_ != nullptr || active == 0) return;
+    if (GSHMEM_CU(cuDevicePrimaryCtxRetain, &context, number_) == cudaSuccess) primary_ = context;
   }
 
   cudaError_t find_context(CUcontext& context) {

@@ -24,6 +24,7 @@ inline void* find_cuda_driver_function(const char* name) {
   [&] {                                                                                       \
     static const auto function =                                                              \
         reinterpret_cast<decltype(&name)>(find_cuda_driver_function(GSHMEM_CU_SYMBOL(name))); \
+    if (runtime_is_exiting) return cudaErrorCudartUnloading;                                  \
     return function != nullptr ? static_cast<cudaError_t>(function(__VA_ARGS__))              \
                                : cudaErrorNotSupported;                                       \
   }()

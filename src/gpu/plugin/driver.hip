@@ -2,6 +2,7 @@
 #include "gpu/driver.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 #include <iomanip>
 
 #include "gpu/plugin/allocations.hpp"
@@ -30,6 +31,7 @@ class RuntimeDevice final : public Device {
     check(loaded, "load the library's kernels");
     virtual_memory_ = open_virtual_memory(gpu_);
     check(gpu_.hold_context(), "open the GPU");
+    [[maybe_unused]] static const int once = std::atexit([] { runtime_is_exiting = true; });
   }
   ~RuntimeDevice() override { gpu_.release_context(); }
 
