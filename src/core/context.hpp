@@ -86,7 +86,7 @@ class Context {
       const size_t size = location->region->sizes[target.pe];
       if (location->offset >= size || bytes > size - location->offset) return nullptr;
     }
-    return target.is_mapped() ? target.address() : nullptr;
+    return target.is_mapped(bytes) ? target.address() : nullptr;
   }
 
   void put(void* dest, const void* source, const Shape& shape, int pe, Completion when) const {

@@ -30,6 +30,7 @@ struct Region {
   // By PE of the job: where this process has mapped that PE's copy. Null if only the network
   // reaches it.
   std::vector<char*> peers;
+  int own_pe = 0;
   RegionId id{};
   gshmem_space_t space = GSHMEM_SPACE_HOST;
 
@@ -41,19 +42,25 @@ struct Region {
   char* beyond = nullptr;     // stands in for `base` at offsets that the caller's own copy lacks
   size_t alignment = 16;      // of every copy, up to 16
   bool coherent = true;       // whether a running kernel sees what others write
+  // By PE of the job: the part of its copy that its neighbours map, and in which alone their
+  // `peers` are valid. The ragged ends around it are reached through the owner. Empty if none has
+  // such ends.
+  std::vector<Range> shared;
 
   void open(std::vector<char*> mappings, int my_pe, size_t bytes) {
     peers = std::move(mappings);
     capacity = bytes;
+    own_pe = my_pe;
     base = peers[my_pe];
   }
 
   [[nodiscard]] bool is_window() const { return id >= RegionId::first_window && !is_private(); }
+  [[nodiscard]] bool is_ragged() const { return !shared.empty(); }
   [[nodiscard]] bool is_private() const { return id >= RegionId::first_private; }
   [[nodiscard]] bool is_librarys() const { return id == RegionId::scratch || is_private(); }
   [[nodiscard]] RegionId id_on(int pe) const { return is_private() ? ids[pe] : id; }
   // Whether collectives can work on it in place, as on a heap.
-  [[nodiscard]] bool is_plain() const { return coherent && alignment == 16; }
+  [[nodiscard]] bool is_plain() const { return coherent && alignment == 16 && !is_ragged(); }
 };
 
 // A symmetric address in terms that hold on every PE.

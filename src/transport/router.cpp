@@ -1,6 +1,7 @@
 #include "transport/router.hpp"
 
 #include "transport/gda/gda.hpp"
+#include "transport/network/local_wire.hpp"
 #include "transport/network/network.hpp"
 
 namespace gshmem::impl {
@@ -22,13 +23,22 @@ class RunningJob final : public Bootstrap {
   Peers& world_;
 };
 
-net::Local local_buffer(const Router& router, const void* address) {
-  return {detail::advance(const_cast<void*>(address), 0), router.in_gpu_memory(address)};
+enum class Reach { none, part, all };
+
+// How much of an operation's target load and store reach.
+Reach reach_of(const net::Op& op) {
+  const Range mapped = op.target.mapped();
+  const Range touched = op.footprint();
+  if (touched.offset >= mapped.offset && touched.end() <= mapped.end()) return Reach::all;
+  return touched.end() <= mapped.offset || touched.offset >= mapped.end() || mapped.bytes == 0
+             ? Reach::none
+             : Reach::part;
 }
 
 }  // namespace
 
-Router::Router(Regions& regions, net::JobInfo job) : regions_(regions), job_(std::move(job)) {}
+Router::Router(Regions& regions, Scratch& scratch, NodeLink& link, net::JobInfo job)
+    : regions_(regions), scratch_(scratch), link_(link), job_(std::move(job)) {}
 
 Router::~Router() { close_network(); }
 
@@ -39,8 +49,16 @@ void Router::add_gpu(GpuTransport& transport) {
 }
 
 void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
-  if (network() != nullptr) return;
-  net::ChosenWire chosen = net::choose_wire(job_, bootstrap, gpu_pci);
+  if (network() == nullptr) start_network(net::choose_wire(job_, bootstrap, gpu_pci), bootstrap);
+}
+
+void Router::require_local_network(Peers& world) {
+  if (network() != nullptr || world.n_pes() == 1) return;
+  RunningJob running(world);
+  start_network({net::open_local_wire(scratch_, regions_, link_, world), "local"}, running);
+}
+
+void Router::start_network(net::ChosenWire chosen, Bootstrap& bootstrap) {
   const Outcome started = attempt([&] {
     std::shared_ptr<DirectNic> nic = chosen.wire->direct_nic();
     auto network = std::make_unique<net::Network>(std::move(chosen), job_, regions_);
@@ -62,7 +80,7 @@ void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
   });
   job_.health.attach(network);
   network_.store(network, std::memory_order_release);
-  nic_atomics_ = job_.settings.nic_atomics;
+  nic_atomics_ = network->has_nic_atomics();
 }
 
 void Router::require_network(Peers& world, const std::string& gpu_pci) {
@@ -85,28 +103,49 @@ void Router::close_network() noexcept {
   gda_.reset();
 }
 
-void Router::put_remote(Target dest, const void* source, Shape shape, Completion when) const {
-  network()->put(dest, local_buffer(*this, source), shape, when);
+void Router::issue(Op op) const {
+  if (op.kind == OpKind::atomic)
+    return network()->atomic(op.target, op.update, op.local, op.completion);
+  op.local_on_gpu = in_gpu_memory(op.local);
+  split(op);
 }
 
-void Router::get_remote(void* dest, Target source, Shape shape, Completion when) const {
-  network()->get(local_buffer(*this, dest), source, shape, when);
+// A transfer that reaches into the ragged ends of a window is cut until each part has one route.
+void Router::split(const Op& op) const {
+  const bool is_put = op.kind == OpKind::put;
+  const Reach reach = reach_of(op);
+  if (reach == Reach::none) {
+    const net::Local local{op.local, op.local_on_gpu};
+    return is_put ? network()->put(op.target, local, op.shape(), op.completion)
+                  : network()->get(local, op.target, op.shape(), op.completion);
+  }
+  if (reach == Reach::all) {
+    char* there = op.target.address();
+    return copy(is_put ? there : op.local, is_put ? op.local : there, op.shape());
+  }
+  if (const size_t count = op.layout.count; count > 1) {
+    split(op.blocks(0, count / 2));
+    return split(op.blocks(count / 2, count - count / 2));
+  }
+  const Range mapped = op.target.mapped();
+  const size_t start = op.target.location.offset;
+  const size_t cut = (start < mapped.offset ? mapped.offset : mapped.end()) - start;
+  split(op.slice({0, cut}));
+  split(op.slice({cut, op.bytes() - cut}));
 }
 
-void Router::atomic_remote(Target word, WordUpdate update, void* fetched, Completion when) const {
-  network()->atomic(word, update, fetched, when);
-}
-
-void Router::put_signal_remote(Target dest, const void* source, size_t bytes, Target signal,
-                               WordUpdate update, Completion when) const {
-  if (!dest.is_mapped() && is_remote_word(signal)) {
-    return network()->put_signal(dest, local_buffer(*this, source), bytes, signal, update, when);
+void Router::issue(Op put, const Op& signal) const {
+  const Reach reach = reach_of(put);
+  if (reach == Reach::none && is_remote_word(signal.target, signal.update)) {
+    return network()->put_signal(put.target, {put.local, in_gpu_memory(put.local)}, put.bytes(),
+                                 signal.target, signal.update, put.completion);
   }
   // The two take different routes.
-  put(dest, source, {bytes}, Completion::on_return);
-  if (!dest.is_mapped()) network()->complete(dest.pe);
+  put.completion = Completion::on_return;
+  issue(put);
+  if (reach != Reach::all) network()->complete(put.target.pe);
   cpu_fence(std::memory_order_seq_cst);
-  atomic(signal, update, nullptr, when);
+  atomic(signal.target, signal.update, nullptr, signal.completion);
 }
 
 void Router::post_remote(Target dest, const void* source, size_t bytes, Target flag,

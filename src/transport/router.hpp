@@ -4,6 +4,7 @@
 #pragma once
 
 #include "memory/peers.hpp"
+#include "memory/scratch.hpp"
 #include "transport/ipc/gpu_transport.hpp"
 #include "transport/ipc/load_store.hpp"
 #include "transport/network/selection.hpp"
@@ -26,8 +27,11 @@ class Backlog {
 };
 
 class Router {
+  using Op = net::Op;
+  using OpKind = net::OpKind;
+
  public:
-  Router(Regions& regions, net::JobInfo job);
+  Router(Regions& regions, Scratch& scratch, NodeLink& link, net::JobInfo job);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
   ~Router();
@@ -44,6 +48,8 @@ class Router {
   // second is for a job that finds out after its start that it needs one.
   void require_network(Bootstrap& bootstrap, const std::string& gpu_pci);
   void require_network(Peers& world, const std::string& gpu_pci = {});
+  // Likewise, for the ragged ends of a window. A job without a network gets one in shared memory.
+  void require_local_network(Peers& world);
   // Null if the job has none.
   [[nodiscard]] net::Network* network() const { return network_.load(std::memory_order_acquire); }
   // Null unless that network is gda.
@@ -76,7 +82,7 @@ class Router {
   }
 
   void put(Target dest, const void* source, const Shape& shape, Completion when) const {
-    if (!dest.is_mapped()) return put_remote(dest, source, shape, when);
+    if (!dest.is_mapped()) return issue(Op::transfer(OpKind::put, dest, source, shape, when));
     if (GpuTransport* transport = gpu_route(dest, source)) [[unlikely]] {
       transport->put(dest, source, shape);
       if (when == Completion::on_return) transport->complete();
@@ -86,7 +92,7 @@ class Router {
   }
 
   void get(void* dest, Target source, const Shape& shape, Completion when) const {
-    if (!source.is_mapped()) return get_remote(dest, source, shape, when);
+    if (!source.is_mapped()) return issue(Op::transfer(OpKind::get, source, dest, shape, when));
     if (GpuTransport* transport = gpu_route(source, dest)) [[unlikely]] {
       transport->get(dest, source, shape);
       if (when == Completion::on_return) transport->complete();
@@ -98,7 +104,7 @@ class Router {
   // `fetched` is null, or host memory for the old value in the word's size. Without it, only a
   // quiet is sure to complete the operation.
   void atomic(Target word, const WordUpdate& update, void* fetched, Completion when) const {
-    if (is_remote_word(word)) return atomic_remote(word, update, fetched, when);
+    if (is_remote_word(word, update)) return issue(Op::atomic(word, update, fetched, when));
     const bool wanted = fetched != nullptr;
     const uint64_t old = word.location.on_gpu() ? gpu()->atomic(word, update, wanted)
                                                 : cpu_atomic(word.address(), update, wanted);
@@ -110,8 +116,9 @@ class Router {
   // Whoever sees the signal sees the data.
   void put_signal(Target dest, const void* source, size_t bytes, Target signal,
                   const WordUpdate& update, Completion when) const {
-    if (!dest.is_mapped() || is_remote_word(signal)) {
-      return put_signal_remote(dest, source, bytes, signal, update, when);
+    if (!dest.is_mapped() || is_remote_word(signal, update)) {
+      return issue(Op::transfer(OpKind::put, dest, source, {bytes}, when),
+                   Op::atomic(signal, update, nullptr, when));
     }
     // The GPU's transport keeps its own operations in order.
     const bool same_way = signal.location.on_gpu();
@@ -162,16 +169,17 @@ class Router {
     }
   }
   // The library's own words are never the NIC's.
-  [[nodiscard]] bool is_remote_word(Target word) const {
-    return !word.is_mapped() || (has_nic_atomics() && !word.location.region->is_librarys());
+  [[nodiscard]] bool is_remote_word(Target word, const WordUpdate& update) const {
+    return !word.is_mapped(update.bytes) ||
+           (has_nic_atomics() && !word.location.region->is_librarys());
   }
 
-  // Out of line and by value, so that the ways above keep their arguments in registers.
-  void put_remote(Target dest, const void* source, Shape shape, Completion when) const;
-  void get_remote(void* dest, Target source, Shape shape, Completion when) const;
-  void atomic_remote(Target word, WordUpdate update, void* fetched, Completion when) const;
-  void put_signal_remote(Target dest, const void* source, size_t bytes, Target signal,
-                         WordUpdate update, Completion when) const;
+  void start_network(net::ChosenWire chosen, Bootstrap& bootstrap);
+
+  // The ways that are not inline above.
+  void issue(Op op) const;
+  void issue(Op put, const Op& signal) const;
+  void split(const Op& op) const;
   void post_remote(Target dest, const void* source, size_t bytes, Target flag,
                    uint64_t value) const;
   void catch_up() const;
@@ -180,6 +188,8 @@ class Router {
   void complete_remote(int pe) const;
 
   Regions& regions_;
+  Scratch& scratch_;
+  NodeLink& link_;
   std::atomic<GpuTransport*> gpu_ = nullptr;
   std::atomic<net::Network*> network_ = nullptr;
   std::atomic<const Backlog*> backlog_ = nullptr;

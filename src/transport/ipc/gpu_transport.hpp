@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "gpu/driver.hpp"
-#include "transport/transport.hpp"
+#include "transport/op.hpp"
 
 namespace gshmem::impl {
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "transport/transport.hpp"
+#include "transport/op.hpp"
 
 namespace gshmem::impl {
 

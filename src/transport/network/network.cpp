@@ -9,6 +9,7 @@ Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
     : job_(job),
       regions_(regions),
       description_(concat(chosen.name, " (", chosen.wire->description(), ')')),
+      nic_atomics_(job.settings.nic_atomics && chosen.wire->rdma() != nullptr),
       keepalive_(std::move(chosen.keepalive)),
       lock_(job.health),
       channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.health),
@@ -53,7 +54,7 @@ void Network::get(Local dest, Target source, const Shape& shape, Completion when
 }
 
 void Network::start_atomic(Target word, const WordUpdate& update, void* fetched) {
-  if (job_.settings.nic_atomics && Registry::suits(*word.location.region)) {
+  if (nic_atomics_ && Registry::suits(*word.location.region)) {
     return client_.nic_atomic(word, update, fetched);
   }
   client_.atomic(word, update, fetched);
@@ -64,7 +65,7 @@ void Network::atomic(Target word, const WordUpdate& update, void* fetched, Compl
   start_atomic(word, update, fetched);
   Peer& peer = channels_.peer(word.pe);
   // Otherwise a NIC's atomic that needs a second try could be overtaken by the next.
-  const bool awaited = fetched != nullptr || job_.settings.nic_atomics;
+  const bool awaited = fetched != nullptr || nic_atomics_;
   awaited&& when == Completion::on_return ? wait_for(requests_.request_ack(peer))
                                           : requests_.flush_eagerly(peer);
 }
@@ -74,7 +75,7 @@ void Network::put_signal(Target dest, Local source, size_t bytes, Target signal,
   const auto held = enter(dest.pe);
   const Ticket borrowed = client_.put(dest, source, {bytes});
   Peer& peer = channels_.peer(dest.pe);
-  if (job_.settings.nic_atomics) {
+  if (nic_atomics_) {
     requests_.order(peer);
   } else {
     peer.next_is_ordered = true;
@@ -104,8 +105,7 @@ void Network::complete() {
 }
 
 void Network::complete_each(bool only_near) {
-  thread_local std::vector<Receipt> receipts;
-  receipts.clear();
+  std::vector<Receipt> receipts;
   for (Peer* peer : requests_.active()) {
     if (!only_near || is_near(peer->pe)) receipts.push_back(requests_.request_ack(*peer));
   }

@@ -20,6 +20,7 @@ class Network final : public Progress, private Listener {
 
   // Such as "mpi (Open MPI v4.1.4)".
   [[nodiscard]] const std::string& description() const { return description_; }
+  [[nodiscard]] bool has_nic_atomics() const { return nic_atomics_; }
 
   // With Completion::on_return these return once the local buffers are free or filled.
   void put(Target dest, Local source, const Shape& shape, Completion when);
@@ -89,6 +90,7 @@ class Network final : public Progress, private Listener {
   JobInfo job_;
   const Regions& regions_;
   std::string description_;
+  bool nic_atomics_;
   std::unique_ptr<Keepalive> keepalive_;
   EngineLock lock_;
   Channels channels_;

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "transport/network/wire.hpp"
-#include "transport/transport.hpp"
+#include "transport/op.hpp"
 
 namespace gshmem::impl::net {
 

@@ -1,0 +1,111 @@
+// The descriptor of a one-sided operation, in which all but a plain load or store travels.
+#pragma once
+
+#include "gpu/tasks.hpp"
+#include "memory/region.hpp"
+
+namespace gshmem::impl {
+
+using detail::Shape;
+
+// One PE's copy of a symmetric address.
+struct Target {
+  Location location;
+  int pe;  // of the job
+
+  // The offsets of that copy that load and store reach, those of the CPU or of a kernel.
+  [[nodiscard]] Range mapped() const {
+    const Region& region = *location.region;
+    if (region.peers[pe] == nullptr) return {};
+    const bool is_whole = !region.is_ragged() || pe == region.own_pe;
+    return is_whole ? Range{0, SIZE_MAX} : region.shared[pe];
+  }
+  [[nodiscard]] bool is_mapped(size_t bytes) const {
+    const Range range = mapped();
+    return location.offset >= range.offset && location.offset + bytes <= range.end();
+  }
+  // All of the copy.
+  [[nodiscard]] bool is_mapped() const {
+    const Region& region = *location.region;
+    return region.peers[pe] != nullptr &&
+           (!region.is_ragged() || mapped().bytes >= region.sizes[pe]);
+  }
+  [[nodiscard]] char* address() const { return location.address(pe); }
+};
+
+// When a call's local buffer is free or filled.
+enum class Completion : uint8_t { on_return, by_quiet };
+
+namespace net {
+
+enum class OpKind : uint8_t { put, get, atomic };
+
+// `count` blocks of `block` bytes, with a stride in bytes on each side.
+struct Layout {
+  size_t block = 0;
+  size_t count = 1;
+  ptrdiff_t target_stride = 0;
+  ptrdiff_t local_stride = 0;
+};
+
+struct Op {
+  OpKind kind;
+  Target target;
+  // The source of a put, the destination of a get, or the place for an atomic's old value. Null for
+  // an atomic that fetches nothing.
+  char* local;
+  Layout layout;
+  WordUpdate update{};  // the type and the operation of an atomic
+  Completion completion = Completion::on_return;
+  bool local_on_gpu = false;
+
+  // A put or a get.
+  static Op transfer(OpKind kind, Target target, const void* local, const Shape& shape,
+                     Completion when) {
+    const bool is_put = kind == OpKind::put;
+    const Layout strided{shape.block, shape.count, is_put ? shape.dest_stride : shape.source_stride,
+                         is_put ? shape.source_stride : shape.dest_stride};
+    return {kind,
+            target,
+            static_cast<char*>(const_cast<void*>(local)),
+            shape.contiguous() ? Layout{shape.bytes()} : strided,
+            {},
+            when};
+  }
+  static Op atomic(Target word, const WordUpdate& update, void* fetched, Completion when) {
+    return {OpKind::atomic, word, static_cast<char*>(fetched), {update.bytes}, update, when};
+  }
+
+  [[nodiscard]] size_t bytes() const { return layout.block * layout.count; }
+  // In the terms of a copy.
+  [[nodiscard]] Shape shape() const {
+    const auto [block, count, at_target, at_local] = layout;
+    return kind == OpKind::put ? Shape{block, count, at_target, at_local}
+                               : Shape{block, count, at_local, at_target};
+  }
+  // The offsets that it touches in the target's region.
+  [[nodiscard]] Range footprint() const {
+    const detail::Footprint touched = detail::footprint(shape(), layout.target_stride);
+    return {target.location.offset + touched.begin, touched.bytes};
+  }
+
+  // The part of it that moves `count` blocks from the block `first` on.
+  [[nodiscard]] Op blocks(size_t first, size_t count) const {
+    Op part = *this;
+    part.target.location.offset += first * layout.target_stride;
+    part.local += static_cast<ptrdiff_t>(first) * layout.local_stride;
+    part.layout.count = count;
+    return part;
+  }
+  // The part that moves a range of its first block.
+  [[nodiscard]] Op slice(Range range) const {
+    Op part = *this;
+    part.target.location.offset += range.offset;
+    part.local += range.offset;
+    part.layout = {range.bytes};
+    return part;
+  }
+};
+
+}  // namespace net
+}  // namespace gshmem::impl
