@@ -164,8 +164,8 @@ GSHMEM_API gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_j
  * @brief End a job and release its memory, teams and contexts.
  *
  * The job's kernels and stream calls must have finished. The handle is released whatever the
- * status, also after the job has failed. A second call is refused, unless a new job has been given
- * the same handle. Any other use of the job's handles is undefined, as that of freed memory is.
+ * status, also after the job has failed. From then on every call refuses the handles of the job and
+ * of its teams, contexts and windows, as it does NULL.
  *
  * @param job The job.
  * @return #GSHMEM_OK, or the reason why the job failed.

@@ -183,6 +183,7 @@ find examples -name CMakeLists.txt -delete
 %license LICENSE
 %{_libdir}/libgshmem.so.1*
 %dir %{plugins}
+%{plugins}/gshmem-marker.so
 
 %files devel
 %{_includedir}/gshmem/

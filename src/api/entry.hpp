@@ -8,17 +8,33 @@
 
 namespace gshmem::impl {
 
+// unwrap() gives null for NULL and for a stale handle. object_of() fails with the reason.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define GSHMEM_HANDLE(Handle, Class, label)                                        \
-  inline Class* unwrap(Handle handle) { return reinterpret_cast<Class*>(handle); } \
-  inline Handle wrap(Class* object) { return reinterpret_cast<Handle>(object); }   \
-  constexpr const char* label_of(Handle /*handle*/) { return label; }
+#define GSHMEM_HANDLE(Handle, Class, label, stale)                                         \
+  inline Class* unwrap(Handle handle) {                                                    \
+    return OwnHandle<Class>::find(reinterpret_cast<uintptr_t>(handle));                    \
+  }                                                                                        \
+  inline Handle wrap(const Class* object) {                                                \
+    return object != nullptr ? reinterpret_cast<Handle>(object->handle.value()) : nullptr; \
+  }                                                                                        \
+  inline Class& object_of(Handle handle) {                                                 \
+    if (Class* object = unwrap(handle)) [[likely]]                                         \
+      return *object;                                                                      \
+    fail(GSHMEM_ERR_ARGUMENT, label, handle == nullptr ? " is NULL" : stale);              \
+  }
 // NOLINTEND(bugprone-macro-parentheses)
-GSHMEM_HANDLE(gshmem_job_t, Job, "the job")
-GSHMEM_HANDLE(gshmem_team_t, Team, "the team")
-GSHMEM_HANDLE(gshmem_ctx_t, Context, "the context")
-GSHMEM_HANDLE(gshmem_window_t, Window, "the window")
-#undef GSHMEM_HANDLE
+GSHMEM_HANDLE(gshmem_job_t, Job, "the job", " is finalized already")
+GSHMEM_HANDLE(gshmem_team_t, Team, "the team", " was destroyed, or its job has ended")
+GSHMEM_HANDLE(gshmem_ctx_t, Context, "the context",
+              " or its team was destroyed, or its job has ended")
+GSHMEM_HANDLE(gshmem_window_t, Window, "the window", " was destroyed, or its job has ended")
+
+// For a call that returns no status: what `get` gives for the object, or `otherwise` without one.
+template <class Handle, class Result, class Get>
+Result query(Handle* handle, Result otherwise, Get get) {
+  auto* object = unwrap(handle);
+  return object != nullptr ? get(*object) : otherwise;
+}
 
 inline Job& job_of(Job& job) { return job; }
 inline Job& job_of(Team& team) { return team.job(); }
@@ -66,16 +82,19 @@ __attribute__((noinline, cold)) gshmem_status_t enter_observed(const char* call,
 template <class Handle, class Body, class Describe = NoTraffic>
 __attribute__((flatten)) gshmem_status_t enter(const char* call, Handle* handle, Body body,
                                                Describe traffic = {}) {
-  if (handle != nullptr && observer_of(*unwrap(handle)) != nullptr) [[unlikely]] {
+  auto* object = unwrap(handle);
+  if (object == nullptr) [[unlikely]] {
+    return enter(call, Log(), [=] { object_of(handle); });
+  }
+  if (observer_of(*object) != nullptr) [[unlikely]] {
     // Only these copies need a place in memory.
-    return enter_observed(call, *unwrap(handle), Body(body), Describe(traffic));
+    return enter_observed(call, *object, Body(body), Describe(traffic));
   }
   try {
-    check_not_null(handle, label_of(handle));
-    body(*unwrap(handle));
+    body(*object);
     return GSHMEM_OK;
   } catch (const std::exception&) {
-    return report_failure(call, handle != nullptr ? job_of(*unwrap(handle)).log() : Log());
+    return report_failure(call, job_of(*object).log());
   }
 }
 

@@ -86,9 +86,8 @@ gshmem_status_t gshmem_device_handle(gshmem_ctx_t ctx, int layout, void* handle,
 gshmem_status_t gshmem_device_window_handle(gshmem_ctx_t ctx, gshmem_window_t window, int layout,
                                             void* handle, size_t handle_bytes) {
   return enter(__func__, ctx, [&](const Context& self) {
-    check_not_null(window, label_of(window));
-    const Region& region = unwrap(window)->region();
-    if (&unwrap(window)->job != &self.team().job()) {
+    const Region& region = object_of(window).region();
+    if (&object_of(window).job != &self.team().job()) {
       fail(GSHMEM_ERR_ARGUMENT, "the window and the context belong to different jobs");
     }
     if (region.space != GSHMEM_SPACE_GPU && region.capacity != 0) {

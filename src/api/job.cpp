@@ -1,7 +1,4 @@
 // Jobs and their memory.
-#include <mutex>
-#include <set>
-
 #include "api/entry.hpp"
 #include "support/descriptor.hpp"
 #include "support/last_error.hpp"
@@ -29,47 +26,22 @@ gshmem_options_t known_options(const gshmem_options_t* given) {
   return options;
 }
 
-// An exit handler easily finalizes a job for the second time.
-class OpenJobs {
- public:
-  static OpenJobs& all() {
-    static auto* const only = new OpenJobs;  // such a handler may run after the destructors
-    return *only;
-  }
-
-  gshmem_job_t add(std::unique_ptr<Job> job) {
-    const std::scoped_lock lock(mutex_);
-    handles_.insert(wrap(job.get()));
-    return wrap(job.release());
-  }
-
-  bool remove(gshmem_job_t job) {
-    const std::scoped_lock lock(mutex_);
-    return handles_.erase(job) != 0;
-  }
-
- private:
-  std::mutex mutex_;
-  std::set<gshmem_job_t> handles_;
-};
-
 }  // namespace
 
 gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_job_t* job) {
   return enter(__func__, Log(), [&] {
     result(job, "job") = nullptr;
     const StandardStreamsReserved reserved;
-    *job = OpenJobs::all().add(Job::start(known_options(options)));
+    *job = wrap(Job::start(known_options(options)).release());
   });
 }
 
 gshmem_status_t gshmem_finalize(gshmem_job_t job) {
   Log log;
   return enter(__func__, log, [&] {
-    check_not_null(job, label_of(job));
-    if (!OpenJobs::all().remove(job)) fail(GSHMEM_ERR_ARGUMENT, "the job is finalized already");
-    log = unwrap(job)->log();
-    Job::finalize(unwrap(job));
+    Job& self = object_of(job);
+    log = self.log();
+    Job::finalize(&self);
   });
 }
 
@@ -123,7 +95,8 @@ gshmem_status_t gshmem_free(gshmem_job_t job, void* block) {
 }
 
 void* gshmem_ptr(gshmem_ctx_t ctx, const void* address, int pe) {
-  return ctx != nullptr ? unwrap(ctx)->ptr(address, pe) : nullptr;
+  return query(ctx, static_cast<void*>(nullptr),
+               [=](const Context& self) { return self.ptr(address, pe); });
 }
 
 gshmem_status_t gshmem_route_to(gshmem_ctx_t ctx, gshmem_space_t space, int pe,
@@ -136,11 +109,11 @@ gshmem_status_t gshmem_route_to(gshmem_ctx_t ctx, gshmem_space_t space, int pe,
 }
 
 int gshmem_has_cpu_atomics(gshmem_job_t job) {
-  return job != nullptr && !unwrap(job)->router().has_nic_atomics() ? 1 : 0;
+  return query(job, 0, [](const Job& self) { return self.router().has_nic_atomics() ? 0 : 1; });
 }
 
 int gshmem_is_profiled(gshmem_job_t job) {
-  return job != nullptr && unwrap(job)->observer() != nullptr ? 1 : 0;
+  return query(job, 0, [](const Job& self) { return self.observer() != nullptr ? 1 : 0; });
 }
 
 gshmem_status_t gshmem_space_of(gshmem_job_t job, const void* address, gshmem_space_t* space) {

@@ -33,9 +33,9 @@ template <Direction direction, Completion when, bool in_window = false>
 gshmem_status_t copy(gshmem_ctx_t ctx, void* dest, const void* source, size_t bytes, int pe,
                      const char* call) {
   constexpr bool put = direction == Direction::put;
-  if (ctx != nullptr) [[likely]] {
-    if (char* remote = unwrap(ctx)->shortcut<in_window>(put ? dest : source, put ? source : dest,
-                                                        bytes, pe)) [[likely]] {
+  if (const Context* self = unwrap(ctx)) [[likely]] {
+    if (char* remote = self->shortcut<in_window>(put ? dest : source, put ? source : dest, bytes,
+                                                 pe)) [[likely]] {
       cpu_copy(put ? remote : dest, put ? source : remote, bytes);
       return GSHMEM_OK;
     }

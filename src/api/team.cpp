@@ -13,31 +13,33 @@ Outcome clear(gshmem_team_t* team, const char* name) {
 }  // namespace
 
 gshmem_team_t gshmem_world(gshmem_job_t job) {
-  return job != nullptr ? wrap(&unwrap(job)->teams().world()) : nullptr;
+  return query(job, gshmem_team_t{}, [](Job& self) { return wrap(&self.teams().world()); });
 }
 
 gshmem_team_t gshmem_node_team(gshmem_job_t job) {
-  return job != nullptr ? wrap(&unwrap(job)->teams().node()) : nullptr;
+  return query(job, gshmem_team_t{}, [](Job& self) { return wrap(&self.teams().node()); });
 }
 
 gshmem_team_t gshmem_shared_team(gshmem_job_t job) {
-  return job != nullptr ? wrap(&unwrap(job)->teams().shared()) : nullptr;
+  return query(job, gshmem_team_t{}, [](Job& self) { return wrap(&self.teams().shared()); });
 }
 
 int gshmem_team_my_pe(gshmem_team_t team) {
-  return team != nullptr ? unwrap(team)->topology().my_pe : -1;
+  return query(team, -1, [](const Team& self) { return self.topology().my_pe; });
 }
 
 int gshmem_team_n_pes(gshmem_team_t team) {
-  return team != nullptr ? unwrap(team)->topology().size() : -1;
+  return query(team, -1, [](const Team& self) { return self.topology().size(); });
 }
 
 gshmem_job_t gshmem_team_job(gshmem_team_t team) {
-  return team != nullptr ? wrap(&unwrap(team)->job()) : nullptr;
+  return query(team, gshmem_job_t{}, [](Team& self) { return wrap(&self.job()); });
 }
 
 int gshmem_team_translate(gshmem_team_t from, int pe, gshmem_team_t to) {
-  return from != nullptr && to != nullptr ? unwrap(from)->translate(pe, *unwrap(to)) : -1;
+  const Team* source = unwrap(from);
+  const Team* other = unwrap(to);
+  return source != nullptr && other != nullptr ? source->translate(pe, *other) : -1;
 }
 
 gshmem_status_t gshmem_team_split_strided(gshmem_team_t parent, int start, int stride, int size,
@@ -75,7 +77,7 @@ gshmem_status_t gshmem_team_destroy(gshmem_team_t team) {
 gshmem_ctx_t gshmem_default_ctx(gshmem_job_t job) { return gshmem_team_ctx(gshmem_world(job)); }
 
 gshmem_ctx_t gshmem_team_ctx(gshmem_team_t team) {
-  return team != nullptr ? wrap(&unwrap(team)->context()) : nullptr;
+  return query(team, gshmem_ctx_t{}, [](Team& self) { return wrap(&self.context()); });
 }
 
 gshmem_status_t gshmem_ctx_create(gshmem_team_t team, gshmem_ctx_t* ctx) {
@@ -93,5 +95,5 @@ gshmem_status_t gshmem_ctx_destroy(gshmem_ctx_t ctx) {
 }
 
 gshmem_team_t gshmem_ctx_team(gshmem_ctx_t ctx) {
-  return ctx != nullptr ? wrap(&unwrap(ctx)->team()) : nullptr;
+  return query(ctx, gshmem_team_t{}, [](Context& self) { return wrap(&self.team()); });
 }

@@ -4,6 +4,7 @@
 
 #include "collective/topology.hpp"
 #include "support/elements.hpp"
+#include "support/handle.hpp"
 #include "support/health.hpp"
 #include "support/observe/observer.hpp"
 #include "transport/router.hpp"
@@ -18,6 +19,8 @@ class Context {
           Observer* observer)
       : team_(team),
         router_(router),
+        regions_(router.regions()),
+        gpu_runtime_flag_(router.gpu_runtime_flag()),
         health_(health),
         observer_(observer),
         job_pes_(topology.job_pes.data()),
@@ -46,13 +49,12 @@ class Context {
                                 const char* name) const {
     const detail::Footprint touched = detail::footprint(shape, stride);
     const auto* start = reinterpret_cast<const void*>(detail::address_of(first) + touched.begin);
-    return router_.regions().locate(start, touched.bytes, pe, name).plus(-touched.begin);
+    return regions_.locate(start, touched.bytes, pe, name).plus(-touched.begin);
   }
 
   [[nodiscard]] Location locate_words(const void* words, size_t size, size_t count, int pe,
                                       const char* name) const {
-    const Location location =
-        router_.regions().locate(words, checked_product(count, size), pe, name);
+    const Location location = regions_.locate(words, checked_product(count, size), pe, name);
     if (((location.offset | location.region->alignment) & (size - 1)) != 0) [[unlikely]] {
       fail(GSHMEM_ERR_ARGUMENT, name, " (", words, ") is not aligned to ", size, " bytes",
            location.region->is_window() ? " in every PE's buffer" : "");
@@ -64,7 +66,7 @@ class Context {
   }
 
   [[nodiscard]] void* ptr(const void* address, int pe) const {
-    const auto location = router_.regions().find(address);
+    const auto location = regions_.find(address);
     if (!location || !has_pe(pe) || location->room_on(job_pes_[pe]) == 0) return nullptr;
     const Target target{*location, job_pes_[pe]};
     return target.is_mapped() ? target.address() : nullptr;
@@ -75,18 +77,19 @@ class Context {
   template <bool in_window>
   [[nodiscard]] char* shortcut(const void* remote, const void* local, size_t bytes, int pe) const {
     if (local == nullptr || static_cast<unsigned>(pe) >= shortcut_pes_ || health_.failed() ||
-        router_.gpu() != nullptr) {
+        gpu_runtime_flag_.is_set()) {
       return nullptr;
     }
-    const auto location = in_window ? router_.regions().find_in_windows(remote)
-                                    : router_.regions().find_in(RegionId::host, remote, bytes);
+    const auto location = in_window ? regions_.find_in_windows(remote)
+                                    : regions_.find_in(RegionId::host, remote, bytes);
     if (!location) return nullptr;
     const Target target{*location, job_pes_[pe]};
     if constexpr (in_window) {
       const size_t size = location->region->sizes[target.pe];
-      if (location->offset >= size || bytes > size - location->offset) return nullptr;
+      const bool fits = location->offset < size && bytes <= size - location->offset;
+      return fits && target.is_mapped(bytes) ? target.address() : nullptr;
     }
-    return target.is_mapped(bytes) ? target.address() : nullptr;
+    return location->region->peers[target.pe] != nullptr ? target.address() : nullptr;
   }
 
   void put(void* dest, const void* source, const Shape& shape, int pe, Completion when) const {
@@ -110,7 +113,7 @@ class Context {
     const int target = job_pe(pe);
     const Target word{locate_words(signal, sizeof *signal, 1, target, "signal"), target};
     if (bytes == 0) return router_.atomic(word, update, nullptr, when);
-    const Location location = router_.regions().locate(dest, bytes, target, "dest");
+    const Location location = regions_.locate(dest, bytes, target, "dest");
     check_not_null(source, "source");
     router_.put_signal({location, target}, source, bytes, word, update, when);
   }
@@ -136,9 +139,14 @@ class Context {
     cpu_fence(std::memory_order_seq_cst);
   }
 
+  const OwnHandle<Context> handle{*this};
+
  private:
   Team& team_;
   const Router& router_;
+  // These two spare the shortcut a load each.
+  const Regions& regions_;
+  GpuRuntimeFlag gpu_runtime_flag_;
   Health health_;
   Observer* observer_;
   const int* job_pes_;

@@ -4,6 +4,7 @@
 
 #include "gpu/loader.hpp"
 #include "support/descriptor.hpp"
+#include "support/plugin.hpp"
 
 namespace gshmem::impl {
 
@@ -26,7 +27,7 @@ int GpuBinding::count() {
 void GpuBinding::select(int choice) {
   const std::scoped_lock lock(mutex_);
   if (choice < GSHMEM_GPU_BY_LOCAL_RANK) fail(GSHMEM_ERR_ARGUMENT, "there is no GPU ", choice);
-  bind(choice);
+  bind(choice, true);
 }
 
 int GpuBinding::number() {
@@ -86,13 +87,17 @@ void GpuBinding::stop_serving() noexcept {
 
 MemoryKind GpuBinding::kind_of(const void* address) {
   if (const GpuTransport* transport = router_.gpu()) return transport->kind_of(address);
-  return may_be_in_use(settings_) && count() != 0 ? driver_->kind_of(address)
-                                                  : MemoryKind::pageable;
+  const uint64_t loads = count_library_loads();
+  if (loads == loads_without_runtime_) return MemoryKind::pageable;
+  if (may_be_in_use(settings_) && count() != 0) return driver_->kind_of(address);
+  loads_without_runtime_ = loads;
+  return MemoryKind::pageable;
 }
 
-void GpuBinding::notice(const void* a, const void* b) {
-  if (router_.gpu() != nullptr) return;
-  if (kind_of(a) == MemoryKind::gpu || kind_of(b) == MemoryKind::gpu) bind_if_unbound();
+bool GpuBinding::adopt(const void* address) {
+  if (kind_of(address) != MemoryKind::gpu) return false;
+  bind_if_unbound(Current::stays);
+  return true;
 }
 
 void GpuBinding::warn_of_idle_gpus(Peers& world) {
@@ -134,7 +139,7 @@ Driver& GpuBinding::driver() {
   return *driver_;
 }
 
-void GpuBinding::bind_if_unbound() {
+void GpuBinding::bind_if_unbound(Current current) {
   if (router_.gpu() != nullptr) return;
   const std::scoped_lock lock(mutex_);
   if (transport_) return;
@@ -142,10 +147,11 @@ void GpuBinding::bind_if_unbound() {
     fail(GSHMEM_ERR_NO_GPU, "GSHMEM_GPU is ", settings_.gpu, ", but this PE has only ", gpus,
          " GPUs, numbered from 0");
   }
-  bind(settings_.gpu == Settings::gpu_current ? driver_->current_device() : settings_.gpu);
+  if (settings_.gpu == Settings::gpu_current) return bind(driver_->current_device(), false);
+  bind(settings_.gpu, current == Current::follows);
 }
 
-void GpuBinding::bind(int choice) {
+void GpuBinding::bind(int choice, bool make_current) {
   const int gpus = driver().device_count();
   const int number = choice == GSHMEM_GPU_BY_LOCAL_RANK ? node_.local_rank() % gpus : choice;
   if (number >= gpus) {
@@ -157,7 +163,7 @@ void GpuBinding::bind(int choice) {
          number);
   }
   const StandardStreamsReserved reserved;
-  driver_->make_current(number);
+  if (make_current) driver_->make_current(number);
   if (transport_) return;
   device_ = driver_->open(number);
   transport_.emplace(router_.regions(), *driver_, *device_);

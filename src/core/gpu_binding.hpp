@@ -37,8 +37,8 @@ class GpuBinding {
 
   // It loads no GPU runtime that the application has not.
   MemoryKind kind_of(const void* address);
-  // Binds the PE if one of the two is GPU memory of the application's own.
-  void notice(const void* a, const void* b);
+  // Whether it is GPU memory. If so, the PE has a GPU from now on.
+  bool adopt(const void* address);
 
   // Collective. Sends the GPU traffic of the nodes where the probe failed through the network.
   void fall_back(const PeerAccess& access, Peers& world);
@@ -56,8 +56,11 @@ class GpuBinding {
 
  private:
   Driver& driver();
-  void bind(int choice);
-  void bind_if_unbound();
+  // The GPU of the settings becomes the thread's current one, unless the application has used its
+  // own.
+  enum class Current { follows, stays };
+  void bind_if_unbound(Current current = Current::follows);
+  void bind(int choice, bool make_current);
 
   const Settings& settings_;
   const Log& log_;
@@ -68,6 +71,7 @@ class GpuBinding {
 
   std::mutex mutex_;
   std::unique_ptr<Driver> driver_;
+  std::atomic<uint64_t> loads_without_runtime_ = 0;
   std::optional<int> count_;
   int number_ = -1;
   std::unique_ptr<Device> device_;

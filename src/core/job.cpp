@@ -62,6 +62,8 @@ Job::~Job() {
 
 Bootstrap& Job::connect(Bootstrap& bootstrap) {
   if (std::ssize(node_.mapped_pes()) < bootstrap.size()) router_.require_network(bootstrap, {});
+  router_.expect_gpu_memory(gpu_runtime_flag(settings_),
+                            [this](const void* local) { return gpu_.adopt(local); });
   return bootstrap;
 }
 
@@ -109,7 +111,7 @@ void Job::copy(void* dest, const void* source, size_t bytes) {
   if (bytes == 0) return;
   check_buffer(regions_, dest, bytes, "dest");
   check_buffer(regions_, source, bytes, "source");
-  gpu_.notice(dest, source);
+
   router_.copy(dest, source, {bytes});
 }
 

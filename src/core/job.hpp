@@ -39,6 +39,8 @@ class Job {
   void abort(const char* reason) const;
   void copy(void* dest, const void* source, size_t bytes);
 
+  const OwnHandle<Job> handle{*this};
+
  private:
   // Starts the network if the job needs one, and returns its argument.
   Bootstrap& connect(Bootstrap& bootstrap);

@@ -37,7 +37,8 @@ int Team::translate(int pe, const Team& other) const {
 }
 
 Context& Team::create_context() {
-  auto context = std::make_unique<Context>(context_);
+  auto context = std::make_unique<Context>(*this, topology_, context_.router(), context_.health(),
+                                           context_.observer());
   Context* key = context.get();
   const std::scoped_lock lock(contexts_mutex_);
   contexts_.emplace(key, std::move(context));

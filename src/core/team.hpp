@@ -36,6 +36,8 @@ class Team {
   [[nodiscard]] GpuTeam* gpu() const { return gpu_.get(); }
   void set_gpu(std::unique_ptr<GpuTeam> gpu);
 
+  const OwnHandle<Team> handle{*this};
+
  private:
   Job& job_;
   Topology topology_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "transport/gda/gda.hpp"
 
@@ -49,10 +50,12 @@ Teams::Teams(Job& job, Bootstrap& bootstrap, Node& node, const Router& router, G
   agree(bootstrap, attempt([&] {
           std::vector<int> pes(bootstrap.size());
           std::iota(pes.begin(), pes.end(), 0);
-          all_.push_back(std::make_unique<Team>(job, node, router, std::move(pes), me, radix));
+          auto world = std::make_unique<Team>(job, node, router, std::move(pes), me, radix);
+          world_ = world.get();
+          all_.emplace(world_, std::move(world));
         }));
   // It is the first block of every PE's scratch memory.
-  world_ = all_.back().get();
+
   world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().offset()));
   node_team_ = divide(*world_, node.first_pe(), me);
   shared_team_ = divide(*world_, node.island_of(me), me);
@@ -125,7 +128,7 @@ Team* Teams::divide(Team& parent, int color, int key) {
         fail(GSHMEM_ERR_ARGUMENT, "the split overlapped the job's first GPU allocation or window");
       }
       if (has_gpu_) connect_gpu(*team);
-      all_.push_back(std::move(team));
+      all_.emplace(made, std::move(team));
     }));
   } catch (const std::exception&) {
     forget(made);
@@ -150,7 +153,7 @@ void Teams::destroy(Team& team) {
 
 void Teams::forget(Team* team) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(all_, [&](const auto& each) { return each.get() == team; });
+  all_.erase(team);
 }
 
 void Teams::attach_gpu() {
@@ -169,7 +172,7 @@ void Teams::attach_gpu() {
       gda->attach(*router_.gpu(), gpu_.mapped_pes(), gpu_.commons().proxy.entrance(), world);
     }
   } catch (const std::exception&) {
-    for (const auto& team : all_) team->set_gpu(nullptr);
+    for (const auto& team : std::views::values(all_)) team->set_gpu(nullptr);
     throw;
   }
   has_gpu_ = true;
@@ -177,12 +180,12 @@ void Teams::attach_gpu() {
 
 PeerAccess Teams::build_gpu_state() {
   world_->collectives().agree(attempt([&] {
-    for (const auto& team : all_) {
+    for (const auto& team : std::views::values(all_)) {
       team->set_gpu(std::make_unique<GpuTeam>(team->workspace(), gpu_.commons()));
     }
   }));
   return probe_peer_access(*world_->gpu(), world_->collectives(), [&] {
-    for (const auto& team : all_) connect_gpu(*team);
+    for (const auto& team : std::views::values(all_)) connect_gpu(*team);
   });
 }
 
@@ -194,7 +197,7 @@ void Teams::connect_gpu(Team& team) const {
 void Teams::add_gpu_region(const Region& region) {
   const std::scoped_lock lock(mutex_);
   gpu_regions_.push_back(&region);
-  for (const auto& team : all_) team->gpu()->add_region(region);
+  for (const auto& team : std::views::values(all_)) team->gpu()->add_region(region);
 }
 
 void Teams::expose_to_kernels(Location location) {
@@ -207,11 +210,12 @@ void Teams::remove_gpu_window(const Region& window) noexcept {
   const std::scoped_lock lock(mutex_);
   std::erase(gpu_regions_, &window);
   // It fails only with a GPU that runs no more kernels.
-  for (const auto& team : all_) attempt([&] { team->gpu()->remove_window(window); });
+  for (const auto& team : std::views::values(all_))
+    attempt([&] { team->gpu()->remove_window(window); });
 }
 
 void Teams::detach_gpu() noexcept {
-  for (const auto& team : all_) {
+  for (const auto& team : std::views::values(all_)) {
     if (team->gpu() != nullptr) team->gpu()->detach();
   }
 }

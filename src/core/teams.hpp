@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <unordered_map>
 #include <utility>
 
 #include "core/gpu_binding.hpp"
@@ -50,7 +51,7 @@ class Teams {
   int radix_;
 
   std::mutex mutex_;
-  std::list<std::unique_ptr<Team>> all_;
+  std::unordered_map<const Team*, std::unique_ptr<Team>> all_;
   Team* world_ = nullptr;
   Team* node_team_ = nullptr;
   Team* shared_team_ = nullptr;

@@ -14,6 +14,7 @@ struct Window {
 
   Job& job;
   WindowMemory memory;
+  const OwnHandle<Window> handle{*this};
 };
 
 class Windows {

@@ -1,6 +1,7 @@
 #include "gpu/loader.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <thread>
@@ -64,6 +65,19 @@ std::vector<std::string> driver_names() { return {"cuda", "hip"}; }
 bool may_be_in_use(const Settings& settings) {
   return !driver_in_use().empty() ||
          !find_loaded_library(concat("gshmem-", settings.gpu_driver, ".so")).empty();
+}
+
+// The loader appends to its list of libraries. So the link from one that is never unloaded stays
+// null until another is loaded.
+GpuRuntimeFlag gpu_runtime_flag(const Settings& settings) {
+  static const void* const clear = nullptr;
+  static const void* const set = &clear;
+  if (settings.gpu_driver == "none") return {&clear};
+  link_map* marker = nullptr;
+  attempt(
+      [&] { dlinfo(share_library(find_plugin("marker", settings)), RTLD_DI_LINKMAP, &marker); });
+  if (marker == nullptr || may_be_in_use(settings)) return {&set};
+  return {reinterpret_cast<const void* const*>(&marker->l_next)};
 }
 
 std::unique_ptr<Driver> open_driver(std::string_view name, const Settings& settings) {

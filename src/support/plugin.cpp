@@ -104,6 +104,17 @@ std::string find_loaded_library(std::string_view prefix) {
   return search.found;
 }
 
+uint64_t count_library_loads() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* data) {
+        *static_cast<uint64_t*>(data) = object->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
 void* share_library(const std::string& name) { return open_library(name, RTLD_GLOBAL); }
 
 }  // namespace gshmem::impl

@@ -2,6 +2,7 @@
 // GPU and MPI runtimes leave threads and exit handlers behind.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ std::unique_ptr<Interface> load_plugin(std::string_view name, const Settings& se
 
 // The path of a library in this process whose file name starts with `prefix`, or empty.
 std::string find_loaded_library(std::string_view prefix);
+
+// How many libraries the process has loaded so far. It never falls.
+uint64_t count_library_loads();
 
 // Opens a library by soname or path and offers its symbols to the plugins loaded after it, which
 // therefore need no link to one soname of it. Returns the dlopen handle, or fails with the reason.

@@ -48,6 +48,11 @@ void Router::add_gpu(GpuTransport& transport) {
   gpu_.store(&transport, std::memory_order_release);
 }
 
+bool Router::is_gpu_address(const void* local) const {
+  if (const GpuTransport* transport = gpu()) return transport->kind_of(local) == MemoryKind::gpu;
+  return !is_on_own_stack(local) && !regions_.find(local) && adopt_(local);
+}
+
 void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
   if (network() == nullptr) start_network(net::choose_wire(job_, bootstrap, gpu_pci), bootstrap);
 }

@@ -3,6 +3,7 @@
 // is not mapped through the network.
 #pragma once
 
+#include "gpu/loader.hpp"
 #include "memory/peers.hpp"
 #include "memory/scratch.hpp"
 #include "transport/ipc/gpu_transport.hpp"
@@ -40,7 +41,13 @@ class Router {
   // For memory of the library's own that peers reach over the network: see Regions.
   [[nodiscard]] Regions& private_regions() const { return regions_; }
 
-  // From now on local buffers may be GPU memory.
+  // Before the first operation. Until the PE has a GPU, `adopt` is asked about local buffers: it
+  // says whether one is GPU memory, and then calls add_gpu().
+  void expect_gpu_memory(GpuRuntimeFlag flag, std::function<bool(const void*)> adopt) {
+    gpu_runtime_flag_ = flag;
+    adopt_ = std::move(adopt);
+  }
+  [[nodiscard]] GpuRuntimeFlag gpu_runtime_flag() const { return gpu_runtime_flag_; }
   void add_gpu(GpuTransport& transport);
   [[nodiscard]] GpuTransport* gpu() const { return gpu_.load(std::memory_order_acquire); }
 
@@ -72,8 +79,7 @@ class Router {
   }
 
   [[nodiscard]] bool in_gpu_memory(const void* local) const {
-    const GpuTransport* transport = gpu();
-    return transport != nullptr && transport->kind_of(local) == MemoryKind::gpu;
+    return gpu_runtime_flag_.is_set() && is_gpu_address(local);
   }
 
   // Null unless the CPU can load and store it.
@@ -158,11 +164,9 @@ class Router {
  private:
   // Null for load and store.
   [[nodiscard]] GpuTransport* gpu_route(Target remote, const void* local) const {
-    GpuTransport* transport = gpu();
-    if (transport == nullptr) return nullptr;
-    const bool needed = remote.location.on_gpu() || transport->kind_of(local) == MemoryKind::gpu;
-    return needed ? transport : nullptr;
+    return remote.location.on_gpu() || in_gpu_memory(local) ? gpu() : nullptr;
   }
+  [[nodiscard]] bool is_gpu_address(const void* local) const;
   void complete_gpu() const {
     if (GpuTransport* transport = gpu()) [[unlikely]] {
       transport->complete();
@@ -190,6 +194,8 @@ class Router {
   Regions& regions_;
   Scratch& scratch_;
   NodeLink& link_;
+  GpuRuntimeFlag gpu_runtime_flag_{};
+  std::function<bool(const void*)> adopt_;
   std::atomic<GpuTransport*> gpu_ = nullptr;
   std::atomic<net::Network*> network_ = nullptr;
   std::atomic<const Backlog*> backlog_ = nullptr;

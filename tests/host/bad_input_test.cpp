@@ -267,7 +267,77 @@ void null_handles(void**) {
   assert_null(gshmem_team_job(nullptr));
 }
 
-const CMUnitTest tests[] = {cmocka_unit_test(null_handles)};
+struct Handles {
+  gshmem_team_t team = nullptr;
+  gshmem_ctx_t ctx = nullptr;
+  gshmem_window_t window = nullptr;
+
+  Handles(gshmem_job_t job, uint64_t& buffer) {
+    assert_ok(gshmem_team_split(gshmem_world(job), 0, 0, &team));
+    assert_ok(gshmem_ctx_create(team, &ctx));
+    assert_ok(gshmem_window_create(job, &buffer, sizeof buffer, &window));
+  }
+
+  void assert_stale() const {
+    const Symmetric<uint64_t> word;
+    copies_refuse("was destroyed", ctx, word, 8, 0);
+    updates_refuse("was destroyed", ctx, word, 0);
+    watches_refuse("was destroyed", ctx, word);
+    assert_refused("was destroyed", gshmem_ctx_destroy, ctx);
+    assert_refused("was destroyed", gshmem_barrier, team);
+    assert_refused("was destroyed", gshmem_team_destroy, team);
+    assert_refused("was destroyed", gshmem_window_destroy, window);
+    assert_null(gshmem_ptr(ctx, word, 0));
+    assert_null(gshmem_ctx_team(ctx));
+    assert_null(gshmem_team_ctx(team));
+    assert_null(gshmem_window_at(window, 0));
+    assert_int_equal(gshmem_team_n_pes(team), -1);
+    assert_int_equal(gshmem_team_translate(here->world, 0, team), -1);
+  }
+};
+
+void handles_that_were_destroyed(void**) {
+  uint64_t buffer = 0;
+  const auto destroy = [](const Handles& handles) {
+    assert_ok(gshmem_team_destroy(handles.team));
+    assert_ok(gshmem_window_destroy(handles.window));
+  };
+  const Handles old(here->job, buffer);
+  destroy(old);
+  old.assert_stale();
+  const Handles successors(here->job, buffer);
+  old.assert_stale();
+  destroy(successors);
+}
+
+void a_handle_never_comes_back(void**) {
+  gshmem_ctx_t first = nullptr;
+  for (int i = 0; i < 2 * UINT16_MAX + 2; ++i) {
+    gshmem_ctx_t ctx = nullptr;
+    assert_ok(gshmem_ctx_create(here->world, &ctx));
+    assert_null(gshmem_ctx_team(first));
+    assert_ok(gshmem_ctx_destroy(ctx));
+    if (i == 0) first = ctx;
+  }
+}
+
+void handles_of_a_job_that_has_ended(void**) {
+  const gshmem_options_t options = solo_options();
+  gshmem_job_t job = nullptr;
+  uint64_t buffer = 0;
+  assert_ok(gshmem_init(&options, &job));
+  const Handles handles(job, buffer);
+  assert_ok(gshmem_finalize(job));
+  const OtherJob successor(options);
+  handles.assert_stale();
+  assert_refused("finalized already", gshmem_check, job);
+  assert_refused("finalized already", gshmem_finalize, job);
+  assert_int_equal(gshmem_my_pe(job), -1);
+}
+
+const CMUnitTest tests[] = {
+    cmocka_unit_test(null_handles), cmocka_unit_test(handles_that_were_destroyed),
+    cmocka_unit_test(a_handle_never_comes_back), cmocka_unit_test(handles_of_a_job_that_has_ended)};
 
 const CMUnitTest space_tests[] = {
     cmocka_unit_test(a_null_context),

@@ -189,6 +189,39 @@ void a_window_lies_on_the_pes_own_gpu(void**) {
   });
 }
 
+// The runtime is loaded after gshmem_init, as CUDA's is, and by another job.
+void the_first_use_of_the_gpu_may_be_a_buffer(void**) {
+  using Call = void (*)(int* on_gpu, int* symmetric);
+  const Call calls[] = {
+      [](int* on_gpu, int* box) { assert_ok(gshmem_put(here->ctx, box, on_gpu, 4, here->next)); },
+      [](int* on_gpu, int* box) { assert_ok(gshmem_get(here->ctx, on_gpu, box, 4, here->next)); },
+      [](int* on_gpu, int* box) {
+        assert_ok(gshmem_put_strided(here->ctx, box, 4, on_gpu, 4, 4, 1, here->next));
+      },
+      [](int* on_gpu, int* box) {
+        assert_ok(gshmem_reduce(here->world, box, on_gpu, 1, GSHMEM_TYPE_INT32, GSHMEM_OP_MAX));
+      },
+      [](int* on_gpu, int* box) { assert_ok(gshmem_broadcast(here->world, on_gpu, box, 4, 0)); }};
+  for (const Call call : calls) {
+    ForkedJob{.n_pes = 2, .settings = "GSHMEM_LOG=error"}.run([&] {
+      {
+        const OtherJob loader(solo_options());
+        device_of(loader);
+        const OwnMemory on_gpu(4);
+        const Symmetric<int> box(1, GSHMEM_SPACE_HOST);
+        const int given = 7;
+        assert_ok(gshmem_copy(loader, on_gpu.data(), &given, 4));
+        *box.data() = 3;
+        barrier();
+        call(on_gpu.data<int>(), box);
+        barrier();
+        assert_bytes(on_gpu.data(), box.data(), 4);
+      }
+      finish_test_job();
+    });
+  }
+}
+
 void kernels_and_streams_need_memory_first(void**) {
   ForkedJob{.n_pes = 1}.run([] {
     Bytes handle(sizeof(detail::Handle));
@@ -217,6 +250,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(peer_access_that_does_not_work_is_found_out),
     cmocka_unit_test(without_peer_access_the_network_stands_in),
     cmocka_unit_test(a_window_lies_on_the_pes_own_gpu),
+    cmocka_unit_test(the_first_use_of_the_gpu_may_be_a_buffer),
     cmocka_unit_test(kernels_and_streams_need_memory_first),
 };
 

@@ -13,7 +13,8 @@ using detail::advance;
 
 constexpr size_t bounce_bytes = size_t{1} << 20;
 
-// Spares the commonest local buffer a call of the driver.
+}  // namespace
+
 bool is_on_own_stack(const void* address) {
   struct Stack {
     void* start = nullptr;
@@ -34,8 +35,6 @@ bool is_on_own_stack(const void* address) {
   return frame - start < stack.bytes &&
          detail::address_of(address) - frame < start + stack.bytes - frame;
 }
-
-}  // namespace
 
 GpuTransport::GpuTransport(const Regions& regions, const Driver& driver, Device& device)
     : regions_(regions),

@@ -10,6 +10,9 @@
 
 namespace gshmem::impl {
 
+// Spares the commonest local buffer a call of the driver.
+bool is_on_own_stack(const void* address);
+
 // Thread-safe. Operations take effect in the order of the calls.
 class GpuTransport {
  public:
