@@ -1097,7 +1097,7 @@ GSHMEM_API gshmem_status_t gshmem_team_destroy(gshmem_team_t team);
  * teams may run theirs at once. Source and destination must not overlap unless a call allows it.
  *
  * Every member gets the same status, and the job goes on after a bad argument. No call gathers or
- * reduces to one member alone: each passes a destination.
+ * reduces to a single member: each passes a destination. A buffer without bytes may be NULL.
  *
  * @retval GSHMEM_ERR_ARGUMENT On some member a buffer is NULL or overlaps the other, the root is
  *   out of range, the operation does not take the type, or the blocks do not fit.
@@ -1283,7 +1283,7 @@ GSHMEM_API gshmem_status_t gshmem_exclusive_scan(gshmem_team_t team, void* dest,
  *   handle is asked for before the job has GPU or pinned memory.
  * @retval GSHMEM_ERR_NO_GPU No GPU is usable. The message gives the reason for each vendor.
  * @retval GSHMEM_ERR_GPU The GPU runtime failed.
- * @retval GSHMEM_ERR_UNSUPPORTED The handle's layout is newer than the library, or the plugin was
+ * @retval GSHMEM_ERR_UNSUPPORTED The library does not serve the kernel's layout, or the plugin was
  *   not built for the GPU's architecture.
  * @see gshmem.conf(5), gshmem_device(7)
  * @{ */
@@ -1558,9 +1558,11 @@ GSHMEM_API gshmem_status_t gshmem_ipc_event_destroy(gshmem_ipc_event_t event);
  * memory.
  *
  * The collectives that a team runs on streams and in kernels form one sequence, apart from those of
- * the host: order them, for instance on one stream. Each buffer is symmetric, at the same place, on
- * every member or on none. Arguments are checked on the calling PE alone; a fault that only the GPU
- * can see makes the job fail.
+ * the host: order them, for instance on one stream. Buffers may differ between members; a large
+ * call is fastest if they are symmetric and at the same place on all. A bad argument is an error
+ * on the calling PE. Members that differ in the call, the size, the type, the operation or the root
+ * make the job fail, with a message that names two of them, and so does any other fault that only
+ * the GPU can see.
  *
  * @retval GSHMEM_ERR_ARGUMENT As for the call of the same name; or the job has no GPU or pinned
  *   memory, a buffer is one that kernels cannot touch, or the type is for the host only.
@@ -1665,9 +1667,6 @@ GSHMEM_API gshmem_status_t gshmem_sync_on_stream(gshmem_team_t team, gshmem_stre
 
 /**
  * @brief Enqueue a gshmem_broadcast().
- *
- * Unlike on the host, every member passes a source, which is symmetric on all or on none.
- *
  * @copydetails gshmem_broadcast
  * @param stream The stream.
  */
@@ -1685,7 +1684,7 @@ GSHMEM_API gshmem_status_t gshmem_collect_on_stream(gshmem_team_t team, void* de
                                                     gshmem_stream_t stream);
 
 /**
- * @brief Enqueue a gshmem_collectv() whose destination is symmetric and whose total the GPU stores.
+ * @brief Enqueue a gshmem_collectv() whose total the GPU stores.
  * @copydetails gshmem_collectv
  * @param stream The stream.
  */
@@ -1716,9 +1715,6 @@ GSHMEM_API gshmem_status_t gshmem_alltoall_strided_on_stream(gshmem_team_t team,
 
 /**
  * @brief Enqueue a gshmem_alltoallv() whose four arrays the GPU reads when the call runs.
- *
- * The source and its two arrays are symmetric.
- *
  * @copydetails gshmem_alltoallv
  * @param stream The stream.
  */

@@ -87,10 +87,9 @@ gshmem_status_t gshmem_sync(gshmem_team_t team) {
       GSHMEM_GIVEN(0));
 }
 
-// Over load and store, the release in a sync completes the stream's operations too.
 gshmem_status_t gshmem_barrier_on_stream(gshmem_team_t team, gshmem_stream_t stream) {
   return enter(
-      __func__, team, [=](Team& self) { StreamCalls(self, stream).sync(); }, GSHMEM_GIVEN(0));
+      __func__, team, [=](Team& self) { StreamCalls(self, stream).barrier(); }, GSHMEM_GIVEN(0));
 }
 
 gshmem_status_t gshmem_sync_on_stream(gshmem_team_t team, gshmem_stream_t stream) {

@@ -14,18 +14,24 @@ gshmem_status_t enqueue(const char* call, gshmem_ctx_t ctx, gshmem_stream_t stre
       call, ctx, [&](const Context& self) { body(StreamCalls(self.team(), stream)); }, traffic);
 }
 
+// A kernel of an earlier revision of the layout takes the first bytes of the handle.
 template <class Built>
 void hand_out(const Built& built, int layout, void* handle, size_t handle_bytes) {
-  using gshmem::detail::layout_version;
   check_not_null(handle, "handle");
-  if (layout > layout_version) {
-    fail(GSHMEM_ERR_UNSUPPORTED, "the kernel was compiled for layout ", layout, ", but gshmem ",
-         gshmem_version(), " knows only up to ", layout_version, "; update the library");
+  const int version = layout % gshmem::detail::layout_revision_unit;
+  if (version < gshmem::detail::layout_version) {
+    fail(GSHMEM_ERR_UNSUPPORTED, "the kernel was compiled for layout ", version, ", which gshmem ",
+         gshmem_version(), " no longer serves; rebuild it with this version's headers");
   }
-  if (layout < 1 || handle_bytes != sizeof built) {
-    fail(GSHMEM_ERR_ARGUMENT, "there is no layout ", layout, " of size ", handle_bytes);
+  if (version > gshmem::detail::layout_version || layout > gshmem::detail::layout_id) {
+    fail(GSHMEM_ERR_UNSUPPORTED, "the kernel was compiled for a newer layout than gshmem ",
+         gshmem_version(), " serves; update the library");
   }
-  std::memcpy(handle, &built, sizeof built);
+  if (layout == gshmem::detail::layout_id ? handle_bytes != sizeof built
+                                          : handle_bytes > sizeof built) {
+    fail(GSHMEM_ERR_ARGUMENT, "layout ", layout, " has no handle of ", handle_bytes, " bytes");
+  }
+  std::memcpy(handle, &built, handle_bytes);
 }
 
 }  // namespace

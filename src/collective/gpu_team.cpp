@@ -27,6 +27,7 @@ GpuTeam::GpuTeam(const Workspace& workspace, const GpuCommons& commons)
       windows_(workspace, commons.device, commons.transport, &team_memory()->state.windows),
       maps_all_(std::ssize(mapped_members()) == workspace.n_pes()) {
   commons.transport.zero(memory_.start(), offsetof(TeamMemory, stages));
+  commons.transport.zero(&team_memory()->state, sizeof(detail::TeamState));
   commons.transport.complete();
   if (!maps_all_) open_to_network();
   static_assert(sizeof(Card) <= Workspace::card_bytes);
@@ -98,7 +99,7 @@ void GpuTeam::connect() {
     level.index = workspace_.group_index(number);
     for (int i = 0; i < level.size; ++i) {
       level.pes[i] = workspace_.member(number, i);
-      level.links[i].memory = reinterpret_cast<TeamMemory*>(starts[level.pes[i]]);
+      level.peers[i] = reinterpret_cast<TeamMemory*>(starts[level.pes[i]]);
     }
   }
   commons_.transport.upload(&team_memory()->state, state.get(), sizeof *state);
@@ -136,25 +137,29 @@ detail::Handle GpuTeam::handle() const {
     heap = {detail::address_of(region.base), region.capacity, table(detail::gpu_region)};
   }
   const bool flat = workspace_.flat() && maps_all_;
-  return {team_memory(),
-          heap,
-          plain_bytes(heap),
-          workspace_.my_pe(),
-          workspace_.n_pes(),
-          static_cast<uint16_t>(flat),
-          static_cast<uint16_t>(!maps_all_),
-          flat ? detail::packet_slot_bytes(workspace_.n_pes()) : 0};
+  const size_t job_size = workspace_.router().regions()[RegionId::scratch].peers.size();
+  return {.memory = team_memory(),
+          .heap = heap,
+          .plain_bytes = plain_bytes(heap),
+          .my_pe = workspace_.my_pe(),
+          .n_pes = workspace_.n_pes(),
+          .flat = static_cast<uint8_t>(flat),
+          .remote = static_cast<uint8_t>(!maps_all_),
+          .networked = static_cast<uint16_t>(commons_.mapped_pes.size() != job_size),
+          .heap_id = detail::gpu_region,
+          .packet_bytes = flat ? detail::packet_slot_bytes(workspace_.n_pes()) : uint16_t{0}};
 }
 
 detail::WindowHandle GpuTeam::handle(const Region& window) const {
   const uintptr_t own = detail::address_of(window.base);
   const uintptr_t beyond = detail::address_of(window.beyond);
-  detail::WindowHandle built{handle(), {own, window.extent}, beyond};
+  detail::WindowHandle built{{own, window.extent, beyond}, handle()};
   if (window.capacity == 0) return built;
   const bool mostly_own = window.extent >= window.capacity - window.extent;
   built.handle.heap = {mostly_own ? own : beyond,
                        mostly_own ? window.extent.load() : window.capacity,
                        windows_.table_of(window)};
+  built.handle.heap_id = static_cast<uint16_t>(window.id);
   built.handle.plain_bytes = window.is_plain() ? plain_bytes(built.handle.heap) : 0;
   return built;
 }

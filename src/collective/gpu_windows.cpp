@@ -17,14 +17,15 @@ GpuWindows::~GpuWindows() {
 
 void GpuWindows::add(const Region& window) {
   const std::scoped_lock lock(mutex_);
-  Record& record = unused_record();
+  if (unused_.empty()) grow();
+  char* const record = unused_.back();
   const size_t entries = table_bytes() / sizeof(uintptr_t);
   std::vector<uintptr_t> tables(2 * entries);
   for (int pe = 0; pe < team_.n_pes(); ++pe) {
     tables[pe] = detail::address_of(window.peers[team_.job_pe(pe)]);
     tables[entries + pe] = window.sizes[team_.job_pe(pe)];
   }
-  auto* const bases = reinterpret_cast<uintptr_t*>(record.start + head_bytes);
+  auto* const bases = reinterpret_cast<uintptr_t*>(record + head_bytes);
   transport_.upload(bases, tables.data(), 2 * table_bytes());
 
   // The ranges go last, so that a running kernel never finds an address in half a record.
@@ -35,34 +36,33 @@ void GpuWindows::add(const Region& window) {
       .sizes = bases + entries,
       .alignment = static_cast<uint32_t>(window.alignment),
       .coherent = window.coherent ? 1U : 0U,
+      .id = static_cast<uint64_t>(window.id),
       .next = nullptr};
   constexpr size_t ranges = offsetof(detail::Window, peers);
-  transport_.upload(record.start + ranges, &whole.peers, offsetof(detail::Window, next) - ranges);
-  record.window = &window;
-  transport_.upload(record.start, &whole, ranges);
+  transport_.upload(record + ranges, &whole.peers, offsetof(detail::Window, next) - ranges);
+  records_.emplace(&window, record);
+  unused_.pop_back();
+  transport_.upload(record, &whole, ranges);
 }
 
 void GpuWindows::remove(const Region& window) {
   const std::scoped_lock lock(mutex_);
-  const auto record = std::ranges::find(records_, &window, &Record::window);
-  if (record == records_.end()) return;
-  record->window = nullptr;
+  const auto record = records_.extract(&window);
+  if (record.empty()) return;
+  unused_.push_back(record.mapped());
   const detail::Window none{};
-  transport_.upload(record->start, &none, offsetof(detail::Window, peers));
+  transport_.upload(record.mapped(), &none, offsetof(detail::Window, peers));
 }
 
 const uintptr_t* GpuWindows::table_of(const Region& window) const {
   const std::scoped_lock lock(mutex_);
-  const auto record = std::ranges::find(records_, &window, &Record::window);
-  return reinterpret_cast<const uintptr_t*>(record->start + head_bytes);
+  return reinterpret_cast<const uintptr_t*>(records_.at(&window) + head_bytes);
 }
 
 size_t GpuWindows::table_bytes() const { return table_bytes_for(team_.n_pes()); }
 
 // A kernel may be walking the list, so it only ever grows.
-GpuWindows::Record& GpuWindows::unused_record() {
-  const auto unused = std::ranges::find(records_, nullptr, &Record::window);
-  if (unused != records_.end()) return *unused;
+void GpuWindows::grow() {
   const size_t bytes = head_bytes + 2 * table_bytes();
   if (records_.size() == slabs_.size() * records_in_slab) {
     slabs_.reserve(slabs_.size() + 1);
@@ -73,7 +73,7 @@ GpuWindows::Record& GpuWindows::unused_record() {
   transport_.upload(start, &none, sizeof none);
   transport_.upload(last_link_, &start, sizeof start);
   last_link_ = start + offsetof(detail::Window, next);
-  return records_.emplace_back(Record{start, nullptr});
+  unused_.push_back(start);
 }
 
 }  // namespace gshmem::impl

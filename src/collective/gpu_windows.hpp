@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <unordered_map>
 
 #include "collective/topology.hpp"
 #include "transport/ipc/gpu_transport.hpp"
@@ -25,14 +26,8 @@ class GpuWindows {
   [[nodiscard]] const uintptr_t* table_of(const Region& window) const;
 
  private:
-  // A detail::Window, then its two tables.
-  struct Record {
-    char* start;
-    const Region* window;
-  };
-
   [[nodiscard]] size_t table_bytes() const;
-  Record& unused_record();
+  void grow();
 
   const TopologyView& team_;
   Device& device_;
@@ -40,7 +35,9 @@ class GpuWindows {
 
   mutable std::mutex mutex_;
   std::vector<void*> slabs_;
-  std::vector<Record> records_;
+  // Each record is a detail::Window, then its two tables.
+  std::unordered_map<const Region*, char*> records_;
+  std::vector<char*> unused_;
   void* last_link_;
 };
 

@@ -94,7 +94,6 @@ void HostCollectives::run_large(Call call, detail::AnyReducer reducer,
   }
   if (call.kind == Collective::broadcast) call.source = address_of_place(regions(), places.source);
   if (call.reduces() && touches_gpu(call)) x.combine_on_gpu(gpu_.load()->handle());
-  x.skip_first_sync();
   detail::run_direct(x, reducer, call);
 }
 

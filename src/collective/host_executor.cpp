@@ -11,10 +11,13 @@ bool HostExecutor::maps(const void* address, const detail::Members& members) con
   return true;
 }
 
-void HostExecutor::group_barrier(int level) {
+void HostExecutor::barrier(int level) {
   router().complete();
   const Header unread{};
-  workspace_.exchange(level, unread, 0);
+  if (level != detail::whole_team) return workspace_.exchange(level, unread, 0);
+  for (int step = 0, steps = detail::barrier_steps(*this); step < steps; ++step) {
+    workspace_.exchange(detail::barrier_level(step, steps, *this), unread, 0);
+  }
 }
 
 void HostExecutor::put(void* dest, const void* source, const Shape& shape, int pe) const {

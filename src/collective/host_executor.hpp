@@ -13,17 +13,14 @@ class HostExecutor : public TopologyView {
   explicit HostExecutor(Workspace& workspace)
       : TopologyView(workspace.topology()), workspace_(workspace) {}
 
-  // For the direct algorithms, which all start with a sync: the agreement has been one.
-  void skip_first_sync() { just_synced_ = true; }
   // For symmetric buffers in GPU memory.
   void combine_on_gpu(const detail::Handle& handle) { gpu_handle_ = handle; }
 
   [[nodiscard]] char* stage(int which) const { return workspace_.stage(which); }
   [[nodiscard]] static size_t stage_bytes() { return Workspace::stage_bytes; }
-  bool just_synced() { return std::exchange(just_synced_, false); }
   [[nodiscard]] bool maps(const void* address, const detail::Members& members) const;
 
-  void group_barrier(int level);
+  void barrier(int level);
   void put(void* dest, const void* source, const Shape& shape, int pe) const;
   void get(void* dest, const void* source, const Shape& shape, int pe) const;
   void copy(void* dest, const void* source, const Shape& shape) const;
@@ -34,7 +31,6 @@ class HostExecutor : public TopologyView {
   [[nodiscard]] const Router& router() const { return workspace_.router(); }
 
   Workspace& workspace_;
-  bool just_synced_ = false;
   std::optional<detail::Handle> gpu_handle_;
 };
 

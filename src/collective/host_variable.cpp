@@ -12,21 +12,6 @@ namespace {
 using detail::advance;
 using detail::VariableBlocks;
 
-// VariableBlocks as detail::alltoall_staged() takes them.
-struct UnevenBlocks {
-  const VariableBlocks& blocks;
-  Shape shape;
-
-  [[nodiscard]] char* incoming(int pe) const {
-    return advance(blocks.dest, blocks.dest_offsets[pe]);
-  }
-  [[nodiscard]] const char* outgoing(int pe) const {
-    return advance(blocks.source, blocks.source_offsets[pe]);
-  }
-  [[nodiscard]] size_t count_in(int pe) const { return blocks.dest_counts[pe]; }
-  [[nodiscard]] size_t count_out(int pe) const { return blocks.source_counts[pe]; }
-};
-
 void check_blocks(const Router& router, const void* buffer, const size_t* offsets,
                   const size_t* counts, int n_pes, const std::string& name) {
   if (offsets == nullptr || counts == nullptr) {
@@ -94,8 +79,8 @@ void HostCollectives::collect(const VariableCollect& request) {
     if (header.places.dest == nowhere) {
       return detail::collect_staged(x, request.dest, request.source, mine, total);
     }
-    x.skip_first_sync();
-    detail::collect_direct(x, request.dest, request.source, mine);
+    detail::put_to_all(x, advance(request.dest, offset), request.source, request.bytes);
+    x.barrier(detail::whole_team);
   });
 }
 
@@ -135,16 +120,17 @@ void HostCollectives::alltoall(const VariableBlocks& blocks) {
 
   vital([&] {
     HostExecutor x(workspace_);
-    const UnevenBlocks uneven{blocks, detail::single_bytes(largest)};
-    if (header.places.source == nowhere) return detail::alltoall_staged(x, uneven);
+    if (header.places.source == nowhere) {
+      return detail::alltoall_staged(x, blocks, detail::single_bytes(largest));
+    }
     for (int distance = 0; distance < n_pes(); ++distance) {
       const int pe = detail::pe_after(x, distance);
       if (incoming[pe].bytes == 0) continue;
       // The block may lie beyond the end of this PE's own part of a window.
       const char* block = address_of_place(regions(), header.places.source + incoming[pe].offset);
-      x.get(uneven.incoming(pe), block, {incoming[pe].bytes}, pe);
+      x.get(blocks.incoming(pe), block, {incoming[pe].bytes}, pe);
     }
-    detail::sync_team(x);
+    x.barrier(detail::whole_team);
   });
 }
 

@@ -4,9 +4,9 @@
 
 #include <gshmem/detail/algorithms.hpp>
 
-#include "collective/signature.hpp"
 #include "collective/topology.hpp"
 #include "memory/region.hpp"
+#include "support/signature.hpp"
 
 namespace gshmem::impl {
 

@@ -15,7 +15,6 @@ class StreamExecutor : public TopologyView {
   [[nodiscard]] const detail::Handle& handle() const { return handle_; }
   [[nodiscard]] char* stage(int which) const { return gpu_.stage(which); }
   [[nodiscard]] static size_t stage_bytes() { return detail::stage_size; }
-  [[nodiscard]] static bool just_synced() { return false; }
   [[nodiscard]] bool maps(const void* /*address*/, const detail::Members& members) const {
     for (int i = 0; i < members.count; ++i) {
       if (!maps(pe_of(*this, members, i))) return false;
@@ -23,7 +22,15 @@ class StreamExecutor : public TopologyView {
     return true;
   }
 
-  void group_barrier(int level) { append(GroupBarrier{level}); }
+  // The collective that the barriers compare.
+  void begin(detail::PackedCall call) { call_ = call; }
+  // After a task that chooses the path: see tasks.hpp.
+  void continue_if_direct() {
+    if_direct_ = true;
+    pending_.if_direct = pending_.count == 0;
+  }
+
+  void barrier(int level) { append(Barrier{level, call_}); }
   void put(void* dest, const void* source, const Shape& shape, int pe) {
     transfer({Transfer::put, pe, dest, source, shape});
   }
@@ -56,6 +63,7 @@ class StreamExecutor : public TopologyView {
   void flush() {
     if (pending_.count != 0) gpu_.device().launch(handle_, pending_, stream_);
     pending_.count = 0;
+    pending_.if_direct = if_direct_;
   }
 
  private:
@@ -71,15 +79,19 @@ class StreamExecutor : public TopologyView {
   }
 
   template <class Work>
-  void add(const Work& work) {
-    if (work.work() > most_for_one_block) return launch(work);
-    if (work.work() != 0) append(work);
+  void add(Work work) {
+    if (work.work() == 0) return;
+    if (work.work() <= most_for_one_block) return append(work);
+    work.if_direct = if_direct_;
+    launch(work);
   }
 
   const GpuTeam& gpu_;
   detail::Handle handle_;
   gshmem_stream_t stream_;
   Sequence pending_;
+  detail::PackedCall call_{};
+  bool if_direct_ = false;
 };
 
 }  // namespace gshmem::impl

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "collective/signature.hpp"
 #include "collective/topology.hpp"
 #include "memory/scratch.hpp"
+#include "support/signature.hpp"
 #include "transport/router.hpp"
 
 namespace gshmem::impl {

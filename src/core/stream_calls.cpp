@@ -54,27 +54,40 @@ void StreamCalls::quiet() {
   x_.flush();
 }
 
-void StreamCalls::sync() {
-  detail::sync_team(x_);
+void StreamCalls::barrier() {
+  if (detail::barrier_needs_quiet(x_.handle())) x_.append(Step{});
+  sync();
+}
+
+void StreamCalls::sync(detail::Collective kind) {
+  x_.begin(detail::PackedCall::of(kind));
+  x_.barrier(detail::whole_team);
   x_.flush();
 }
 
-// It takes the same way as a kernel would, so that members may mix the two.
+// It follows the same protocol as a kernel, so that members may mix the two.
 void StreamCalls::run(const Request& request) {
   const detail::Call call = request.check(topology_, regions());
   if (!suits_kernels(request.reducer.type)) {
     fail(GSHMEM_ERR_ARGUMENT, "GPUs lack the type ", name_of(request.reducer.type));
   }
-  if (call.shape.bytes() == 0) return;
-  check_for_kernels(call.dest, "dest");
-  check_for_kernels(call.source, "source");
-  if (detail::fits_packets(x_.handle(), call))
+  if (call.shape.bytes() != 0) {
+    check_for_kernels(call.dest, "dest");
+    if (call.reads_source(topology_.my_pe)) check_for_kernels(call.source, "source");
+  }
+  if (detail::fits_packets(x_.handle(), call)) {
     return x_.launch(SmallCollective{request.reducer, call});
+  }
   const auto is_plain = [&](const void* buffer) {
     const auto location = regions().find(buffer);
     return location && location->region->is_plain();
   };
-  if (detail::takes_direct_way(call, x_.handle().flat != 0, is_plain)) {
+  x_.begin(call.packed(request.reducer));
+  if (detail::can_run_direct(call, x_.handle().flat != 0) &&
+      (!call.needs_symmetric_dest() || is_plain(call.dest)) &&
+      (!call.needs_symmetric_source() || is_plain(call.source))) {
+    x_.append(ProposeDirect{request.reducer, call});
+    x_.continue_if_direct();
     detail::run_direct(x_, request.reducer, call);
   } else {
     detail::run_staged(x_, request.reducer, call);
@@ -83,34 +96,36 @@ void StreamCalls::run(const Request& request) {
 }
 
 void StreamCalls::collect(const VariableCollect& request) {
-  if (request.capacity != 0) check_symmetric(request.dest, request.capacity, "dest");
-  check_buffer(regions(), request.source, request.bytes, "source");
-  if (request.bytes != 0) check_for_kernels(request.source, "source");
+  const auto check = [&](const void* buffer, size_t bytes, const char* name) {
+    check_buffer(regions(), buffer, bytes, name);
+    if (bytes != 0) check_for_kernels(buffer, name);
+  };
+  check(request.dest, request.capacity, "dest");
+  check(request.source, request.bytes, "source");
   if (request.total != nullptr) check_for_kernels(request.total, "total");
-  // Every member gets every block, so the shortest part of a window is the limit for all.
-  size_t capacity = request.capacity;
-  if (const auto dest = regions().find(request.dest); dest && dest->region->is_window()) {
-    for (const int pe : topology_.job_pes) capacity = std::min(capacity, dest->room_on(pe));
-  }
-  x_.launch(PlaceBlock{request.bytes, request.total});
   x_.launch(
-      PutBlock{request.dest, capacity, request.source, request.bytes, x_.handle().remote != 0});
-  sync();
+      BeginCollectv{request.dest, request.capacity, request.source, request.bytes, request.total});
+  x_.continue_if_direct();
+  x_.launch(PutBlock{request.dest, request.source, request.bytes, x_.handle().remote != 0});
+  sync(detail::Collective::collectv);
 }
 
 void StreamCalls::alltoall(const detail::VariableBlocks& blocks) {
-  const size_t array_bytes = topology_.size() * sizeof(size_t);
-  check_for_kernels(blocks.dest, "dest");
-  check_for_kernels(blocks.dest_offsets, "dest_offsets");
-  check_for_kernels(blocks.dest_counts, "dest_bytes");
-  // A PE that sends nothing may have no part in the window.
-  if (!regions().find(blocks.source)) check_symmetric(blocks.source, 1, "source");
-  check_for_kernels(blocks.source, "source");
-  check_symmetric(blocks.source_offsets, array_bytes, "source_offsets");
-  check_symmetric(blocks.source_counts, array_bytes, "source_bytes");
-  detail::sync_team(x_);
+  const auto check_array = [&](const size_t* array, const char* name) {
+    check_buffer(regions(), array, topology_.size() * sizeof *array, name);
+    check_for_kernels(array, name);
+  };
+  check_array(blocks.dest_offsets, "dest_offsets");
+  check_array(blocks.dest_counts, "dest_bytes");
+  check_array(blocks.source_offsets, "source_offsets");
+  check_array(blocks.source_counts, "source_bytes");
+  // Only the GPU can tell whether a NULL buffer is empty.
+  if (blocks.dest != nullptr) check_for_kernels(blocks.dest, "dest");
+  if (blocks.source != nullptr) check_for_kernels(blocks.source, "source");
+  x_.launch(BeginAlltoallv{blocks});
+  x_.continue_if_direct();
   x_.launch(GetBlocks{blocks, x_.handle().remote != 0});
-  sync();
+  sync(detail::Collective::alltoallv);
 }
 
 void StreamCalls::check_for_kernels(const void* buffer, const char* name) const {
@@ -118,11 +133,6 @@ void StreamCalls::check_for_kernels(const void* buffer, const char* name) const 
   if (context_.router().gpu()->kind_of(buffer) != MemoryKind::pageable) return;
   fail(GSHMEM_ERR_ARGUMENT, name, " (", buffer,
        ") is host memory that kernels cannot touch; use GPU or pinned memory");
-}
-
-void StreamCalls::check_symmetric(const void* buffer, size_t bytes, const char* name) const {
-  (void)regions().locate(buffer, bytes, Regions::here, name);
-  check_for_kernels(buffer, name);
 }
 
 void StreamCalls::start_put(void* dest, const void* source, const Shape& shape, int pe) {

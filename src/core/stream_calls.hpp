@@ -21,7 +21,9 @@ class StreamCalls {
   void signal_wait(const uint64_t* signal, gshmem_cmp_t cmp, uint64_t value);
   void quiet();
 
-  void sync();
+  void barrier();
+  // By itself, or as the end of another collective.
+  void sync(detail::Collective kind = detail::Collective::barrier);
   void run(const Request& request);
   void collect(const VariableCollect& request);
   void alltoall(const detail::VariableBlocks& blocks);
@@ -29,7 +31,6 @@ class StreamCalls {
  private:
   [[nodiscard]] const Regions& regions() const { return context_.router().regions(); }
   void check_for_kernels(const void* buffer, const char* name) const;
-  void check_symmetric(const void* buffer, size_t bytes, const char* name) const;
   void start_put(void* dest, const void* source, const Shape& shape, int pe);
 
   const Topology& topology_;

@@ -3,12 +3,27 @@
 // A wide task runs on a grid, whose blocks cannot synchronize, and never waits for a PE. It uses
 // the proxy only if it has no work(), and so gets one block, like the other tasks. So no task needs
 // more than one block to be resident.
+//
+// The host cannot know whether the other members' buffers allow a collective's direct path. So the
+// first task of such a call finds out, and if they do not, runs the staged path in its own block.
+// The later tasks are `if_direct`, and then do nothing.
 #pragma once
 
-#include <gshmem/device/collectives.hpp>
+#include <gshmem/device/variable_collectives.hpp>
 #include <variant>
 
 namespace gshmem::impl {
+
+GSHMEM_DEVICE bool is_direct(const detail::Handle& handle) {
+  return handle.memory->state.is_direct != 0;
+}
+
+// Tells the later tasks of a collective, and returns whether the path is the direct one.
+template <class Group>
+GSHMEM_DEVICE bool record_path(const detail::Handle& handle, Group group, detail::Path path) {
+  if (group.rank() == 0) handle.memory->state.is_direct = path == detail::Path::direct ? 1 : 0;
+  return path == detail::Path::direct;
+}
 
 // Moves bytes to or from a member of the handle's team, or between two addresses of this process.
 struct Transfer {
@@ -20,11 +35,13 @@ struct Transfer {
   void* dest;
   const void* source;
   detail::Shape shape;
+  bool if_direct = false;
 
   [[nodiscard]] size_t work() const { return shape.bytes(); }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    if (if_direct && !is_direct(handle)) return true;
     void* to = dest;
     const void* from = source;
     if (direction != local) {
@@ -51,18 +68,42 @@ struct Combine {
   const void* source;
   detail::Members from;
   size_t bytes;
+  bool if_direct = false;
 
   [[nodiscard]] size_t work() const { return bytes * (from.count > 1 ? from.count : 1); }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    if (if_direct && !is_direct(handle)) return true;
     detail::GroupExecutor<Group>(handle, group).combine(reducer, dest, to, source, from, bytes);
     return true;
   }
 };
 
-struct GroupBarrier {
+// The first barrier of a collective whose buffers are symmetric on this member.
+struct ProposeDirect {
+  detail::AnyReducer reducer;
+  detail::Call call;
+
+  template <class Group>
+  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    detail::GroupExecutor<Group> x(handle, group, call.packed(reducer));
+    const detail::Path path = x.propose(detail::places_of(handle, call));
+    if (path == detail::Path::restart) run_staged(handle, group, *this);
+    return record_path(handle, group, path);
+  }
+
+  template <class Group>
+  GSHMEM_DEVICE_OUTLINED static void run_staged(detail::Handle handle, Group group,
+                                                ProposeDirect self) {
+    detail::StagingExecutor<Group> x(handle, group, self.call.packed(self.reducer));
+    detail::run_staged(x, self.reducer, self.call);
+  }
+};
+
+struct Barrier {
   int level;
+  detail::PackedCall call;
 };
 struct Signalling {
   uint64_t* signal;
@@ -78,12 +119,13 @@ struct SignalWait {
 
 // A small piece of work, or a wait. Kernels cannot use std::variant.
 struct Step {
-  enum Kind { completes, transfers, combines, syncs, signals, waits };
+  enum Kind { completes, transfers, combines, proposes, syncs, signals, waits };
 
   Step() : kind(completes), barrier{} {}
   Step(const Transfer& what) : kind(transfers), transfer(what) {}
   Step(const Combine& what) : kind(combines), combine(what) {}
-  Step(const GroupBarrier& what) : kind(syncs), barrier(what) {}
+  Step(const ProposeDirect& what) : kind(proposes), proposal(what) {}
+  Step(const Barrier& what) : kind(syncs), barrier(what) {}
   Step(const Signalling& what) : kind(signals), signalling(what) {}
   Step(const SignalWait& what) : kind(waits), wait(what) {}
 
@@ -97,9 +139,10 @@ struct Step {
     switch (kind) {
       case transfers: return transfer(handle, group);
       case combines: return combine(handle, group);
+      case proposes: return proposal(handle, group);
       case syncs: {
-        detail::GroupExecutor<Group> x(handle, group);
-        x.group_barrier(barrier.level);
+        detail::GroupExecutor<Group> x(handle, group, barrier.call);
+        x.staged_barrier(barrier.level);
         return x.ok();
       }
       case signals:
@@ -114,7 +157,10 @@ struct Step {
               return detail::awaited_word(wait.signal, wait.cmp, wait.value,
                                           detail::observe(wait.signal));
             });
-      default: detail::complete(handle, group); return true;
+      default:
+        if (handle.networked != 0) detail::complete_remote(handle, group);
+        detail::complete(group);
+        return true;
     }
   }
 
@@ -122,7 +168,8 @@ struct Step {
   union {
     Transfer transfer;
     Combine combine;
-    GroupBarrier barrier;
+    ProposeDirect proposal;
+    Barrier barrier;
     Signalling signalling;
     SignalWait wait;
   };
@@ -135,6 +182,7 @@ struct Sequence {
 
   int count = 0;
   Step steps[capacity];
+  bool if_direct = false;
 
   [[nodiscard]] size_t work() const {
     size_t bytes = 0;
@@ -144,6 +192,7 @@ struct Sequence {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    if (if_direct && !is_direct(handle)) return true;
     GSHMEM_NO_UNROLL
     for (int i = 0; i < count; ++i) {
       if (!steps[i](handle, group)) return false;
@@ -163,25 +212,29 @@ struct SmallCollective {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return detail::PacketExchange<Group>(handle, group).run(reducer, call);
+    return detail::PacketExchange<Group>(handle, group, call.packed(reducer)).run(reducer, call);
   }
 };
 
-// The two halves of a variable collect.
-struct PlaceBlock {
+struct BeginCollectv {
   static constexpr bool wide = false;
 
+  void* dest;
+  size_t capacity;
+  const void* source;
   size_t bytes;
   size_t* total;
 
-  [[nodiscard]] static size_t work() { return 0; }
+  // It may have to stage the data.
+  [[nodiscard]] size_t work() const { return bytes; }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (!detail::place_block(handle, group, bytes) || !detail::run_sync(handle, group))
-      return false;
-    if (total != nullptr && group.rank() == 0) *total = handle.memory->collect.total;
-    return true;
+    const detail::Path path = detail::begin_collectv(handle, group, dest, capacity, source, bytes);
+    if (total != nullptr && path != detail::Path::failed && group.rank() == 0) {
+      *total = handle.memory->sizes.total;
+    }
+    return record_path(handle, group, path);
   }
 };
 
@@ -189,7 +242,6 @@ struct PutBlock {
   static constexpr bool wide = true;
 
   void* dest;
-  size_t capacity;
   const void* source;
   size_t bytes;
   bool remote;  // some member is not mapped
@@ -198,23 +250,38 @@ struct PutBlock {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return detail::put_block(handle, group, dest, capacity, source, bytes);
+    if (is_direct(handle)) detail::put_block(handle, group, dest, source, bytes);
+    return true;
   }
 };
 
-// The middle of a variable alltoall.
+// Only the GPU knows the sizes of an alltoallv, so its tasks are launched as for this many bytes.
+inline constexpr size_t unknown_work = size_t{2} << 20;
+
+struct BeginAlltoallv {
+  static constexpr bool wide = false;
+
+  detail::VariableBlocks blocks;
+
+  [[nodiscard]] static size_t work() { return unknown_work; }
+
+  template <class Group>
+  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    return record_path(handle, group, detail::begin_alltoallv(handle, group, blocks));
+  }
+};
+
 struct GetBlocks {
   static constexpr bool wide = true;
 
   detail::VariableBlocks blocks;
   bool remote;
 
-  // Only the GPU knows the sizes.
-  [[nodiscard]] size_t work() const { return remote ? 0 : size_t{2} << 20; }
+  [[nodiscard]] size_t work() const { return remote ? 0 : unknown_work; }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return detail::get_blocks(handle, group, blocks);
+    return is_direct(handle) && detail::get_blocks(handle, group, blocks);
   }
 };
 
@@ -257,7 +324,7 @@ struct RunWorkItems {
   }
 };
 
-using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, PlaceBlock, PutBlock,
-                          GetBlocks, UpdateWord, RunWorkItems>;
+using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, BeginCollectv, PutBlock,
+                          BeginAlltoallv, GetBlocks, UpdateWord, RunWorkItems>;
 
 }  // namespace gshmem::impl

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <thread>
 
+#include "support/signature.hpp"
+
 namespace gshmem::impl {
 namespace {
 
@@ -29,6 +31,10 @@ std::string describe_kernel_fault(const Alarm& alarm) {
     case Fault::sizes_differ:
       return concat("member ", alarm.target, " sends ", alarm.bytes,
                     " bytes, but this PE expects another size");
+    case Fault::calls_differ:
+      return describe_difference(signature_of({alarm.address}), alarm.reporter,
+                                 signature_of({alarm.bytes}), alarm.target);
+    case Fault::null_buffer: return concat("a buffer for ", alarm.bytes, " bytes is NULL");
     default: return "an unknown fault";
   }
 }

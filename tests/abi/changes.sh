@@ -112,7 +112,22 @@ test_constants_and_alignment_of_layouts() {
 
 test_a_new_kind_of_request() {
   edit $device/queue.hpp 's/(enum Kind : .*) [}];/\1, fresh };/'
-  refused layouts "added to a released layout" "^Command::Kind::fresh = "
+  refused layouts "without raising layout_revision" "^Command::Kind::fresh = "
+}
+
+raise_revision() { edit $device/layout.hpp 's/int layout_revision = /&1 + /'; }
+
+test_members_appended_in_a_new_revision() {
+  edit $device/layout.hpp 's/^  (Level levels|uint16_t packet_bytes).*/&\n  uint64_t fresh;/'
+  edit $device/queue.hpp 's/(enum Kind : .*) [}];/\1, fresh };/'
+  raise_revision
+  allowed layouts
+}
+
+test_a_member_appended_to_an_element_of_an_array() {
+  edit $device/layout.hpp 's/^  TeamMemory[*] peers.*/&\n  uint64_t fresh;/'
+  raise_revision
+  refused layouts "^Level size "
 }
 
 test_changes_to_openshmem() {

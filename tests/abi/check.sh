@@ -18,13 +18,16 @@ report() {
   broken=1
 }
 
+revision_in() { sed -n 's/^layout_revision = //p' "$1"; }
+
 for part; do
   old=${BASELINE:?}/$part new=$now/$part
   [[ -s $old.txt ]] || fail "$old.txt is missing"
-  report "removed or changed" "$(comm -23 "$old.txt" "$new.txt")"
+  report "removed or changed" "$(comm -23 "$old.txt" "$new.txt" | grep -v '^layout_revision =')"
   if [[ $part == layouts ]]; then
-    # A released library would not understand a kernel that uses the addition.
-    report "added to a released layout" "$(comm -13 "$old.txt" "$new.txt")"
+    # The revision lets a released library refuse a kernel that may use the addition.
+    (($(revision_in "$new.txt") > $(revision_in "$old.txt"))) ||
+      report "added without raising layout_revision" "$(comm -13 "$old.txt" "$new.txt")"
   else
     report "added to a released version node" "$(awk '
       split($1, symbol, "@") != 2 { next }
@@ -32,7 +35,7 @@ for part; do
       symbol[2] in released && !($1 in known) { print $1 }' "$old.txt" "$new.txt")"
   fi
   if [[ -e $new.abi ]] && ! changes=$(abidiff --no-default-suppression --no-added-syms \
-    --suppressions "$here/options.suppress" "$old.abi" "$new.abi" 2>&1); then
+    --suppressions "$here/growth.suppress" "$old.abi" "$new.abi" 2>&1); then
     report "libabigail finds" "${changes:-an error}"
   fi
 done

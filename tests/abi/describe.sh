@@ -69,9 +69,11 @@ probe_headers() {
 }
 
 describe_layouts() {
+  local growing
+  growing=$(sed -nE 's/.*name_regexp = .*[?](.*)[$]/\1/p' "$here/growth.suppress")
   probe_headers layouts gshmem
   numbers "^($(sed -n 's|^// ||p' layouts.cpp | paste -sd '|'))(::|\$)" g++ -std=c++17 layouts.cpp |
-    sed 's/^gshmem::detail:://'
+    sed 's/^gshmem::detail:://' | grep -vE "^($growing size|layout_id =) "
 }
 
 describe_rocshmem() {

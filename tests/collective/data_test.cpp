@@ -188,6 +188,23 @@ void nobody_leaves_a_barrier_before_all_have_come(void**) {
   }
 }
 
+// Over the network, the sync of the world completes nothing.
+void a_barrier_within_a_node_completes_puts_to_other_nodes(void**) {
+  if (!stream) skip();
+  const Symmetric<uint64_t> word(1, GSHMEM_SPACE_GPU);
+  const Symmetric<uint64_t> number(1, GSHMEM_SPACE_PINNED);
+  for (uint64_t round = 1; round <= 5; ++round) {
+    number.write(round);
+    dawdle(5000);  // the proxy falls asleep
+    assert_ok(gshmem_put_on_stream(here->ctx, word, number, 8, here->next, stream));
+    assert_ok(gshmem_barrier_on_stream(gshmem_node_team(here->job), stream));
+    assert_ok(gshmem_stream_synchronize(here->job, stream));
+    assert_ok(gshmem_sync(here->world));
+    assert_int_equal(word.read(), round);
+    barrier();
+  }
+}
+
 // Rows and columns overlap, and each has a thread and a stream of its own.
 void different_teams_run_at_once(void**) {
   std::array<gshmem_team_t, 2> teams{};
@@ -239,6 +256,7 @@ void stream_calls_do_not_block_the_host(void**) {
 
 const CMUnitTest tests[] = {
     cmocka_unit_test(nobody_leaves_a_barrier_before_all_have_come),
+    cmocka_unit_test(a_barrier_within_a_node_completes_puts_to_other_nodes),
     cmocka_unit_test(stream_calls_do_not_block_the_host),
     cmocka_unit_test(every_kind_with_no_elements_and_with_one),
     cmocka_unit_test(every_small_size),

@@ -75,14 +75,14 @@ Runner::Runner(size_t largest, gshmem_stream_t stream)
 Runner::Instance Runner::lay_out(const Case& call, int me, size_t at, Buffers buffers) const {
   Random shared{call.seed, 1};
   Random own{call.seed, 2, static_cast<uint64_t>(me)};
-  const bool members_differ = !on_stream() && buffers == Buffers::any && shared.one_in(4);
+  const bool members_differ = buffers == Buffers::any && shared.one_in(4);
   Random& random = members_differ ? own : shared;
 
   Instance instance{call, Reference(call, me), ""};
-  const auto place = [&](const char* role, size_t offset, bool stream_needs_symmetric) {
-    const bool symmetric = buffers == Buffers::symmetric || (on_stream() && stream_needs_symmetric);
+  const auto place = [&](const char* role, size_t offset) {
+    const bool symmetric = buffers == Buffers::symmetric;
     std::vector<Place> choices = places_.matching(symmetric, on_stream());
-    if (buffers == Buffers::ordinary && !symmetric) {
+    if (buffers == Buffers::ordinary) {
       std::erase_if(choices, [](const Place& choice) { return choice.symmetric; });
     }
     const Place chosen = random.pick(choices);
@@ -90,24 +90,28 @@ Runner::Instance Runner::lay_out(const Case& call, int me, size_t at, Buffers bu
     instance.layout.append(role).append(chosen.name).append("+").append(std::to_string(shift));
     return chosen.start + at + lists_bytes + offset + margin + shift;
   };
-  instance.dest = place("to ", 0, call.kind == Kind::collectv);
-  instance.source = call.in_place
-                        ? instance.dest + instance.reference.source_in_dest
-                        : place(" from ", buffer_bytes(call), call.kind == Kind::alltoallv);
-  const std::vector<Place> for_lists = places_.matching(on_stream(), on_stream());
-  const Place lists = on_stream() ? shared.pick(for_lists) : for_lists.front();
+  instance.dest = place("to ", 0);
+  instance.source = call.in_place ? instance.dest + instance.reference.source_in_dest
+                                  : place(" from ", buffer_bytes(call));
+  const std::vector<Place> for_lists =
+      places_.matching(on_stream() && buffers == Buffers::symmetric, on_stream());
+  const Place lists = on_stream() ? random.pick(for_lists) : for_lists.front();
   instance.lists = reinterpret_cast<size_t*>(lists.start + at);
   return instance;
 }
 
 gshmem_status_t Runner::start(gshmem_team_t team, const Instance& instance) const {
   const Case& c = instance.call;
+  // What is empty, or is not read, is passed as NULL.
+  void* dest = instance.reference.result.empty() ? nullptr : instance.dest;
   const auto either = [&](auto from_host, auto enqueue, auto... arguments) {
-    return on_stream() ? enqueue(team, instance.dest, arguments..., stream_)
-                       : from_host(team, instance.dest, arguments...);
+    return on_stream() ? enqueue(team, dest, arguments..., stream_)
+                       : from_host(team, dest, arguments...);
   };
 #define CALL(name, ...) either(gshmem_##name, gshmem_##name##_on_stream, __VA_ARGS__)
-  const void* source = instance.source;
+  const bool is_unread =
+      c.kind == Kind::broadcast && gshmem_team_my_pe(team) != c.root && c.seed % 2 == 0;
+  const void* source = instance.reference.source.empty() || is_unread ? nullptr : instance.source;
   size_t* lists = instance.lists;
   switch (c.kind) {
     case Kind::broadcast: return CALL(broadcast, source, c.count, c.root);

@@ -1,4 +1,4 @@
-// An abort ends the kernels that wait.
+// An abort ends the kernels that wait, and so do members whose calls differ.
 #include "device/kernels/collectives.hpp"
 #include "device/kernels/signals.hpp"
 #include "device/support/run.hpp"
@@ -38,12 +38,10 @@ void abort_collectives(const Crew& crew) {
   const Local<size_t> local{std::vector<size_t>(room)};
   std::vector<Step> steps;
   for (size_t call = 0; call < Kernel::signatures().size(); ++call) {
-    const Kind kind = Kernel::signatures()[call].kind;
     steps.push_back({call, symmetric, symmetric + room, 1, 0, room, 1, 1, symmetric});
     steps.push_back({call, symmetric, symmetric + room, count, 0, room, 1, 1, symmetric});
-    if (kind == Kind::collectv || kind == Kind::alltoallv) continue;
-    steps.push_back({call, local, symmetric, count});
-    steps.push_back({call, symmetric, local, count});
+    steps.push_back({call, local, symmetric, count, 0, room, 1, 1, symmetric});
+    steps.push_back({call, symmetric, local, count, 0, room, 1, 1, symmetric});
   }
   const Local<Step> uploaded(steps);
   const Script script{device_context(job.world()), uploaded, steps.size(), false};
@@ -56,8 +54,78 @@ void every_collective_ends(void** /*state*/) {
   abort_collectives<Reductions>(crew);
 }
 
+// One member makes the `odd` call on a stream, while the others sum `count` floats in a kernel.
+struct Dispute {
+  size_t count;
+  bool is_staged;
+  const char* difference;
+  std::function<gshmem_status_t(gshmem_team_t, float* buffer)> odd;
+};
+
+auto odd_reduce(size_t count, gshmem_type_t type = GSHMEM_TYPE_FLOAT,
+                gshmem_reduce_op_t op = GSHMEM_OP_SUM) {
+  return [=](gshmem_team_t team, float* buffer) {
+    return gshmem_reduce_on_stream(team, buffer, buffer, count, type, op, nullptr);
+  };
+}
+
+void expect_dispute(const SpareJob& job, const char* difference, int odd_pe) {
+  const gshmem_status_t status = gshmem_stream_synchronize(job, nullptr);
+  assert_fails(GSHMEM_ERR_ABORTED, difference, status);
+  // In a tree, the PE that finds the difference may hear of it from another's leader.
+  if (here->n_pes == 2) {
+    assert_fails(GSHMEM_ERR_ABORTED, ("on PE " + std::to_string(odd_pe)).c_str(), status);
+    assert_fails(GSHMEM_ERR_ABORTED, ("on PE " + std::to_string(1 - odd_pe)).c_str(), status);
+  }
+}
+
+void different_calls_fail_the_job(void** /*state*/) {
+  constexpr size_t large = 100000;
+  const Dispute disputes[] = {
+      {large, false, "GSHMEM_OP_MAX", odd_reduce(large, GSHMEM_TYPE_FLOAT, GSHMEM_OP_MAX)},
+      {1, false, "GSHMEM_TYPE_INT32", odd_reduce(1, GSHMEM_TYPE_INT32)},
+      {1, false, "100000", odd_reduce(large)},
+      {large, true, "the count", odd_reduce(large + 1)},
+      {2000, false, "2001", odd_reduce(2001)},
+      {0, false, "the count", odd_reduce(1)},
+      {large, false, "the count", odd_reduce(0)},
+      {3, false, "gshmem_barrier",
+       [](gshmem_team_t team, float*) { return gshmem_barrier_on_stream(team, nullptr); }},
+      {2, false, "gshmem_collectv", [](gshmem_team_t team, float* buffer) {
+         return gshmem_collectv_on_stream(team, buffer, large, nullptr, 0, nullptr, nullptr);
+       }}};
+  const Local<float> local{std::vector<float>(large)};
+  for (size_t i = 0; i < std::min<size_t>(2 + scaled(10), std::size(disputes)); ++i) {
+    const Dispute& dispute = disputes[i];
+    const SpareJob job;
+    auto* symmetric = lasting_zeros<float>(job, GSHMEM_SPACE_GPU, large + 1);
+    float* buffer = dispute.is_staged ? local : symmetric;
+    const Local<Step> step({Step{0, buffer, buffer, dispute.count}});
+    const DeviceContext ctx = device_context(job.world());
+    const auto odd_pe = static_cast<int>(i % here->n_pes);
+    barrier();
+    if (here->me == odd_pe) {
+      (void)dispute.odd(job.world(), symmetric);
+    } else {
+      try_run(job.world(), ctx, crews()[i % crews().size()], 1,
+              Reductions{{}, {Script{ctx, step, 1, false}}});
+    }
+    expect_dispute(job, dispute.difference, odd_pe);
+  }
+}
+
+void different_roots_fail_the_job(void** /*state*/) {
+  const SpareJob job;
+  auto* word = lasting_zeros<uint64_t>(job, GSHMEM_SPACE_GPU, 1);
+  barrier();
+  (void)gshmem_broadcast_on_stream(job.world(), word, word, sizeof *word, here->me == 1, nullptr);
+  expect_dispute(job, "the root is", 1);
+}
+
 const Suite suite("abort",
-                  {cmocka_unit_test(every_wait_ends), cmocka_unit_test(every_collective_ends)});
+                  {cmocka_unit_test(every_wait_ends), cmocka_unit_test(every_collective_ends),
+                   cmocka_unit_test(different_calls_fail_the_job),
+                   cmocka_unit_test(different_roots_fail_the_job)});
 
 }  // namespace
 }  // namespace gshmem::test

@@ -118,20 +118,13 @@ void packet_epochs_wrap_around(void** /*state*/) {
   run_plan<Reductions>(crews().back(), two);
 }
 
-void link_epochs_wrap_around(void** /*state*/) {
-  constexpr uint64_t late = UINT64_MAX - 2;
+void barrier_epochs_wrap_around(void** /*state*/) {
+  constexpr uint32_t late = UINT32_MAX - 3;  // its stamps are those of a new team
   const Team team = world_backwards();
-  detail::TeamMemory* memory = memory_of(team);
-  detail::TeamState state = read_from(&memory->state);
-  for (detail::Level& level : state.levels) {
-    for (detail::Link& link : level.links) link.epoch = late;
-  }
-  const std::vector<detail::Flag> flags(sizeof memory->flags / sizeof(detail::Flag), {late});
-  copy_bytes(&memory->state, &state, sizeof state);
-  copy_bytes(memory->flags, flags.data(), sizeof memory->flags);
+  detail::TeamState& state = memory_of(team)->state;
+  for (detail::Level& level : state.levels) copy_bytes(&level.epoch, &late, sizeof late);
   run_barriers(team.get(), crews().back(), 8);
-  const detail::Level level = read_from(&memory->state.levels[0]);
-  if (level.size > 1) assert_in_range(level.links[level.index == 0 ? 1 : 0].epoch, 5, 13);
+  assert_in_range(read_from(&state.levels[0].epoch), 4, 12);
 }
 
 void sixteen_bit_floats_round_to_even(void** /*state*/) {
@@ -147,7 +140,7 @@ const Suite suite("collectives", {cmocka_unit_test(barriers_order_stores),
                                   cmocka_unit_test(buffers_may_be_larger_than_the_stage),
                                   cmocka_unit_test(teams_run_collectives_at_once),
                                   cmocka_unit_test(packet_epochs_wrap_around),
-                                  cmocka_unit_test(link_epochs_wrap_around)});
+                                  cmocka_unit_test(barrier_epochs_wrap_around)});
 
 }  // namespace
 }  // namespace gshmem::test

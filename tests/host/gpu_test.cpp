@@ -228,13 +228,18 @@ void kernels_and_streams_need_memory_first(void**) {
     assert_fails(GSHMEM_ERR_ARGUMENT, "GPU or pinned",
                  gshmem_barrier_on_stream(here->world, nullptr));
     assert_fails(GSHMEM_ERR_ARGUMENT, "GPU or pinned",
-                 gshmem_device_handle(here->ctx, 1, handle.data(), handle.size()));
+                 gshmem_device_handle(here->ctx, detail::layout_id, handle.data(), handle.size()));
     pass_a_ring(GSHMEM_SPACE_PINNED);
     assert_ok(gshmem_barrier_on_stream(here->world, nullptr));
     assert_ok(gshmem_stream_synchronize(here->job, nullptr));
-    assert_fails(GSHMEM_ERR_UNSUPPORTED, "layout",
-                 gshmem_device_handle(here->ctx, 1000, handle.data(), handle.size()));
-    assert_fails(GSHMEM_ERR_ARGUMENT, "", gshmem_device_handle(here->ctx, 1, handle.data(), 1));
+    const auto ask = [&](int layout, size_t bytes) {
+      return gshmem_device_handle(here->ctx, layout, handle.data(), bytes);
+    };
+    assert_fails(GSHMEM_ERR_UNSUPPORTED, "rebuild", ask(1, handle.size()));
+    for (const int step : {1, detail::layout_revision_unit}) {
+      assert_fails(GSHMEM_ERR_UNSUPPORTED, "update", ask(detail::layout_id + step, handle.size()));
+    }
+    assert_fails(GSHMEM_ERR_ARGUMENT, "no handle", ask(detail::layout_id, 1));
     finish_test_job();
   });
 }

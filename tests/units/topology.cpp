@@ -103,7 +103,6 @@ class Counter : public TopologyView {
 
   [[nodiscard]] char* stage(int which) { return &stages_[which * stage_bytes()]; }
   [[nodiscard]] static constexpr size_t stage_bytes() { return 1 << 16; }
-  [[nodiscard]] static bool just_synced() { return false; }
   [[nodiscard]] static bool maps(const void* /*address*/, const Members& /*members*/) {
     return true;
   }
@@ -111,7 +110,9 @@ class Counter : public TopologyView {
   void put(void* dest, const void* source, const Shape& shape, int pe) {
     get(dest, source, shape, pe);
   }
-  void group_barrier(int /*level*/) { ++steps; }
+  void barrier(int level) {
+    steps += level == detail::whole_team ? detail::barrier_steps(*this) : 1;
+  }
   void get(void* /*dest*/, const void* /*source*/, const Shape& shape, int pe) {
     if (pe != my_pe()) bytes += shape.bytes();
   }
@@ -149,7 +150,7 @@ void check_costs(const Nodes& nodes, size_t barrier) {
   for (const int me : {0, 1, 128, 4999, 9999}) {
     const Topology topology = topology_of(me, nodes, radix);
     Counter sync(topology);
-    detail::sync_team(sync);
+    sync.barrier(detail::whole_team);
     // The first PE is on every level. The others sit out the steps above their own.
     assert_in_range(sync.steps, me == 0 ? barrier : 1, barrier);
     const auto check = [&](Collective kind, size_t bytes, size_t barriers, size_t most_bytes) {

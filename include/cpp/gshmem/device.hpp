@@ -96,7 +96,7 @@ class DeviceContext {
   /// Orders the group's earlier operations before its later ones.
   template <class Group>
   GSHMEM_DEVICE void fence(Group) const;
-  /// Completes the group's operations, on all PEs or on one.
+  /// Completes the group's operations on all members of the team, or on one.
   template <class Group>
   GSHMEM_DEVICE void quiet(Group) const;
   template <class Group>
@@ -133,9 +133,9 @@ class DeviceContext {
 
   /// @name Collectives
   /// As the C functions of the same names. One group of each member makes the call, and one at a
-  /// time on a team. Each buffer is symmetric, at the same place, on every member or on none.
+  /// time on a team. Buffers may differ between members. If the calls differ, the job fails.
   /// @{
-  /// Completes the group's operations and waits for all members.
+  /// Completes the group's operations, on any context, and waits for all members.
   template <class Group>
   GSHMEM_DEVICE bool barrier(Group) const;
   template <class Group>
@@ -144,7 +144,7 @@ class DeviceContext {
   GSHMEM_DEVICE bool broadcast(Group, T* dest, const Same<T>* source, size_t count, int root) const;
   template <class Group, class T>
   GSHMEM_DEVICE bool collect(Group, T* dest, const Same<T>* source, size_t count) const;
-  /// `dest` is symmetric. `total`, if given, is each thread's own.
+  /// `total`, if given, is each thread's own.
   template <class Group, class T>
   GSHMEM_DEVICE bool collectv(Group, T* dest, size_t capacity, const Same<T>* source, size_t count,
                               size_t* total = nullptr) const;
@@ -153,7 +153,6 @@ class DeviceContext {
   template <class Group, class T>
   GSHMEM_DEVICE bool alltoall_strided(Group, T* dest, size_t dest_stride, const Same<T>* source,
                                       size_t source_stride, size_t count) const;
-  /// The source and its two arrays are symmetric.
   template <class Group, class T>
   GSHMEM_DEVICE bool alltoallv(Group, T* dest, const size_t* dest_counts,
                                const size_t* dest_offsets, const Same<T>* source,
@@ -175,7 +174,7 @@ class DeviceContext {
 /// Builds a kernel's handle and returns the status, for callers that cannot take an exception.
 inline gshmem_status_t device_context(gshmem_ctx_t ctx, DeviceContext* device) noexcept {
   static_assert(sizeof(DeviceContext) == sizeof(detail::Handle));
-  return gshmem_device_handle(ctx, detail::layout_version, device, sizeof *device);
+  return gshmem_device_handle(ctx, detail::layout_id, device, sizeof *device);
 }
 
 /// Builds a kernel's handle, or throws an Error. The job must have allocated GPU or pinned memory.
@@ -192,27 +191,23 @@ inline DeviceContext device_context(gshmem_team_t team) {
 
 /// A context that is as fast for one window as others are for the GPU heap. It reaches all other
 /// symmetric memory too, with a few more loads.
-class DeviceWindow : public DeviceContext {
+class DeviceWindow : detail::WindowRange, public DeviceContext {
  public:
   /// As gshmem_window_at(), for an element that some PE has.
   template <class T = char>
   [[nodiscard]] GSHMEM_HOST_DEVICE T* at(size_t index) const {
     const size_t offset = index * sizeof(T);
-    return reinterpret_cast<T*>((offset < own_.bytes ? own_.base : beyond_) + offset);
+    return reinterpret_cast<T*>((offset < own_bytes ? own_base : beyond) + offset);
   }
   /// The size of this PE's own buffer.
-  [[nodiscard]] GSHMEM_HOST_DEVICE size_t bytes() const { return own_.bytes; }
-
- private:
-  detail::Span own_;
-  uintptr_t beyond_;
+  [[nodiscard]] GSHMEM_HOST_DEVICE size_t bytes() const { return own_bytes; }
 };
 
 /// Builds a kernel's handle for a window of GPU memory and returns the status.
 inline gshmem_status_t device_window(gshmem_ctx_t ctx, gshmem_window_t window,
                                      DeviceWindow* device) noexcept {
   static_assert(sizeof(DeviceWindow) == sizeof(detail::WindowHandle));
-  return gshmem_device_window_handle(ctx, window, detail::layout_version, device, sizeof *device);
+  return gshmem_device_window_handle(ctx, window, detail::layout_id, device, sizeof *device);
 }
 
 /// The same, but it throws an Error.

@@ -31,8 +31,8 @@ size_t random_count(const Signature& signature, Size size, Random& random) {
   }
 }
 
-Area random_area(Random& random, bool must_be_symmetric, Size size) {
-  if (!must_be_symmetric && (size == Size::many_windows || random.one_in(3))) return Area::local;
+Area random_area(Random& random, Size size) {
+  if (size == Size::many_windows || random.one_in(3)) return Area::local;
   return random.one_in(5) ? Area::pinned : Area::gpu;
 }
 
@@ -73,8 +73,8 @@ Plan::Plan(gshmem_team_t team, const std::vector<Signature>& signatures,
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Entry& entry = entries_[i];
     Step& step = steps_[i];
-    step.dest = arena_.buffer(entry.dest);
-    step.source = arena_.buffer(entry.source);
+    step.dest = entry.count != 0 ? arena_.buffer(entry.dest) : nullptr;
+    step.source = entry.count != 0 ? arena_.buffer(entry.source) : nullptr;
     step.table = reinterpret_cast<size_t*>(arena_.buffer(entry.table));
     step.masked[0] = words(entry.dest);
     step.masked[1] = words(entry.source);
@@ -103,24 +103,31 @@ void Plan::add(const Signature& signature, const Case& wanted, Random& random) {
                            kind_names[static_cast<size_t>(kind)] + (in_place ? " in place" : "") +
                            " of " + std::to_string(entry.count) + " of type " +
                            std::to_string(signature.type) + ")";
-  const auto reserve = [&](const std::string& side, bool symmetric, bool per_pe, size_t stride) {
-    const Area area = random_area(random, symmetric, wanted.size);
-    const size_t block = (entry.count + (kind == Kind::alltoallv ? 1 : 0)) * element * stride;
-    // Only a symmetric buffer has to be at the same place on every PE.
-    const size_t misalignment =
-        random.one_in(2) ? 0 : (random.below(16) + (area == Area::local ? here->me : 0)) % 16;
-    return arena_.reserve(area, misalignment, block * (per_pe ? here->n_pes : 1),
-                          "the " + side + " of " + name);
+  // Every PE reserves the same. If the members differ, each takes one of two slices.
+  const bool members_differ = wanted.size != Size::many_windows && random.one_in(3);
+  const auto reserve_bytes = [&](const std::string& what, size_t bytes, size_t alignment) {
+    const auto one = [&] {
+      const Area area = random_area(random, wanted.size);
+      const size_t skew = random.below(16) + (area == Area::local ? here->me : 0);
+      const size_t misalignment = random.one_in(2) ? 0 : skew * alignment % 16;
+      return arena_.reserve(area, misalignment, bytes, "the " + what + " of " + name);
+    };
+    const Slice usual = one();
+    const Slice other = members_differ ? one() : usual;
+    return hash(entry.key, here->me) % 2 == 0 ? usual : other;
   };
-  entry.dest = reserve("destination", kind == Kind::collectv, gathers(kind), step.dest_stride);
+  const auto reserve = [&](const std::string& side, bool per_pe, size_t stride) {
+    const size_t block = (entry.count + (kind == Kind::alltoallv ? 1 : 0)) * element * stride;
+    return reserve_bytes(side, block * (per_pe ? here->n_pes : 1), 1);
+  };
+  entry.dest = reserve("destination", gathers(kind), step.dest_stride);
   if (in_place) {
     const size_t own_place = kind == Kind::collect ? me_ * entry.count * element : 0;
     entry.source = {entry.dest.area, entry.dest.begin, 0, entry.dest.buffer + own_place};
   } else {
-    entry.source = reserve("source", kind == Kind::alltoallv, scatters(kind), step.source_stride);
+    entry.source = reserve("source", scatters(kind), step.source_stride);
   }
-  entry.table =
-      arena_.reserve(Area::gpu, 0, 4 * sizeof(size_t) * here->n_pes, "the table of " + name);
+  entry.table = reserve_bytes("table", 4 * sizeof(size_t) * here->n_pes, sizeof(size_t));
   entries_.push_back(entry);
   steps_.push_back(step);
 }

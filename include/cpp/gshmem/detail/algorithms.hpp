@@ -2,9 +2,10 @@
 // The collective algorithms, written once for the host, for streams and for kernels.
 //
 // A team is a tree of small groups. Level 0 groups PEs of one node, and the first member of a group
-// stands for it on the next level. A team that is one group is flat. Each algorithm has two ways:
-// a direct one for a flat team with symmetric buffers, which copies every byte once, and a staged
-// one that passes any buffers of any team through scratch memory of a fixed size.
+// stands for it on the next level. A team that is one group is flat. Each collective has two paths.
+// The direct one, for a flat team with symmetric buffers, copies every byte once; it starts after
+// the barrier in which the members agree on it. The staged one passes any buffers of any team
+// through scratch memory of a fixed size.
 //
 // The algorithms run on an executor `x`, which provides:
 //
@@ -13,8 +14,8 @@
 //   group_size(level), group_index(level), member(level, index)
 //   stage(0 or 1), stage_bytes()
 //                              Symmetric scratch memory. Other members touch stage 0 alone.
-//   meet(level)                Completes all that went before, and waits for the group.
-//   just_synced()              True, once, if the whole team has met since it entered.
+//   barrier(level)             Completes all that went before, and waits for this PE's group on a
+//                              level, or for the `whole_team`.
 //   put(...), get(...)         Start a transfer with any member, by whatever route.
 //   copy(...)                  A local transfer, after all before it and before all after it.
 //   maps(address, members)     Whether this PE can load and store all those members' copies of a
@@ -27,22 +28,26 @@
 
 #include <gshmem/detail/arithmetic.hpp>
 #include <gshmem/detail/shape.hpp>
+#include <gshmem/detail/signature.hpp>
 
 namespace gshmem::detail {
 
-// Evenly spaced members of this PE's group on a level, or of the team if `level` is negative.
+// In place of a level.
+inline constexpr int whole_team = -1;
+
+// Evenly spaced members of this PE's group on a level, or of the whole team.
 struct Members {
   int count = 0;
   int first = 0;
   int stride = 1;
-  int level = -1;
+  int level = whole_team;
   uint32_t pitch = 0;  // of inputs: the ith lies this much further on for each before it
 };
 
 template <class X>
 GSHMEM_DEVICE int pe_of(const X& x, const Members& members, int i) {
   const int index = members.first + i * members.stride;
-  return members.level < 0 ? index : x.member(members.level, index);
+  return members.level == whole_team ? index : x.member(members.level, index);
 }
 
 struct Range {
@@ -74,13 +79,15 @@ GSHMEM_DEVICE int highest_level_below_top(const X& x) {
   return x.levels() - (x.reaches_top() ? 2 : 1);
 }
 
+// A barrier of the whole team is so many of groups, up the tree and down again.
 template <class X>
-GSHMEM_DEVICE void sync_team(X& x) {
-  if (x.just_synced()) return;
-  if (x.flat()) return x.group_barrier(0);
-  const int steps = x.levels() + highest_level_below_top(x) + 1;
-  for (int step = 0; step < steps; ++step)
-    x.group_barrier(step < x.levels() ? step : steps - 1 - step);
+GSHMEM_DEVICE int barrier_steps(const X& x) {
+  return x.flat() ? 1 : x.levels() + highest_level_below_top(x) + 1;
+}
+
+template <class X>
+GSHMEM_DEVICE int barrier_level(int step, int steps, const X& x) {
+  return x.flat() ? 0 : step < x.levels() ? step : steps - 1 - step;
 }
 
 template <class X, class Body>
@@ -105,8 +112,8 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
     for (int i = 0; i < from.count; ++i) {
       x.get(x.stage(1) + i * size_t{pitch}, advance(source, at), piece, pe_of(x, from, i));
     }
-    x.combine(reducer, result, Members{}, x.stage(1), Members{from.count, x.my_pe(), 0, -1, pitch},
-              piece.block);
+    x.combine(reducer, result, Members{}, x.stage(1),
+              Members{from.count, x.my_pe(), 0, whole_team, pitch}, piece.block);
     for (int i = 0; i < to.count; ++i) {
       if (const int pe = pe_of(x, to, i); pe != x.my_pe()) x.put(result, result, piece, pe);
     }
@@ -117,11 +124,11 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
 template <class X>
 GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
   for (int level = highest_level_below_top(x); level >= 0; --level) {
-    x.group_barrier(level);
+    x.barrier(level);
     if (x.group_index(level) != 0 && !has_it) {
       x.get(x.stage(0), x.stage(0), Shape{bytes}, x.member(level, 0));
     }
-    x.group_barrier(level);
+    x.barrier(level);
   }
 }
 
@@ -133,10 +140,10 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
     const Members leader{1, 0, 1, level};
     const Range share = share_of(bytes, x.group_index(level), group.count);
     char* data = x.stage(0) + share.offset;
-    x.group_barrier(level);
+    x.barrier(level);
     combine_anywhere(x, reducer, data, level > highest_level_below_top(x) ? group : leader, data,
                      group, share.bytes);
-    x.group_barrier(level);
+    x.barrier(level);
   }
   spread_stage(x, bytes, false);
 }
@@ -160,19 +167,8 @@ template <class X, class R>
 GSHMEM_DEVICE void reduce_direct(X& x, R reducer, void* dest, const void* source, size_t bytes) {
   const Range share = share_of(bytes, x.my_pe(), x.n_pes());
   const Members all{x.n_pes()};
-  sync_team(x);
   combine_anywhere(x, reducer, advance(dest, share.offset), all, advance(source, share.offset), all,
                    share.bytes);
-  sync_team(x);
-}
-
-// Folds the symmetric source of the first `count` PEs: a reduce-scatter or a scan.
-template <class X, class R>
-GSHMEM_DEVICE void fold_direct(X& x, R reducer, void* dest, const void* source, size_t bytes,
-                               int count) {
-  sync_team(x);
-  combine_anywhere(x, reducer, dest, Members{}, source, Members{count}, bytes);
-  sync_team(x);
 }
 
 // Each round multiplies by the radix the span of PEs that a PE's partial result covers.
@@ -189,25 +185,17 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
       const auto stride = static_cast<int>(span);
       const int before = smaller(x.my_pe() / stride, x.radix() - 1);
       const Members from{before + 1, x.my_pe() - before * stride, stride};
-      sync_team(x);
+      x.barrier(whole_team);
       combine_anywhere(x, reducer, partial(1 - current), Members{}, partial(current), from,
                        chunk.bytes);
       current = 1 - current;
     }
     const int holder = inclusive ? x.my_pe() : x.my_pe() - 1;
-    if (!inclusive) sync_team(x);
+    if (!inclusive) x.barrier(whole_team);
     combine_anywhere(x, reducer, advance(dest, chunk.offset), Members{}, partial(current),
                      Members{holder < 0 ? 0 : 1, holder}, chunk.bytes);
-    sync_team(x);
+    x.barrier(whole_team);
   }
-}
-
-// Needs a symmetric source.
-template <class X>
-GSHMEM_DEVICE void broadcast_direct(X& x, void* dest, const void* source, size_t bytes, int root) {
-  sync_team(x);
-  if (x.my_pe() != root || dest != source) x.get(dest, source, Shape{bytes}, root);
-  sync_team(x);
 }
 
 template <class X>
@@ -216,10 +204,10 @@ GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t
   for_each_chunk(x, bytes, [&](Range chunk) {
     const Shape shape{chunk.bytes};
     if (is_root) x.copy(x.stage(0), advance(source, chunk.offset), shape);
-    sync_team(x);
+    x.barrier(whole_team);
     if (x.reaches_top()) {
       if (!is_root) x.get(x.stage(0), x.stage(0), shape, root);
-      x.group_barrier(x.levels() - 1);
+      x.barrier(x.levels() - 1);
     }
     spread_stage(x, chunk.bytes, is_root);
     if (!is_root || dest != source) x.copy(advance(dest, chunk.offset), x.stage(0), shape);
@@ -232,13 +220,6 @@ GSHMEM_DEVICE void put_to_all(X& x, void* place, const void* source, size_t byte
   for (int distance = place == source ? 1 : 0; distance < x.n_pes(); ++distance) {
     x.put(place, source, Shape{bytes}, pe_after(x, distance));
   }
-}
-
-template <class X>
-GSHMEM_DEVICE void collect_direct(X& x, void* dest, const void* source, Range mine) {
-  sync_team(x);
-  put_to_all(x, advance(dest, mine.offset), source, mine.bytes);
-  sync_team(x);
 }
 
 // A bitwise or of arrays that are zero outside their PE's block. It follows the tree, so it needs
@@ -276,25 +257,44 @@ struct EvenBlocks {
   [[nodiscard]] GSHMEM_HOST_DEVICE size_t count_out(int /*pe*/) const { return shape.count; }
 };
 
+// The blocks of an alltoall whose sizes vary. The arrays count units of `unit` bytes.
+struct VariableBlocks {
+  void* dest;
+  const size_t* dest_offsets;
+  const size_t* dest_counts;
+  const void* source;
+  const size_t* source_offsets;
+  const size_t* source_counts;
+  size_t unit;
+
+  [[nodiscard]] GSHMEM_HOST_DEVICE char* incoming(int pe) const {
+    return advance(dest, dest_offsets[pe] * unit);
+  }
+  [[nodiscard]] GSHMEM_HOST_DEVICE const char* outgoing(int pe) const {
+    return advance(source, source_offsets[pe] * unit);
+  }
+  [[nodiscard]] GSHMEM_HOST_DEVICE size_t count_in(int pe) const { return dest_counts[pe] * unit; }
+  [[nodiscard]] GSHMEM_HOST_DEVICE size_t count_out(int pe) const {
+    return source_counts[pe] * unit;
+  }
+};
+
 // Contiguous bytes as elements, so that they can be cut anywhere.
 GSHMEM_HOST_DEVICE Shape single_bytes(size_t count) { return {1, count, 1, 1}; }
 
 // Needs a symmetric source, and suits any team.
 template <class X>
 GSHMEM_DEVICE void alltoall_direct(X& x, const EvenBlocks& blocks) {
-  sync_team(x);
   for (int distance = 0; distance < x.n_pes(); ++distance) {
     const int pe = pe_after(x, distance);
     x.get(blocks.incoming(pe), blocks.outgoing(x.my_pe()), blocks.shape, pe);
   }
-  sync_team(x);
 }
 
-// `blocks.shape` is that of the largest block. A round stages a piece of as many blocks as fit.
+// `shape` is that of the largest block. A round stages a piece of as many blocks as fit.
 // Elements must fit the stage.
 template <class X, class Blocks>
-GSHMEM_DEVICE void alltoall_staged(X& x, const Blocks& blocks) {
-  const Shape& shape = blocks.shape;
+GSHMEM_DEVICE void alltoall_staged(X& x, const Blocks& blocks, const Shape& shape) {
   const auto dense = static_cast<ptrdiff_t>(shape.block);
   const size_t piece = smaller(shape.count, x.stage_bytes() / shape.block);
   const size_t slot = piece * shape.block;
@@ -309,7 +309,7 @@ GSHMEM_DEVICE void alltoall_staged(X& x, const Blocks& blocks) {
                Shape{shape.block, smaller(piece, blocks.count_out(pe) - done), dense,
                      shape.source_stride});
       }
-      sync_team(x);
+      x.barrier(whole_team);
       for (int i = 0; i < slots; ++i) {
         const int pe = pe_after(x, x.n_pes() - first - i);
         if (blocks.count_in(pe) <= done) continue;
@@ -318,7 +318,7 @@ GSHMEM_DEVICE void alltoall_staged(X& x, const Blocks& blocks) {
                     dense},
               pe);
       }
-      sync_team(x);
+      x.barrier(whole_team);
     }
   }
 }
@@ -330,21 +330,11 @@ GSHMEM_DEVICE void alltoall_staged_even(X& x, EvenBlocks blocks) {
   const bool one_by_one = shape.block > x.stage_bytes();
   if (one_by_one) blocks.shape = single_bytes(shape.block);
   for (size_t i = 0; i < (one_by_one ? shape.count : 1); ++i) {
-    alltoall_staged(x, blocks);
+    alltoall_staged(x, blocks, blocks.shape);
     blocks.dest = advance(blocks.dest, shape.dest_stride);
     blocks.source = advance(blocks.source, shape.source_stride);
   }
 }
-
-enum class Collective : uint8_t {
-  broadcast,
-  collect,
-  alltoall,
-  reduce,
-  reduce_scatter,
-  inclusive_scan,
-  exclusive_scan
-};
 
 // A collective whose sizes are the same on every PE. `shape` is that of one PE's block:
 // single_bytes(), except in a strided alltoall.
@@ -364,6 +354,9 @@ struct Call {
   [[nodiscard]] GSHMEM_HOST_DEVICE bool gathers() const {
     return kind == Collective::alltoall || kind == Collective::collect;
   }
+  [[nodiscard]] GSHMEM_HOST_DEVICE bool reads_source(int pe) const {
+    return kind != Collective::broadcast || pe == root;
+  }
   [[nodiscard]] GSHMEM_HOST_DEVICE bool needs_symmetric_dest() const {
     return kind == Collective::reduce || kind == Collective::collect;
   }
@@ -381,13 +374,18 @@ struct Call {
     return {dest, source, shape, shape.count * shape.dest_stride,
             shape.count * shape.source_stride};
   }
+  [[nodiscard]] GSHMEM_HOST_DEVICE PackedCall packed(AnyReducer reducer) const {
+    if (strided) return PackedCall::of(Collective::alltoall_strided, shape.block, shape.bytes());
+    const int arithmetic = reducer.type << PackedCall::op_bits | static_cast<int>(reducer.op);
+    return PackedCall::of(kind, reduces() ? arithmetic : root, shape.count);
+  }
 };
 
-// Whether the direct way applies, given that the buffers it needs are symmetric. A scan in place
+// Whether the direct path applies, given that the buffers it needs are symmetric. A scan in place
 // would overwrite what others still read.
 GSHMEM_HOST_DEVICE bool can_run_direct(const Call& call, bool flat) {
-  return call.kind == Collective::alltoall ||
-         (flat && !(call.is_scan() && call.dest == call.source));
+  return call.shape.bytes() != 0 && (call.kind == Collective::alltoall ||
+                                     (flat && !(call.is_scan() && call.dest == call.source)));
 }
 
 template <class X, class R>
@@ -396,15 +394,20 @@ GSHMEM_DEVICE void run_direct(X& x, R reducer, const Call& call) {
   const Range mine{bytes * x.my_pe(), bytes};
   switch (call.kind) {
     case Collective::broadcast:
-      return broadcast_direct(x, call.dest, call.source, bytes, call.root);
-    case Collective::collect: return collect_direct(x, call.dest, call.source, mine);
-    case Collective::alltoall: return alltoall_direct(x, call.blocks());
-    case Collective::reduce: return reduce_direct(x, reducer, call.dest, call.source, bytes);
+      if (x.my_pe() == call.root && call.dest == call.source) break;
+      x.get(call.dest, call.source, Shape{bytes}, call.root);
+      break;
+    case Collective::collect:
+      put_to_all(x, advance(call.dest, mine.offset), call.source, bytes);
+      break;
+    case Collective::alltoall: alltoall_direct(x, call.blocks()); break;
+    case Collective::reduce: reduce_direct(x, reducer, call.dest, call.source, bytes); break;
     default:
-      return fold_direct(x, reducer, call.dest,
-                         advance(call.source, call.is_scan() ? 0 : mine.offset), bytes,
-                         call.contributors(x.my_pe(), x.n_pes()));
+      combine_anywhere(x, reducer, call.dest, Members{},
+                       advance(call.source, call.is_scan() ? 0 : mine.offset),
+                       Members{call.contributors(x.my_pe(), x.n_pes())}, bytes);
   }
+  x.barrier(whole_team);
 }
 
 template <class X, class R>
@@ -413,6 +416,8 @@ GSHMEM_DEVICE void run_staged(X& x, R reducer, const Call& call) {
   const Range mine{bytes * x.my_pe(), bytes};
   const size_t total = bytes * x.n_pes();
   const bool scatter = call.kind == Collective::reduce_scatter;
+  // The members still compare their calls.
+  if (bytes == 0) return x.barrier(whole_team);
   switch (call.kind) {
     case Collective::broadcast:
       return broadcast_staged(x, call.dest, call.source, bytes, call.root);

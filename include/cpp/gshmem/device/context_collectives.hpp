@@ -3,7 +3,7 @@
 #pragma once
 
 #include <gshmem/device.hpp>
-#include <gshmem/device/collectives.hpp>
+#include <gshmem/device/variable_collectives.hpp>
 
 namespace gshmem {
 namespace detail {
@@ -24,9 +24,9 @@ GSHMEM_DEVICE bool run_reduction(const Handle& handle, Group group, T* dest, con
 
 }  // namespace detail
 
-// A sync completes the group's operations too.
 template <class Group>
 GSHMEM_DEVICE bool DeviceContext::barrier(Group group) const {
+  if (detail::barrier_needs_quiet(handle_)) detail::complete_remote(handle_, group);
   return sync(group);
 }
 
@@ -52,10 +52,13 @@ GSHMEM_DEVICE bool DeviceContext::collectv(Group group, T* dest, size_t capacity
                                            const Same<T>* source, size_t count,
                                            size_t* total) const {
   constexpr size_t size = detail::element_size<T>;
-  if (!detail::place_block(handle_, group, count * size) || !sync(group)) return false;
-  if (total != nullptr) *total = handle_.memory->collect.total / size;
-  return detail::put_block(handle_, group, dest, capacity * size, source, count * size) &&
-         sync(group);
+  const detail::Path path =
+      detail::begin_collectv(handle_, group, dest, capacity * size, source, count * size);
+  if (path == detail::Path::failed) return false;
+  if (total != nullptr) *total = handle_.memory->sizes.total / size;
+  if (path != detail::Path::direct) return true;
+  detail::put_block(handle_, group, dest, source, count * size);
+  return detail::run_sync(handle_, group, detail::PackedCall::of(detail::Collective::collectv));
 }
 
 template <class Group, class T>
@@ -82,7 +85,10 @@ GSHMEM_DEVICE bool DeviceContext::alltoallv(Group group, T* dest, const size_t* 
   const detail::VariableBlocks blocks{
       dest,          dest_offsets,           dest_counts, source, source_offsets,
       source_counts, detail::element_size<T>};
-  return sync(group) && detail::get_blocks(handle_, group, blocks) && sync(group);
+  const detail::Path path = detail::begin_alltoallv(handle_, group, blocks);
+  if (path != detail::Path::direct) return path != detail::Path::failed;
+  return detail::get_blocks(handle_, group, blocks) &&
+         detail::run_sync(handle_, group, detail::PackedCall::of(detail::Collective::alltoallv));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

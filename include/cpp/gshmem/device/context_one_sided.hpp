@@ -197,7 +197,8 @@ GSHMEM_DEVICE void DeviceContext::fence(Group group) const {
 
 template <class Group>
 GSHMEM_DEVICE void DeviceContext::quiet(Group group) const {
-  detail::complete(handle_, group);
+  if (__builtin_expect(handle_.remote != 0, 0)) detail::complete_remote(handle_, group);
+  detail::complete(group);
 }
 
 template <class Group>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <gshmem/detail/algorithms.hpp>
+#include <gshmem/device/barrier.hpp>
 #include <gshmem/device/combine.hpp>
-#include <gshmem/device/fabric.hpp>
 
 /// The packs of each of two arrays that a thread of a reduction keeps in flight.
 #ifndef GSHMEM_REDUCE_DEPTH
@@ -13,56 +13,12 @@
 
 namespace gshmem::detail {
 
-GSHMEM_DEVICE void announce(Link link, int level, unsigned index) {
-  store<Order::relaxed>(&in_global_memory(link.memory)->flags[level][index].epoch, link.epoch + 1);
-}
-
-// A flag lags behind once a meeting has been given up, and epochs wrap around.
-GSHMEM_DEVICE bool has_passed(const Flag* flag, uint64_t epoch) {
-  return static_cast<int64_t>(load<Order::acquire>(&flag->epoch) - epoch) > 0;
-}
-
-// A meeting in a team with members that only the network reaches. The group waits together.
-template <class Group>
-GSHMEM_DEVICE_OUTLINED bool remote_barrier(TeamMemory* team_memory, Group group, int number) {
-  TeamMemory& memory = *in_global_memory(team_memory);
-  Level& level = memory.state.levels[number];
-  group.sync();
-  quiet_remote(&memory.state, group);
-  gather_writes(group);
-  GSHMEM_NO_UNROLL
-  for (int i = static_cast<int>(group.rank()); i < level.size;
-       i += static_cast<int>(group.size())) {
-    if (i == level.index) continue;
-    release_fence();
-    if (level.links[i].memory != nullptr) {
-      announce(level.links[i], number, level.index);
-    } else {
-      constexpr auto set = static_cast<uint8_t>(Atomic::set);
-      ask_host(&memory.state, {address_of(&memory.flags[number][level.index].epoch),
-                               level.links[i].epoch + 1,
-                               0,
-                               {Command::update, 0, sizeof(uint64_t), set, level.pes[i]}});
-    }
-  }
-  auto awaited = static_cast<int>(group.rank());
-  const auto all_have_come = [&] {
-    GSHMEM_NO_UNROLL
-    for (; awaited < level.size; awaited += static_cast<int>(group.size())) {
-      if (awaited == level.index) continue;
-      if (!has_passed(&memory.flags[number][awaited], level.links[awaited].epoch)) return false;
-      ++level.links[awaited].epoch;
-    }
-    return true;
-  };
-  return spin(memory.state, group, awaited < level.size, all_have_come,
-              [&] { return awaited_member(number, awaited); });
-}
-
 template <class Group>
 class GroupExecutor {
  public:
-  GSHMEM_DEVICE GroupExecutor(const Handle& handle, Group group) : handle_(handle), group_(group) {}
+  // `call` is needed only for barriers.
+  GSHMEM_DEVICE GroupExecutor(const Handle& handle, Group group, PackedCall call = {})
+      : handle_(handle), group_(group), call_(call) {}
 
   // False once a wait has given up. The remaining steps then wait no more.
   [[nodiscard]] GSHMEM_DEVICE bool ok() const { return ok_; }
@@ -84,48 +40,26 @@ class GroupExecutor {
   }
   [[nodiscard]] GSHMEM_DEVICE char* stage(int which) const { return handle_.memory->stages[which]; }
   [[nodiscard]] GSHMEM_DEVICE static size_t stage_bytes() { return stage_size; }
-  [[nodiscard]] GSHMEM_DEVICE static bool just_synced() { return false; }
   [[nodiscard]] GSHMEM_DEVICE static bool maps(const void* /*address*/,
                                                const Members& /*members*/) {
     return true;
   }
 
-  // A thread per member tells it of one more meeting, then waits to be told the same.
-  GSHMEM_DEVICE void group_barrier(int level) {
-    if (!ok_) return;
-    if (__builtin_expect(handle_.remote != 0, 0)) {
-      ok_ = remote_barrier(handle_.memory, group_, level);
-      return;
-    }
-    TeamMemory& memory = *in_global_memory(handle_.memory);
-    Link* links = memory.state.levels[level].links;
-    const auto size = static_cast<unsigned>(group_size(level));
-    const auto index = static_cast<unsigned>(group_index(level));
-    const unsigned rank = group_.rank();
-    // Loaded early, so that it arrives while the fence drains.
-    const Link first = rank < size ? links[rank] : Link{};
-    gather_writes(group_);
-    bool met = true;
-    if (rank < size) {
-      release_fence();
-      GSHMEM_NO_UNROLL
-      for (unsigned i = rank; i < size; i += group_.size()) {
-        if (i == index) continue;
-        const Link link = i == rank ? first : links[i];
-        announce(link, level, index);
-      }
-      GSHMEM_NO_UNROLL
-      for (unsigned i = rank; i < size; i += group_.size()) {
-        if (i == index) continue;
-        const uint64_t previous = i == rank ? first.epoch : links[i].epoch;
-        links[i].epoch = previous + 1;
-        const Flag* flag = &memory.flags[level][i];
-        met = met && spin(
-                         handle_, [&] { return has_passed(flag, previous); },
-                         [&] { return awaited_member(level, i); });
-      }
-    }
-    ok_ = group_.all(met);
+  // The first barrier of a call that has not begun the staged path. `places` start with 0 if this
+  // member cannot take the direct one.
+  GSHMEM_DEVICE Path propose(const Places& places) {
+    const Path path = places.at[0] != 0 ? Path::direct : Path::restart;
+    return exchange(whole_team, {call_, path, places_in(call_.kind()), places});
+  }
+
+  GSHMEM_DEVICE void barrier(int level) { exchange(level, {call_, Path::staged, 0, {}}); }
+
+  // Any barrier of the staged path. At the first, others may have proposed the direct one. They
+  // then stage their data, and this waits for them again.
+  GSHMEM_DEVICE void staged_barrier(int level) {
+    const Offer offer{call_, Path::staged, places_in(call_.kind()), {}};
+    GSHMEM_NO_UNROLL
+    while (exchange(level, offer) == Path::restart) continue;
   }
 
   GSHMEM_DEVICE void put(void* dest, const void* source, const Shape& shape, int pe) const {
@@ -166,8 +100,21 @@ class GroupExecutor {
  protected:
   [[nodiscard]] GSHMEM_DEVICE const TeamState& state() const { return handle_.memory->state; }
 
+  // In a tree the merged path travels up and comes back down, so all members get the same.
+  GSHMEM_DEVICE Path exchange(int level, Offer offer) {
+    const int steps = level == whole_team ? barrier_steps(*this) : 1;
+    GSHMEM_NO_UNROLL
+    for (int step = 0; step < steps && ok_; ++step) {
+      const int number = level == whole_team ? barrier_level(step, steps, *this) : level;
+      offer.path = group_barrier(handle_, group_, number, offer);
+      ok_ = offer.path != Path::failed;
+    }
+    return ok_ ? offer.path : Path::failed;
+  }
+
   Handle handle_;
   Group group_;
+  PackedCall call_;
   bool ok_ = true;
 };
 
@@ -178,7 +125,8 @@ class StagingExecutor : public GroupExecutor<Group> {
   using Base = GroupExecutor<Group>;
 
  public:
-  GSHMEM_DEVICE StagingExecutor(const Handle& handle, Group group) : Base(handle, group) {}
+  GSHMEM_DEVICE StagingExecutor(const Handle& handle, Group group, PackedCall call)
+      : Base(handle, group, call) {}
 
   [[nodiscard]] GSHMEM_DEVICE bool maps(const void* /*address*/, const Members& members) const {
     const uintptr_t* bases = this->state().regions[scratch_region].peers;
@@ -189,7 +137,7 @@ class StagingExecutor : public GroupExecutor<Group> {
     return true;
   }
 
-  GSHMEM_DEVICE_OUTLINED void group_barrier(int level) { Base::group_barrier(level); }
+  GSHMEM_DEVICE_OUTLINED void barrier(int level) { Base::staged_barrier(level); }
   GSHMEM_DEVICE_OUTLINED void put(void* dest, const void* source, Shape shape, int pe) const {
     Base::put(dest, source, shape, pe);
   }

@@ -120,13 +120,11 @@ GSHMEM_DEVICE void complete(Group group) {
   group.sync();
 }
 
+// All that this PE's kernels have given to the network.
 template <class Group>
-GSHMEM_DEVICE void complete(const Handle& handle, Group group) {
-  if (__builtin_expect(handle.remote != 0, 0)) {
-    group.sync();
-    quiet_remote(&handle.memory->state, group);
-  }
-  complete(group);
+GSHMEM_DEVICE void complete_remote(const Handle& handle, Group group) {
+  group.sync();
+  quiet_remote(&handle.memory->state, group);
 }
 
 }  // namespace gshmem::detail

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: MIT
-// What kernels and the library both read. All of it is ABI: a change needs a new layout_version,
-// and the library goes on serving the old one from scratch memory of its own.
+// What kernels and the library both read. All of it is ABI, and grows only by appending: see
+// docs/abi.md.
 #pragma once
 
 #include <gshmem/detail/compiler.hpp>
 
 namespace gshmem::detail {
 
-inline constexpr int layout_version = 1;
+// The library serves one version, and every revision of it up to its own. Each addition raises the
+// revision. A kernel's file passes both when it asks for a handle.
+inline constexpr int layout_version = 2;
+inline constexpr int layout_revision = 0;
+inline constexpr int layout_revision_unit = 256;
+inline constexpr int layout_id = layout_revision * layout_revision_unit + layout_version;
 
 inline constexpr int max_radix = 32;
 inline constexpr int max_levels = 32;
@@ -21,7 +26,9 @@ enum class Fault : int32_t {
   does_not_fit,
   sizes_differ,
   not_coherent,
-  route_left_out
+  route_left_out,
+  calls_differ,  // the alarm's address and bytes are two PackedCalls, and its target is of the job
+  null_buffer
 };
 
 // Why the job failed, in pinned memory that all PEs of a node share. The first to claim it writes.
@@ -81,6 +88,7 @@ struct Window {
   const uintptr_t* sizes;
   uint32_t alignment;  // of every member's buffer, up to 16
   uint32_t coherent;
+  uint64_t id;  // the same on every member, and above those of RegionIndex
   const Window* next;
 };
 
@@ -88,21 +96,21 @@ struct MailboxKey;
 struct QueueEntrance;
 struct TeamMemory;
 
-// This PE's end of the channel to one member of its group.
-struct Link {
-  TeamMemory* memory;  // null if it is not mapped
-  uint64_t epoch;      // group barriers so far
-};
-
+// This PE's group on one level of the team's tree.
 struct Level {
-  Link links[max_radix];
-  int32_t pes[max_radix];
+  uint32_t epoch;  // its barriers so far
   int32_t size;
   int32_t index;
+  int32_t pes[max_radix];
+  TeamMemory* peers[max_radix];  // null if it is not mapped
 };
 
-struct alignas(64) Flag {
-  uint64_t epoch;
+inline constexpr int max_places = 3;
+
+// What a member writes to another at a barrier.
+struct alignas(32) Flag {
+  uint64_t call;  // a PackedCall
+  uint64_t places[max_places];
 };
 
 // Payload that all members together can send this PE in one exchange of packets, and the most that
@@ -126,39 +134,48 @@ struct TeamState {
   int32_t radix;
   int32_t n_levels;
   int32_t reaches_top;
+  WatchdogState* watchdog;
+  uint32_t is_direct;  // whether the collective that a stream has begun takes the direct path
   uint32_t packet_epoch;
   Level levels[max_levels];
-  WatchdogState* watchdog;
 };
 
-// A team's share of a PE's GPU memory. Peers write all but `state`.
+// A team's share of a PE's GPU memory. `state` comes last so that it can grow.
 struct TeamMemory {
-  TeamState state;
+  Flag flags[max_levels][max_radix][2];
   struct {
-    uint64_t bytes, offset, total;
-  } collect;
-  Flag flags[max_levels][max_radix];
+    uint64_t own, offset, total;
+  } sizes;  // of a collective in which they differ between members
   alignas(256) uint64_t packets[2][packet_budget / 4];
   alignas(256) char stages[2][stage_size];
+  TeamState state;
 };
 
 // What a kernel gets by value. It repeats what the fast paths need, which saves them a load.
 struct Handle {
   TeamMemory* memory;
   Region heap;  // or a window. If the GPU heap came later: no bytes, but a table that can be read
-  size_t
-      plain_bytes;  // those of `heap` if it is coherent, aligned and the GPU's to update, or else 0
+  // The bytes of `heap` if it is coherent, aligned and the GPU's to update, or else 0.
+  size_t plain_bytes;
   int32_t my_pe;
   int32_t n_pes;
-  uint16_t flat;          // one group, all of it mapped
-  uint16_t remote;        // some member is not mapped
-  uint32_t packet_bytes;  // the most that a member sends another as packets; 0 unless flat
+  uint8_t flat;           // one group, all of it mapped
+  uint8_t remote;         // some member is not mapped
+  uint16_t networked;     // some PE of the job is not mapped
+  uint16_t heap_id;       // a RegionIndex, or the window's id
+  uint16_t packet_bytes;  // the most that a member sends another as packets; 0 unless flat
 };
 
-struct WindowHandle {
-  Handle handle;
-  Span own;
+struct WindowRange {
+  uintptr_t own_base;
+  size_t own_bytes;
   uintptr_t beyond;
+};
+
+// `handle` comes last so that it can grow.
+struct WindowHandle {
+  WindowRange range;
+  Handle handle;
 };
 
 }  // namespace gshmem::detail

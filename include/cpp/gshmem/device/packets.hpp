@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-// Small collectives of a flat team, without a fence or a meeting: each 8-byte word carries 4 bytes
+// Small collectives of a flat team, without a fence or a barrier: each 8-byte word carries 4 bytes
 // of data beside the number of the exchange, so whoever sees the number has the data.
 //
-// Every PE hears from every other in each exchange, so none gets more than one ahead, and two
-// buffers used in turn are never overwritten unread.
+// The thread that has the first bytes also sets and polls the flags of a barrier, which compares
+// the members' calls. So every PE hears from every other, none gets more than one exchange ahead,
+// and two buffers that alternate are never overwritten unread.
 #pragma once
 
 #include <gshmem/device/executor.hpp>
@@ -11,33 +12,37 @@
 namespace gshmem::detail {
 
 // The payload of a slot: 32 packs are interleaved word by word, so that a wave's accesses coalesce.
-GSHMEM_HOST_DEVICE constexpr uint32_t packet_slot_bytes(int n_pes) {
-  return static_cast<uint32_t>(smaller(packet_limit, packet_budget / n_pes / 512 * 512));
+GSHMEM_HOST_DEVICE constexpr uint16_t packet_slot_bytes(int n_pes) {
+  return static_cast<uint16_t>(smaller(packet_limit, packet_budget / n_pes / 512 * 512));
 }
 
 GSHMEM_HOST_DEVICE bool fits_packets(const Handle& handle, const Call& call) {
-  return !call.strided && call.shape.count <= handle.packet_bytes;
+  return !call.strided && call.shape.count != 0 && call.shape.count <= handle.packet_bytes;
 }
 
 template <class Group>
 class PacketExchange {
  public:
-  GSHMEM_DEVICE PacketExchange(const Handle& handle, Group group)
-      : handle_(handle), group_(group), memory_(*in_global_memory(handle.memory)) {}
+  GSHMEM_DEVICE PacketExchange(const Handle& handle, Group group, PackedCall call)
+      : handle_(handle), group_(group), memory_(*in_global_memory(handle.memory)), call_(call) {}
 
   template <class R>
   GSHMEM_DEVICE bool run(R reducer, const Call& call) {
     group_.sync();
     epoch_ = memory_.state.packet_epoch + 1;
+    const uint32_t barriers = memory_.state.levels[0].epoch;
+    call_ = call_.stamped(barriers, Path::staged);
     if (!call.reduces() || !try_by_elements(reducer, call)) exchange_packs(reducer, call);
     if (!group_.all(ok_)) return false;
-    if (__builtin_expect(epoch_ == UINT32_MAX, 0)) return restart_epochs(handle_, group_);
-    if (group_.rank() == 0) memory_.state.packet_epoch = epoch_;
-    return true;
+    if (group_.rank() == 0) {
+      memory_.state.packet_epoch = epoch_;
+      memory_.state.levels[0].epoch = barriers + 1;
+    }
+    return __builtin_expect(epoch_ != UINT32_MAX, 1) || restart_epochs(handle_, group_);
   }
 
  private:
-  static constexpr int heard_at_once = 4;
+  static constexpr int polled_at_once = 4;
 
   template <class R>
   GSHMEM_DEVICE void exchange_packs(R reducer, const Call& call) {
@@ -56,8 +61,8 @@ class PacketExchange {
     }
   }
 
-  // With few elements, a thread for each has less to do, and can listen to several PEs at once. The
-  // packets are the same as for packs, so PEs may differ in the way that they take.
+  // A small reduction gives each element a thread, which polls four peers concurrently. The packets
+  // are the same as for packs, so PEs need not make the same choice.
   template <class T, Op op>
   GSHMEM_DEVICE bool try_by_elements(Reducer<T, op> reducer, const Call& call) {
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
@@ -86,40 +91,43 @@ class PacketExchange {
     for (int distance = 1; distance < handle_.n_pes; ++distance) {
       const int pe = pe_ahead(distance);
       const auto term = call.scatters() ? read_words<Width>(outgoing(call, pe, at)) : own;
-      uint64_t* slot = words(memory_of(pe), handle_.my_pe, at);
+      uint64_t* slot = open_packet(pe, at);
       GSHMEM_UNROLL
       for (size_t w = 0; w < Width; ++w) store<Order::relaxed>(slot + 32 * w, stamped(term.at[w]));
     }
     return own;
   }
 
-  // The terms of the PEs from `first` on. Each look is one trip to the cache for all of them.
+  // The terms of the PEs from `first` on. Each poll is one trip to the cache for all of them.
   template <size_t Width>
-  GSHMEM_DEVICE void receive_elements(Words<Width> (&terms)[heard_at_once], int first, unsigned at,
+  GSHMEM_DEVICE void receive_elements(Words<Width> (&terms)[polled_at_once], int first, unsigned at,
                                       const Words<Width>& own) {
-    uint64_t seen[heard_at_once][Width] = {};
-    const auto first_missing = [&] {
-      int missing = heard_at_once;
-      GSHMEM_UNROLL
-      for (int k = heard_at_once - 1; k >= 0; --k) {
-        if (seen[k][0] >> 32 != epoch_ || seen[k][Width - 1] >> 32 != epoch_) missing = k;
-      }
-      return missing;
-    };
+    uint64_t seen[polled_at_once][Width] = {};
+    int missing = 0;
     const auto arrived = [&] {
+      uint64_t calls[polled_at_once];
       GSHMEM_UNROLL
-      for (size_t i = 0; i < heard_at_once * Width; ++i) {
-        const size_t w = i % Width;
-        const int pe = first + static_cast<int>(i / Width);
-        seen[i / Width][w] = pe < handle_.n_pes && pe != handle_.my_pe
-                                 ? load<Order::relaxed>(words(memory_, pe, at) + 32 * w)
-                                 : stamped(own.at[w]);
+      for (int k = 0; k < polled_at_once; ++k) {
+        const int pe = first + k;
+        const bool is_peer = pe < handle_.n_pes && pe != handle_.my_pe;
+        calls[k] = is_peer ? call_of(pe, at) : call_.bits;
+        GSHMEM_UNROLL
+        for (size_t w = 0; w < Width; ++w) {
+          seen[k][w] =
+              is_peer ? load<Order::relaxed>(words(memory_, pe, at) + 32 * w) : stamped(own.at[w]);
+        }
       }
-      return first_missing() == heard_at_once;
+      missing = polled_at_once;
+      GSHMEM_UNROLL
+      for (int k = polled_at_once - 1; k >= 0; --k) {
+        const bool is_whole = seen[k][0] >> 32 == epoch_ && seen[k][Width - 1] >> 32 == epoch_;
+        if (!is_whole || calls[k] != call_.bits) missing = k;
+      }
+      return missing == polled_at_once;
     };
-    ok_ = spin(handle_, arrived, [&] { return awaited_member(0, first + first_missing()); });
+    ok_ = spin(handle_, arrived, [&] { return check_member(&memory_, 0, first + missing, call_); });
     GSHMEM_UNROLL
-    for (size_t i = 0; i < heard_at_once * Width; ++i) {
+    for (size_t i = 0; i < polled_at_once * Width; ++i) {
       terms[i / Width].at[i % Width] = static_cast<uint32_t>(seen[i / Width][i % Width]);
     }
   }
@@ -130,11 +138,11 @@ class PacketExchange {
     const int contributors = call.contributors(handle_.my_pe, handle_.n_pes);
     T sum = identity<op, T>();
     GSHMEM_NO_UNROLL
-    for (int first = 0; first < handle_.n_pes && ok_; first += heard_at_once) {
-      Words<Width> terms[heard_at_once];
+    for (int first = 0; first < handle_.n_pes && ok_; first += polled_at_once) {
+      Words<Width> terms[polled_at_once];
       receive_elements(terms, first, at, own);
       GSHMEM_UNROLL
-      for (int k = 0; k < heard_at_once; ++k) {
+      for (int k = 0; k < polled_at_once; ++k) {
         const auto term = bit_cast<T>(terms[k]);
         if (first + k < contributors) sum = first + k == 0 ? term : apply<op>(sum, term);
       }
@@ -155,13 +163,21 @@ class PacketExchange {
     return sum < handle_.n_pes ? sum : sum - handle_.n_pes;
   }
 
-  [[nodiscard]] GSHMEM_DEVICE TeamMemory& memory_of(int pe) const {
-    return *in_global_memory(memory_.state.levels[0].links[pe].memory);
+  // Where this PE's bytes from offset `at` go on `pe`. With the first, it sends the call.
+  [[nodiscard]] GSHMEM_DEVICE uint64_t* open_packet(int pe, unsigned at) const {
+    TeamMemory& peer = *in_global_memory(memory_.state.levels[0].peers[pe]);
+    if (at == 0) store<Order::relaxed>(&flag_in(peer, 0, handle_.my_pe, call_).call, call_.bits);
+    return words(peer, handle_.my_pe, at);
   }
 
-  // A word left from long ago must not pass for a new one when the numbers come round again.
-  GSHMEM_DEVICE static bool restart_epochs(const Handle& handle, Group group) {
-    GroupExecutor<Group> x(handle, group);
+  // What `pe` has sent as its call. One thread's look is enough.
+  [[nodiscard]] GSHMEM_DEVICE uint64_t call_of(int pe, unsigned at) const {
+    return at == 0 ? load<Order::relaxed>(&flag_in(memory_, 0, pe, call_).call) : call_.bits;
+  }
+
+  // A stale word must not pass for a new one when the epochs wrap around.
+  GSHMEM_DEVICE_OUTLINED static bool restart_epochs(Handle handle, Group group) {
+    GroupExecutor<Group> x(handle, group, PackedCall::of(Collective::barrier));
     TeamMemory& memory = *handle.memory;
     GSHMEM_NO_UNROLL
     for (size_t i = group.rank(); i < packet_budget / 4; i += group.size()) {
@@ -169,18 +185,13 @@ class PacketExchange {
       memory.packets[1][i] = 0;
     }
     if (group.rank() == 0) memory.state.packet_epoch = 0;
-    x.group_barrier(0);
+    x.barrier(0);
     return x.ok();
   }
 
   // What this PE has for `pe`, from offset `at`.
   [[nodiscard]] GSHMEM_DEVICE static const char* outgoing(const Call& call, int pe, unsigned at) {
     return advance(call.source, (call.scatters() ? pe * call.shape.count : 0) + at);
-  }
-
-  // In a broadcast, all but the root send one empty word.
-  [[nodiscard]] GSHMEM_DEVICE static bool is_silent(const Call& call, int pe) {
-    return call.kind == Collective::broadcast && pe != call.root;
   }
 
   [[nodiscard]] GSHMEM_DEVICE uint64_t* words(TeamMemory& memory, int sender, unsigned at) const {
@@ -190,7 +201,7 @@ class PacketExchange {
   }
 
   GSHMEM_DEVICE void send(const Call& call, unsigned at, unsigned bytes) const {
-    const bool silent = is_silent(call, handle_.my_pe);
+    const bool silent = !call.reads_source(handle_.my_pe);
     if (silent && at != 0) return;
     Pack pack{};
     GSHMEM_NO_UNROLL
@@ -199,10 +210,10 @@ class PacketExchange {
       if (!silent && (distance == 1 || call.scatters())) {
         pack = read_pack(outgoing(call, pe, at), bytes);
       }
-      uint64_t* slot = words(memory_of(pe), handle_.my_pe, at);
+      uint64_t* slot = open_packet(pe, at);
       GSHMEM_UNROLL
       for (size_t w = 0; w < 4; ++w) {
-        if (4 * w >= (silent ? 1 : bytes)) continue;
+        if (silent || 4 * w >= bytes) continue;
         store<Order::relaxed>(slot + 32 * w, stamped(pack.words[w]));
       }
     }
@@ -214,15 +225,16 @@ class PacketExchange {
     const uint64_t expected = stamped(0);
     uint64_t seen[4] = {};
     const auto arrived = [&] {
+      const uint64_t their_call = call_of(pe, at);
       uint64_t differences = 0;
       GSHMEM_UNROLL
       for (size_t w = 0; w < 4; ++w) {
         seen[w] = 4 * w < bytes ? load<Order::relaxed>(slot + 32 * w) : expected;
         differences |= seen[w] ^ expected;
       }
-      return differences >> 32 == 0;
+      return differences >> 32 == 0 && their_call == call_.bits;
     };
-    ok_ = spin(handle_, arrived, [&] { return awaited_member(0, pe); }) && ok_;
+    ok_ = spin(handle_, arrived, [&] { return check_member(&memory_, 0, pe, call_); }) && ok_;
     return {{static_cast<uint32_t>(seen[0]), static_cast<uint32_t>(seen[1]),
              static_cast<uint32_t>(seen[2]), static_cast<uint32_t>(seen[3])}};
   }
@@ -245,9 +257,9 @@ class PacketExchange {
     for (int distance = 0; distance < handle_.n_pes; ++distance) {
       // This PE's own block comes first: the others are still on their way.
       const int pe = handle_.my_pe - distance + (distance > handle_.my_pe ? handle_.n_pes : 0);
-      const bool silent = is_silent(call, pe);
+      const bool silent = !call.reads_source(pe);
       if (silent && (at != 0 || distance == 0)) continue;
-      const Pack pack = receive(call, pe, at, silent ? 1 : bytes);
+      const Pack pack = receive(call, pe, at, silent ? 0 : bytes);
       if (silent) continue;
       const size_t block = call.kind == Collective::broadcast ? 0 : pe * call.shape.count;
       write_pack(advance(call.dest, block + at), pack, bytes);
@@ -257,6 +269,7 @@ class PacketExchange {
   Handle handle_;
   Group group_;
   TeamMemory& memory_;
+  PackedCall call_;
   uint32_t epoch_ = 0;
   bool ok_ = true;
 };

@@ -33,7 +33,12 @@ struct Symmetric {
   const uintptr_t* peers;
   uintptr_t offset;
   const Window* window = nullptr;
+  uint64_t id = 0;
 
+  // Whether collectives can work on the members' copies in place.
+  [[nodiscard]] GSHMEM_DEVICE bool is_plain() const {
+    return window == nullptr ? peers != nullptr : window->coherent != 0 && window->alignment == 16;
+  }
   [[nodiscard]] GSHMEM_DEVICE bool is_coarse() const {
     return window != nullptr && window->coherent == 0;
   }
@@ -44,13 +49,16 @@ struct Symmetric {
 
 GSHMEM_DEVICE Symmetric find_in_any_region(const TeamState& state, const void* address) {
   GSHMEM_NO_UNROLL
-  for (const Region& region : state.regions) {
-    if (contains(region, address)) return {region.peers, address_of(address) - region.base};
+  for (unsigned id = 0; id < region_count; ++id) {
+    const Region& region = state.regions[id];
+    if (!contains(region, address)) continue;
+    return {region.peers, address_of(address) - region.base, nullptr, id};
   }
   GSHMEM_NO_UNROLL
   for (const Window* window = state.windows; window != nullptr; window = window->next) {
     const Span span = contains(window->own, address) ? window->own : window->beyond;
-    if (contains(span, address)) return {window->peers, address_of(address) - span.base, window};
+    if (!contains(span, address)) continue;
+    return {window->peers, address_of(address) - span.base, window, window->id};
   }
   return {nullptr, 0};
 }
@@ -63,12 +71,19 @@ GSHMEM_DEVICE Symmetric find_symmetric(const Handle& handle, const void* address
   return find_in_any_region(handle.memory->state, address);
 }
 
-// Whether collectives can work on the members' copies in place.
 GSHMEM_DEVICE bool is_plain(const Handle& handle, const void* address) {
-  if (__builtin_expect(in_plain_heap(handle, address), 1)) return true;
+  return __builtin_expect(in_plain_heap(handle, address), 1) ||
+         find_in_any_region(handle.memory->state, address).is_plain();
+}
+
+// A code for a plain address that is the same on every member, or 0 for any other address.
+GSHMEM_DEVICE uint64_t place_of(const Handle& handle, const void* address) {
+  constexpr int id_shift = 48;
+  if (__builtin_expect(in_plain_heap(handle, address), 1)) {
+    return (handle.heap_id + uint64_t{1}) << id_shift | (address_of(address) - handle.heap.base);
+  }
   const Symmetric found = find_in_any_region(handle.memory->state, address);
-  if (found.window == nullptr) return found.peers != nullptr;
-  return found.window->coherent != 0 && found.window->alignment == 16;
+  return found.is_plain() ? (found.id + 1) << id_shift | found.offset : 0;
 }
 
 // False, and the job has failed, unless member `pe` has the bytes with that alignment.

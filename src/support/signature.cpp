@@ -1,5 +1,6 @@
-#include "collective/signature.hpp"
+#include "support/signature.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "support/elements.hpp"
@@ -14,14 +15,14 @@ struct Meaning {
   const char* extra = "";
 };
 
-constexpr const char* bytes = "the size in bytes";
-constexpr const char* space = "the space";
-constexpr const char* block = "the block's offset in its heap";
+constexpr const char* in_bytes = "the size in bytes";
+constexpr const char* the_space = "the space";
+constexpr const char* block_offset = "the block's offset in its heap";
 
 constexpr auto meanings = std::to_array<Meaning>({
-    {"gshmem_broadcast", bytes, "the root"},
-    {"gshmem_collect", bytes},
-    {"gshmem_alltoall", bytes},
+    {"gshmem_broadcast", in_bytes, "the root"},
+    {"gshmem_collect", in_bytes},
+    {"gshmem_alltoall", in_bytes},
     {"gshmem_reduce"},
     {"gshmem_reduce_scatter"},
     {"gshmem_inclusive_scan"},
@@ -31,11 +32,11 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"gshmem_alltoallv"},
     {"gshmem_barrier"},
     {"gshmem_sync"},
-    {"gshmem_malloc", bytes, space},
-    {"gshmem_calloc", bytes, space},
-    {"gshmem_aligned_alloc", bytes, space, "the alignment"},
-    {"gshmem_realloc", bytes, space, block},
-    {"gshmem_free", bytes, space, block},
+    {"gshmem_malloc", in_bytes, the_space},
+    {"gshmem_calloc", in_bytes, the_space},
+    {"gshmem_aligned_alloc", in_bytes, the_space, "the alignment"},
+    {"gshmem_realloc", in_bytes, the_space, block_offset},
+    {"gshmem_free", in_bytes, the_space, block_offset},
     {"gshmem_team_split_strided", "the size", "the start", "the stride"},
     {"gshmem_team_split_2d", "the width"},
     {"gshmem_team_split"},
@@ -47,9 +48,27 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"gshmem_finalize"},
     {"another collective"},
 });
+static_assert(static_cast<int>(Operation::barrier) ==
+              static_cast<int>(detail::Collective::barrier));
 static_assert(meanings.size() == static_cast<size_t>(Operation::disputed));
 
 }  // namespace
+
+Signature signature_of(detail::PackedCall call) {
+  Signature signature{.operation = static_cast<Operation>(call.kind()), .size = call.bytes()};
+  if (signature.operation == Operation::broadcast) {
+    signature.number = static_cast<int32_t>(call.argument());
+  } else if (signature.operation == Operation::alltoall_strided) {
+    signature.extra = call.argument();
+    signature.size /= std::max<uint64_t>(signature.extra, 1);
+  } else if (signature.operation >= Operation::reduce &&
+             signature.operation <= Operation::exclusive_scan) {
+    signature.type = call.argument() >> detail::PackedCall::op_bits;
+    signature.op = call.argument() % (1U << detail::PackedCall::op_bits);
+    signature.size /= size_of(gshmem_type_t{signature.type});
+  }
+  return signature;
+}
 
 const char* name_of(Operation operation) {
   return meanings.at(static_cast<size_t>(operation)).call;
@@ -73,12 +92,12 @@ std::string describe_difference(const Signature& a, int pe_of_a, const Signature
   if (a.size != b.size) return contrast(meaning.size, [](auto of) { return of.size; });
   if (a.extra != b.extra) {
     return contrast(meaning.extra, [&](auto of) {
-      const bool none = meaning.extra == block && of.extra == UINT64_MAX;
+      const bool none = meaning.extra == block_offset && of.extra == UINT64_MAX;
       return none ? "none (NULL)" : concat(static_cast<int64_t>(of.extra));
     });
   }
   return contrast(meaning.number, [&](auto of) {
-    return meaning.number == space ? name_of(gshmem_space_t{of.number}) : concat(of.number);
+    return meaning.number == the_space ? name_of(gshmem_space_t{of.number}) : concat(of.number);
   });
 }
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <gshmem/detail/signature.hpp>
 #include <string>
 
 namespace gshmem::impl {
 
 enum class Operation : uint16_t {
-  // These seven are in the order of detail::Collective.
+  // Up to the barrier, these are in the order of detail::Collective.
   broadcast,
   collect,
   alltoall,
@@ -15,11 +16,11 @@ enum class Operation : uint16_t {
   reduce_scatter,
   inclusive_scan,
   exclusive_scan,
-
   alltoall_strided,
   collectv,
   alltoallv,
   barrier,
+
   sync,
   malloc,
   calloc,
@@ -51,6 +52,9 @@ struct Signature {
 
   bool operator==(const Signature&) const = default;
 };
+
+// The call of a stream or a kernel.
+Signature signature_of(detail::PackedCall call);
 
 // Such as "gshmem_barrier".
 const char* name_of(Operation operation);
