@@ -10,6 +10,7 @@ include(GshmemBuild)
 include(GshmemGpu)
 include(GshmemMpi)
 include(GshmemFortran)
+include(GshmemPrecompile)
 
 # Holds the GPU driver that stands in for a real one in tests.
 set(GSHMEM_TEST_PLUGIN_DIR ${PROJECT_BINARY_DIR}/test-plugins)
@@ -30,4 +31,5 @@ if(GSHMEM_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
+gshmem_precompile_headers(gshmem-headers)
 gshmem_print_parts()

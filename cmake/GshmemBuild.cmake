@@ -5,6 +5,7 @@ option(GSHMEM_BUILD_TESTS "Build the tests, the examples and the benchmarks of o
        ${PROJECT_IS_TOP_LEVEL})
 option(GSHMEM_WERROR "Treat compiler warnings as errors" OFF)
 option(GSHMEM_UNITY_BUILD "Compile the files of each layer together, in half the time" OFF)
+option(GSHMEM_QUICK_BUILD "Precompile the standard headers, and optimize the tests less" OFF)
 set(GSHMEM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize= (address,undefined or thread)")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -29,6 +30,10 @@ find_package(PkgConfig QUIET)
 
 set(warnings -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${GSHMEM_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
+if(GSHMEM_QUICK_BUILD) # programs then share a precompiled header with libraries
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fPIC>
+                      $<$<COMPILE_LANGUAGE:CXX>:-Wno-error=invalid-pch>)
+endif()
 if(GSHMEM_SANITIZE)
   # The vptr check needs a descriptor, and so misfires in the tests that use them all up.
   set(sanitize -fsanitize=${GSHMEM_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all

@@ -23,10 +23,10 @@ test     ninja-build       ninja
 test     libcmocka-dev
 interop  mpich             mpiexec.mpich
 interop  libmpich-dev
-interop  iproute2          ip
-interop  mandoc            mandoc
-interop  abigail-tools     abidiff
 interop  clang             clang clang-19
+checks   iproute2          ip
+checks   mandoc            mandoc
+checks   abigail-tools     abidiff
 lab      qemu-system-x86
 lab      busybox-static
 lab      kmod

@@ -7,6 +7,26 @@ if(NOT CMOCKA_FOUND)
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+option(GSHMEM_LONG_TESTS "Build the tests of verbs and gda, and the stress tests" ON)
+if(GSHMEM_QUICK_BUILD)
+  add_compile_options(-O1)
+endif()
+
+# Whether a test gets the label long. A plain scripts/test leaves those out, to stay under 7 minutes
+# on 2 cores from a cold start. Most repeat a quick test on another route or with more PEs.
+function(gshmem_is_long_test result name)
+  set(quick_routes "^route[.](mixed[.]|load-store[.]|start$)|[.]invariants$|[.]example[.]")
+  set(long
+    "[.](8|16)(-pes|$)" "[.]radix-" "[.]deep" mpich
+    "^device[.](collectives[.][25]|without-peer-access)"
+    "^install[.](headers|subproject|plugin_source)" "^fortran[.]installed[.](flang|stencil)"
+    abi.changes bootstrap.no_interface faults.openmpi manual.omissions)
+  list(JOIN long "|" long)
+  set(${result} FALSE PARENT_SCOPE)
+  if(name MATCHES "${long}" OR (name MATCHES "^route[.]" AND NOT name MATCHES "${quick_routes}"))
+    set(${result} TRUE PARENT_SCOPE)
+  endif()
+endfunction()
 
 # gshmem_add_test_program(NAME SOURCES file... [USES target...]): the program test-NAME.
 function(gshmem_add_test_program name)
@@ -29,13 +49,17 @@ function(gshmem_add_test name)
   if(arg_PES)
     set(launcher ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gshmem-run> -n ${arg_PES})
   endif()
-  add_test(NAME ${name} COMMAND ${launcher} ${program} ${arg_COMMAND})
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/harness/run_test.sh
+                                ${launcher} ${program} ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES
     FAIL_REGULAR_EXPRESSION "the program did not ask why"
-    TIMEOUT 180 SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENV}" LABELS "${arg_LABELS}")
-  # A label names hardware. Under MPS, one test's fault would be that of all that run beside it.
+    TIMEOUT 180 SKIP_RETURN_CODE 77 ENVIRONMENT "${arg_ENV}")
+  gshmem_is_long_test(is_long ${name})
+  # LABELS name hardware. Under MPS, one test's fault would be that of all that run beside it.
   if(arg_LABELS)
-    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK hardware)
+    set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" RESOURCE_LOCK hardware)
+  elseif(is_long)
+    set_tests_properties(${name} PROPERTIES LABELS long)
   endif()
 endfunction()
 
@@ -61,13 +85,17 @@ add_subdirectory(launcher)
 add_subdirectory(fortran)
 add_subdirectory(routes)
 add_subdirectory(faults)
-add_subdirectory(verbs)
-add_subdirectory(gda)
 add_subdirectory(info)
 add_subdirectory(install)
 add_subdirectory(openshmem)
 add_subdirectory(rocshmem)
 add_subdirectory(manual)
 add_subdirectory(abi)
-add_subdirectory(stress)
 add_subdirectory(fuzz)
+if(GSHMEM_LONG_TESTS)
+  add_subdirectory(verbs)
+  add_subdirectory(gda)
+  add_subdirectory(stress)
+endif()
+
+gshmem_precompile_headers(test-headers)
