@@ -5,18 +5,18 @@
 
 using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 
-struct gshmem_ipc_event : IpcEvent {
-  using IpcEvent::IpcEvent;
-};
-
 namespace {
+
+struct HeldEvent {
+  IpcEvent event;
+  OwnHandle<HeldEvent> handle{*this};
+};
+GSHMEM_HANDLE(gshmem_ipc_event_t, HeldEvent, "the event", " was destroyed")
 
 HandleContents received(const void* handle, size_t bytes, HandleContents::Kind kind) {
   check_not_null(handle, "handle");
   return HandleContents::read({static_cast<const std::byte*>(handle), bytes}, kind);
 }
-
-const IpcEvent& event_of(gshmem_ipc_event_t event) { return result(event, "the event"); }
 
 }  // namespace
 
@@ -59,14 +59,14 @@ gshmem_status_t gshmem_ipc_forget(gshmem_team_t team) {
 gshmem_status_t gshmem_ipc_event_create(gshmem_ipc_event_t* event) {
   return enter(__func__, Log(), [&] {
     result(event, "event") = nullptr;
-    *event = new gshmem_ipc_event(current_gpu());
+    *event = wrap(new HeldEvent{IpcEvent(current_gpu())});
   });
 }
 
 gshmem_status_t gshmem_ipc_event_export(gshmem_ipc_event_t event, gshmem_ipc_handle_t* handle) {
   return enter(__func__, Log(), [&] {
     result(handle, "handle") = {};
-    *handle = event_of(event).handle();
+    *handle = object_of(event).event.handle();
   });
 }
 
@@ -75,19 +75,20 @@ gshmem_status_t gshmem_ipc_event_import(const void* handle, size_t handle_bytes,
   return enter(__func__, Log(), [&] {
     result(event, "event") = nullptr;
     const HandleContents contents = received(handle, handle_bytes, HandleContents::event);
-    *event = new gshmem_ipc_event(current_gpu(), contents);
+    *event = wrap(new HeldEvent{IpcEvent(current_gpu(), contents)});
   });
 }
 
 gshmem_status_t gshmem_ipc_event_record(gshmem_ipc_event_t event, gshmem_stream_t stream) {
-  return enter(__func__, Log(), [&] { event_of(event).record(stream); });
+  return enter(__func__, Log(), [&] { object_of(event).event.record(stream); });
 }
 
 gshmem_status_t gshmem_ipc_event_wait_on_stream(gshmem_ipc_event_t event, gshmem_stream_t stream) {
-  return enter(__func__, Log(), [&] { event_of(event).wait(stream); });
+  return enter(__func__, Log(), [&] { object_of(event).event.wait(stream); });
 }
 
 gshmem_status_t gshmem_ipc_event_destroy(gshmem_ipc_event_t event) {
-  delete event;
-  return GSHMEM_OK;
+  return enter(__func__, Log(), [&] {
+    if (event != nullptr) delete &object_of(event);
+  });
 }

@@ -82,11 +82,25 @@ void bad_events_and_their_handles_are_refused(void** /*state*/) {
   assert_ok(gshmem_ipc_event_destroy(nullptr));
 }
 
+void a_destroyed_event_is_refused(void** /*state*/) {
+  gshmem_ipc_event_t event = nullptr;
+  assert_ok(gshmem_ipc_event_create(&event));
+  assert_ok(gshmem_ipc_event_destroy(event));
+  const IpcEvent successor;
+  gshmem_ipc_handle_t handle{};
+  assert_fails(GSHMEM_ERR_ARGUMENT, "was destroyed", gshmem_ipc_event_export(event, &handle));
+  assert_fails(GSHMEM_ERR_ARGUMENT, "was destroyed", gshmem_ipc_event_record(event, nullptr));
+  assert_fails(GSHMEM_ERR_ARGUMENT, "was destroyed",
+               gshmem_ipc_event_wait_on_stream(event, nullptr));
+  assert_fails(GSHMEM_ERR_ARGUMENT, "was destroyed", gshmem_ipc_event_destroy(event));
+}
+
 }  // namespace
 
 void run_event_tests() {
   const CMUnitTest tests[] = {cmocka_unit_test(a_stream_waits_for_that_of_another_process),
                               cmocka_unit_test(an_event_works_in_the_process_that_made_it),
+                              cmocka_unit_test(a_destroyed_event_is_refused),
                               cmocka_unit_test(bad_events_and_their_handles_are_refused)};
   run_job_tests(tests);
 }
