@@ -1,7 +1,10 @@
 // Sharing the application's own GPU buffers, and interprocess events.
+#include <map>
+#include <mutex>
+
 #include "api/entry.hpp"
-#include "memory/ipc_event.hpp"
-#include "memory/ipc_process.hpp"
+#include "gpu/loader.hpp"
+#include "memory/ipc.hpp"
 
 using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 
@@ -12,6 +15,46 @@ struct HeldEvent {
   OwnHandle<HeldEvent> handle{*this};
 };
 GSHMEM_HANDLE(gshmem_ipc_event_t, HeldEvent, "the event", " was destroyed")
+
+// What the calls that need no job keep for the whole process.
+struct IpcState {
+  std::mutex mutex;
+  std::unique_ptr<Driver> driver;
+  std::multimap<const void*, Import> imports;
+};
+
+// Never destroyed: the runtime may be gone before this library's exit handlers run.
+IpcState& ipc_state() {
+  static auto* state = new IpcState;
+  return *state;
+}
+
+// The calling thread's current GPU. The first success settles the driver.
+Sharing& current_gpu() {
+  const std::scoped_lock lock(ipc_state().mutex);
+  std::unique_ptr<Driver>& driver = ipc_state().driver;
+  if (!driver) driver = open_driver(read_settings(""));
+  return driver->sharing(driver->current_device());
+}
+
+char* open_import(const HandleContents& handle) {
+  Import range(current_gpu(), handle);
+  char* address = range.address();
+  const std::scoped_lock lock(ipc_state().mutex);
+  ipc_state().imports.emplace(address, std::move(range));
+  return address;
+}
+
+void close_import(const void* address) {
+  decltype(IpcState::imports)::node_type closed;  // after the lock has been released
+  const std::scoped_lock lock(ipc_state().mutex);
+  // The oldest goes first: its mapping may have ended early, and left the address to a later one.
+  const auto [oldest, end] = ipc_state().imports.equal_range(address);
+  if (oldest == end) {
+    fail(GSHMEM_ERR_ARGUMENT, address, " is no open address from gshmem_ipc_import()");
+  }
+  closed = ipc_state().imports.extract(oldest);
+}
 
 HandleContents received(const void* handle, size_t bytes, HandleContents::Kind kind) {
   check_not_null(handle, "handle");

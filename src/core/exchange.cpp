@@ -95,7 +95,7 @@ void Exchange::gather_names(size_t count, const Outcome& named) {
     team_.collectives().agree(signature, named);
     return team_.collectives().allgather_bytes(my_names_.data(), names_.data(), bytes);
   }
-  // Each member has every other's header, so nothing need be folded.
+  // Each member has every other's header, so nothing is reduced.
   Header header;
   header.signature = signature;
   std::memcpy(header.payload, my_names_.data(), bytes);

@@ -1,7 +1,7 @@
 // A team's exchange of the addresses of its members' own GPU buffers.
 //
 // Every member keeps the same list of each member's known allocations, and changes it only in steps
-// that all take. So one round of short names tells all of them alike whether handles must follow.
+// that all take. So after one round of allocation ids, all agree whether handles must follow.
 #pragma once
 
 #include <optional>
@@ -24,7 +24,7 @@ class Exchange {
   void forget();
 
  private:
-  // As its owner knows it. Zeros stand for none.
+  // The owner's allocation id and address. Zeros stand for no buffer.
   struct BufferName {
     uint64_t allocation = 0;
     uintptr_t address = 0;

@@ -1,5 +1,5 @@
-// What the library needs to share GPU memory and events between processes. Calls fail by throwing
-// an Error, are thread-safe, and leave the thread's current device as it was. C++17.
+// What the library needs to share GPU memory and events between processes. The rules of
+// driver.hpp hold. C++17.
 #pragma once
 
 #include <gshmem.h>

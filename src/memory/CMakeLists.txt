@@ -2,7 +2,7 @@ gshmem_add_layer(memory
   SOURCES allocator.cpp backing.cpp gpu_backing.cpp gpu_memory.cpp headroom.cpp heap.cpp region.cpp scratch.cpp
           shared_memory.cpp shared_pages.cpp
           pages/stop_the_world.cpp pages/fork.cpp pages/mappings.cpp pages/moves.cpp
-          ipc.cpp ipc_event.cpp ipc_handle.cpp ipc_probe.cpp ipc_process.cpp
+          ipc.cpp ipc_event.cpp ipc_handle.cpp
           window_memory.cpp
   USES gshmem_bootstrap gshmem_gpu)
 # A stress test links its own builds of these in their place.

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 
-#include "memory/ipc_probe.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::impl {
@@ -21,6 +20,59 @@ namespace {
 
 using detail::address_of;
 using Mapping = Import::Mapping;
+
+// A driver may advertise peer access that an IOMMU or a PCIe switch then breaks. The application's
+// memory cannot show that, since its contents are unknown and not ours to change. So each handle
+// also names a probe word of known value on its GPU.
+constexpr uint64_t probe_value = 0x6773'686d'656d'2a01;
+constexpr std::chrono::seconds probe_limit{10};
+
+struct Probes {
+  std::mutex mutex;
+  std::map<Sharing*, IpcHandle> words;
+  std::map<std::pair<Sharing*, GpuUuid>, std::string> faults;  // empty where access works
+};
+
+Probes& probes() {
+  static auto* all = new Probes;
+  return *all;
+}
+
+std::string probe(Sharing& gpu, const IpcHandle& exported) {
+  void* word = gpu.import_memory(exported);
+  std::optional<uint64_t> seen;
+  try {
+    seen = gpu.read_word(word, probe_limit);
+  } catch (const std::exception&) {
+    gpu.close_import(word);
+    throw;
+  }
+  // Closing would wait for the read.
+  if (!seen) return concat("did not end within ", probe_limit.count(), " s");
+  gpu.close_import(word);
+  return *seen == probe_value ? "" : "gave wrong data";
+}
+
+// This process's probe word on the GPU. Zeros if there is no memory for one.
+IpcHandle export_probe_word(Sharing& gpu) {
+  const std::scoped_lock lock(probes().mutex);
+  const auto [entry, is_new] = probes().words.try_emplace(&gpu);
+  IpcHandle& exported = entry->second;
+  if (is_new) attempt([&] { exported = gpu.export_memory(gpu.allocate_word(probe_value)); });
+  return exported;
+}
+
+// Fails unless `gpu` can read the exporter's probe word in time. Each pair of GPUs is probed once.
+void verify_peer_access(Sharing& gpu, const HandleContents& handle) {
+  if (handle.gpu == gpu.uuid() || handle.probe_word == IpcHandle{}) return;
+  const std::scoped_lock lock(probes().mutex);
+  auto& faults = probes().faults;
+  const std::pair link(&gpu, handle.gpu);
+  if (!faults.contains(link)) faults.emplace(link, probe(gpu, handle.probe_word));
+  if (faults[link].empty()) return;
+  fail(GSHMEM_ERR_GPU, "peer access is advertised but does not work: a test read ", faults[link],
+       "; check the IOMMU and PCIe ACS settings");
+}
 
 // The process's mappings, which the runtimes want opened once each. Their imports own them.
 class MappingTable {
@@ -149,7 +201,7 @@ ExportedRange export_range(Sharing& gpu, const void* address, size_t bytes) {
           attempt([&] { handle.native = allocation.gpu->export_memory(allocation.base); })) {
     fail(failure->status(), failure->what(), " (VMM and stream-ordered memory cannot be exported)");
   }
-  handle.beacon = beacon_of(*allocation.gpu);
+  handle.probe_word = export_probe_word(*allocation.gpu);
   return {handle.sealed(), allocation.coherent};
 }
 

@@ -1,4 +1,5 @@
-// Sharing ranges of the application's own GPU memory between the processes of a host. Thread-safe.
+// Sharing the application's own GPU memory, and events, between the processes of a host.
+// Thread-safe.
 #pragma once
 
 #include <memory>
@@ -43,6 +44,24 @@ class Import {
 
   std::unique_ptr<Mapping, Release> mapping_;  // none within the exporting process
   char* address_;
+};
+
+// An event by which a stream of one process waits for a stream of another.
+// All of a process's references to one event share the runtime's object, since a runtime refuses
+// to import within the exporting process.
+class IpcEvent {
+ public:
+  explicit IpcEvent(Sharing& gpu);
+  IpcEvent(Sharing& gpu, const HandleContents& handle);
+
+  [[nodiscard]] gshmem_ipc_handle_t handle() const;
+  void record(gshmem_stream_t stream) const;
+  void wait(gshmem_stream_t stream) const;
+
+  struct Native;
+
+ private:
+  std::shared_ptr<Native> native_;
 };
 
 }  // namespace gshmem::impl

@@ -1,8 +1,8 @@
-#include "memory/ipc_event.hpp"
-
+// Interprocess events.
 #include <map>
 #include <mutex>
 
+#include "memory/ipc.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::impl {

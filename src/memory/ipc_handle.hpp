@@ -38,7 +38,7 @@ struct HandleContents {
   uint64_t offset;
   uint64_t bytes;
   IpcHandle native;
-  IpcHandle beacon;  // see ipc_probe.hpp
+  IpcHandle probe_word;  // with which an importer tests its peer access
   uint64_t checksum;
 
   // With all that comes before `id` filled in, and the time.

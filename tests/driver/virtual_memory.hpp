@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "driver/memory.hpp"
-#include "gpu/virtual_memory.hpp"
+#include "gpu/driver.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::test {

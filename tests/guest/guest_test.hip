@@ -4,11 +4,8 @@
 #include <gshmem/hip_runtime.hpp>
 #include <string>
 
+#include "gpu/plugin/calls.hpp"
 #include "harness/job.hpp"
-
-#if !defined(__HIP__)
-#include "gpu/plugin/cuda_driver_api.hpp"
-#endif
 
 #define assert_gpu(call) assert_int_equal(call, hipSuccess)
 
@@ -183,8 +180,6 @@ void the_last_error_stays_as_it_was(void** /*state*/) {
 
 #if !defined(__HIP__)
 
-using impl::find_cuda_driver_function;
-
 Check expect_current(CUcontext expected) {
   return [expected](const char* step) {
     CUcontext context = nullptr;
@@ -260,7 +255,7 @@ void work_in(CUcontext context) {
 // As an offload runtime makes one. The later tests show that the library forgets it again.
 void the_applications_own_context_is_used(void** /*state*/) {
   using Create = CUresult (*)(CUcontext*, unsigned, CUdevice);
-  const auto create = reinterpret_cast<Create>(find_cuda_driver_function("cuCtxCreate_v2"));
+  const auto create = reinterpret_cast<Create>(impl::find_cuda_driver_function("cuCtxCreate_v2"));
   CUcontext context = nullptr;
   assert_int_equal(create(&context, 0, 0), CUDA_SUCCESS);
   work_in(context);

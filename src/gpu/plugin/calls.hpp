@@ -11,7 +11,8 @@
 #include "support/error.hpp"
 
 #if !defined(__HIP__)
-#include "gpu/plugin/cuda_driver_api.hpp"
+#include <cuda.h>
+#include <dlfcn.h>
 #endif
 
 namespace gshmem::impl {
@@ -19,6 +20,29 @@ namespace gshmem::impl {
 // Set by an exit handler that runs just before the runtime's own. A runtime that has shut down may
 // crash when it is called, so from then on our calls fail instead. A job can still be finalized.
 inline std::atomic<bool> runtime_is_exiting = false;
+
+#if !defined(__HIP__)
+
+// CUDA's driver API is looked up at run time, so that the plugin loads on a machine without it.
+inline void* find_cuda_driver_function(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver != nullptr ? dlsym(driver, name) : nullptr;
+}
+
+// The name after cuda.h has added a suffix such as _v2.
+#define GSHMEM_CU_SYMBOL(name) #name
+
+// Calls such a function. Gives a cudaError_t: the runtime and the driver number their errors alike.
+#define GSHMEM_CU(name, ...)                                                     \
+  [&] {                                                                          \
+    static const auto function = reinterpret_cast<decltype(&name)>(              \
+        impl::find_cuda_driver_function(GSHMEM_CU_SYMBOL(name)));                \
+    if (impl::runtime_is_exiting) return cudaErrorCudartUnloading;               \
+    return function != nullptr ? static_cast<cudaError_t>(function(__VA_ARGS__)) \
+                               : cudaErrorNotSupported;                          \
+  }()
+
+#endif
 
 inline void check(hipError_t error, const char* what) {
   if (error == hipSuccess) return;

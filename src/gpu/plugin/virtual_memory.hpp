@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "gpu/driver.hpp"
 #include "gpu/plugin/calls.hpp"
-#include "gpu/virtual_memory.hpp"
 
 #if defined(__HIP__)
 

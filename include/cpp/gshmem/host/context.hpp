@@ -258,7 +258,7 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   }
 };
 
-/// A lock on a symmetric word, for std::scoped_lock and its kin.
+/// A lock on a symmetric word, for std::scoped_lock and the like.
 class Lock {
  public:
   Lock(Context context, uint64_t* word) : context_(std::move(context)), word_(word) {}

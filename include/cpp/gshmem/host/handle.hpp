@@ -24,7 +24,7 @@ class SharedHandle {
  public:
   SharedHandle() = default;
 
-  /// Borrows a handle, which lives as long as `owner` or else as the caller sees to.
+  /// Borrows a handle, which lives as long as `owner` or else as long as the caller keeps it.
   explicit SharedHandle(Raw raw, const Owner& owner = {}) : shared_(owner, raw) {}
 
   [[nodiscard]] Raw handle() const noexcept { return static_cast<Raw>(shared_.get()); }
