@@ -196,10 +196,9 @@ class Gpu {
   // In the stream's context, which may be a green one. The default stream's is the current one.
   template <class Call>
   cudaError_t run(gshmem_stream_t stream, Call call) {
-    CUcontext context = nullptr;
-    if (GSHMEM_CU(cuStreamGetCtx, native(stream), &context) != cudaSuccess || !has(context)) {
-      return run(call);
-    }
+    CUcontext context = stream == nullptr ? current_context() : nullptr;
+    if (stream != nullptr) (void)GSHMEM_CU(cuStreamGetCtx, native(stream), &context);
+    if (!has(context)) return run(call);
     return in_context(context, [&] { return in_relaxed_capture_mode(call); });
   }
 
@@ -217,7 +216,6 @@ class Gpu {
     if (const cudaError_t error = find_context(context)) return error;
     held_ = context;
     ++holders_;
-    keep_primary_context();
     return cudaSuccess;
   }
 
@@ -234,38 +232,53 @@ class Gpu {
     return context == held_ || (in_context(context, ask) == cudaSuccess && device == number_);
   }
 
-  // A green context is a share of the primary one's processors, with the same memory.
+  // A green context is a share of the primary one's processors, with the same memory. Only a stream
+  // can tell, and asking the default one would invalidate a capture.
   static bool is_green_current() {
 #if CUDA_VERSION >= 12040
     CUgreenCtx green = nullptr;
-    return GSHMEM_CU(cuStreamGetGreenCtx, CU_STREAM_PER_THREAD, &green) == cudaSuccess &&
-           green != nullptr;
+    (void)in_relaxed_capture_mode([&] {
+      CUstream stream = nullptr;
+      const cudaError_t error = GSHMEM_CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+      if (error != cudaSuccess) return error;
+      (void)GSHMEM_CU(cuStreamGetGreenCtx, stream, &green);
+      return GSHMEM_CU(cuStreamDestroy, stream);
+    });
+    return green != nullptr;
 #else
     return false;
 #endif
   }
 
-  // The runtime releases it at exit, which would unmap the pinned memory that our threads poll.
-  void keep_primary_context() {
+  // Retains it only if it exists, and otherwise gives null.
+  CUcontext existing_primary_context() {
     unsigned flags = 0;
     int active = 0;
-    CUcontext context = nullptr;
+    CUcontext context = primary_;
+    if (context != nullptr) return context;
     (void)GSHMEM_CU(cuDevicePrimaryCtxGetState, number_, &flags, &active);
-    if (primary_ != nullptr || active == 0) return;
-    if (GSHMEM_CU(cuDevicePrimaryCtxRetain, &context, number_) == cudaSuccess) primary_ = context;
+    if (active != 0) (void)retain_primary_context(context);
+    return context;
   }
 
-  cudaError_t find_context(CUcontext& context) {
-    if ((context = held_) != nullptr) return cudaSuccess;
-    if (has(context = current_context()) && !is_green_current()) return cudaSuccess;
+  cudaError_t retain_primary_context(CUcontext& context) {
     if ((context = primary_) != nullptr) return cudaSuccess;
     const cudaError_t error = GSHMEM_CU(cuDevicePrimaryCtxRetain, &context, number_);
     if (error == cudaSuccess) primary_ = context;
     return error;
   }
 
+  cudaError_t find_context(CUcontext& context) {
+    if ((context = held_) != nullptr) return cudaSuccess;
+    context = current_context();
+    const bool suits =
+        has(context) && (context == existing_primary_context() || !is_green_current());
+    return suits ? cudaSuccess : retain_primary_context(context);
+  }
+
   int number_;
-  std::atomic<CUcontext> primary_ = nullptr;  // never released, as by the runtime
+  // Never released: the runtime's own release at exit would unmap pinned memory that we still poll.
+  std::atomic<CUcontext> primary_ = nullptr;
   std::atomic<CUcontext> held_ = nullptr;
   std::mutex mutex_;
   int holders_ = 0;
