@@ -194,6 +194,43 @@ GSHMEM_API gshmem_status_t gshmem_abort(gshmem_job_t job, const char* reason);
 GSHMEM_API gshmem_status_t gshmem_check(gshmem_job_t job);
 
 /**
+ * @brief Ask every PE to exit with a code.
+ *
+ * The job fails as after gshmem_abort(), and gshmem_exit_requested() gives the code on every PE.
+ * No process is ended: see gshmem_on_failure().
+ *
+ * @param job The job.
+ * @param code The exit code.
+ * @return #GSHMEM_OK.
+ */
+GSHMEM_API gshmem_status_t gshmem_request_exit(gshmem_job_t job, int code);
+
+/**
+ * @brief Ask whether a job has failed through gshmem_request_exit().
+ * @param job The job.
+ * @param[out] code If so, the code of the request. May be NULL.
+ * @return 1 or 0.
+ */
+GSHMEM_API int gshmem_exit_requested(gshmem_job_t job, int* code);
+
+/** Runs on a thread of the library's. It may make any call, finalize the job or end the process. */
+typedef void (*gshmem_failure_fn)(void* user_data);
+
+/**
+ * @brief Have a function called when a job fails, even while the PE makes no call.
+ *
+ * It is called once, within 50 ms of the failure reaching this node. gshmem_finalize() of a failed
+ * job on another thread waits for it to return.
+ *
+ * @param job The job.
+ * @param handler It replaces an earlier one. NULL for none.
+ * @param user_data Passed to @p handler.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_on_failure(gshmem_job_t job, gshmem_failure_fn handler,
+                                             void* user_data);
+
+/**
  * @brief Make the id with which a set of processes starts a job without a launcher.
  *
  * Call it on the host where PE 0 will run and send the id to every PE by any means. It holds no

@@ -46,11 +46,39 @@ gshmem_status_t gshmem_finalize(gshmem_job_t job) {
 }
 
 gshmem_status_t gshmem_abort(gshmem_job_t job, const char* reason) {
-  return enter(__func__, job, [&](Job& self) { self.abort(reason); });
+  return enter(__func__, job, [&](Job& self) {
+    const bool has_reason = reason != nullptr && *reason != '\0';
+    self.abort(has_reason ? concat(" aborted the job: ", reason) : " aborted the job",
+               std::nullopt);
+  });
+}
+
+gshmem_status_t gshmem_request_exit(gshmem_job_t job, int code) {
+  return enter(__func__, job, [&](Job& self) {
+    self.abort(concat(" asked the job to exit with code ", code), code);
+  });
+}
+
+int gshmem_exit_requested(gshmem_job_t job, int* code) {
+  const Job* self = unwrap(job);
+  const auto requested = self != nullptr ? self->progress().failure().exit_code() : std::nullopt;
+  if (requested && code != nullptr) *code = *requested;
+  return requested ? 1 : 0;
+}
+
+gshmem_status_t gshmem_on_failure(gshmem_job_t job, gshmem_failure_fn handler, void* user_data) {
+  return enter(__func__, job, [&](Job& self) {
+    if (handler == nullptr) return self.monitor().on_failure(nullptr);
+    // The other nodes hear of it first, in case the handler ends the process.
+    self.monitor().on_failure([=, &self] {
+      self.progress().halt();
+      handler(user_data);
+    });
+  });
 }
 
 gshmem_status_t gshmem_check(gshmem_job_t job) {
-  return enter(__func__, job, [&](Job& self) { self.health().check(); });
+  return enter(__func__, job, [&](Job& self) { self.progress().check(); });
 }
 
 gshmem_status_t gshmem_make_unique_id(gshmem_unique_id_t* id) {

@@ -2,6 +2,8 @@
 // descriptors, and their closing tells of a death.
 #pragma once
 
+#include <poll.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -41,10 +43,13 @@ class NodeLink {
   using Supervisor = std::function<void(LongWait& wait, int pe)>;
   virtual void supervise(Supervisor supervisor) = 0;
 
-  // Sleeps until a watched PE ends or hangs up and returns its number, each PE once; or returns -1
-  // once hang_up() has been called here. The centre of the star watches all, the others watch the
-  // centre. A forked child does not keep its parent alive. One thread calls it, beside the others.
-  virtual int wait_for_departure() = 0;
+  // The events that poll() reports once a PE has ended or hung up. The centre of the star watches
+  // all, the others watch the centre. A forked child does not keep its parent alive.
+  struct Departure {
+    int pe;
+    pollfd event;
+  };
+  [[nodiscard]] virtual const std::vector<Departure>& departures() const = 0;
 
   // Makes this PE depart for those that watch it. Any thread may call it, more than once.
   virtual void hang_up() = 0;

@@ -76,16 +76,7 @@ class Star final : public NodeLink {
 
   void supervise(Supervisor supervisor) override { supervisor_ = std::move(supervisor); }
 
-  int wait_for_departure() override {
-    if (!hung_up_) wait_for_any(unreported_, never);
-    if (hung_up_) return -1;
-    const auto ready = std::ranges::find_if(unreported_, [](pollfd p) { return p.revents != 0; });
-    const int pe = watched_pes_[static_cast<size_t>(ready - unreported_.begin())];
-    for (size_t i = 0; i < unreported_.size(); ++i) {
-      if (watched_pes_[i] == pe) unreported_[i].fd = -1;
-    }
-    return pe;
-  }
+  [[nodiscard]] const std::vector<Departure>& departures() const override { return watched_; }
 
   void hang_up() override {
     if (hung_up_.exchange(true)) return;
@@ -97,8 +88,7 @@ class Star final : public NodeLink {
   [[nodiscard]] bool is_centre() const { return me_ == local_pes_[0]; }
 
   void watch(int pe, const Descriptor& source, short event) {
-    unreported_.push_back({source.get(), event, 0});
-    watched_pes_.push_back(pe);
+    if (pe != me_) watched_.push_back({pe, {source.get(), event, 0}});
     epoll_event entry{static_cast<uint32_t>(event), {}};
     entry.data.u32 = static_cast<uint32_t>(pe);
     if (epoll_ctl(departures_.get(), EPOLL_CTL_ADD, source.get(), &entry) != 0) {
@@ -183,9 +173,7 @@ class Star final : public NodeLink {
   Supervisor supervisor_;
   Outcome abandoned_;
 
-  // For wait_for_departure().
-  std::vector<pollfd> unreported_;
-  std::vector<int> watched_pes_;
+  std::vector<Departure> watched_;
 };
 
 }  // namespace

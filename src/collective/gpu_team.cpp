@@ -51,9 +51,10 @@ void GpuTeam::open_to_network() {
   region.space = GSHMEM_SPACE_GPU;
   region.open(std::move(mappings), me, sizeof(TeamMemory));
   region.extent = sizeof(TeamMemory);
-  scratch_.find_id = [this](int job_pe) {
+  scratch_.id_at = [this](int job_pe) {
     for (int pe = 0; pe < workspace_.n_pes(); ++pe) {
-      if (workspace_.job_pe(pe) == job_pe) return card_of(pe).id;
+      if (workspace_.job_pe(pe) == job_pe)
+        return workspace_.target(workspace_.card() + offsetof(Card, id), pe);
     }
     fail(GSHMEM_ERR_ARGUMENT, "a PE is out of range");
   };

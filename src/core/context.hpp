@@ -3,9 +3,9 @@
 #pragma once
 
 #include "collective/topology.hpp"
+#include "progress/progress.hpp"
 #include "support/elements.hpp"
 #include "support/handle.hpp"
-#include "support/health.hpp"
 #include "support/observe/observer.hpp"
 #include "transport/router.hpp"
 
@@ -15,13 +15,14 @@ class Team;
 
 class Context {
  public:
-  Context(Team& team, const Topology& topology, const Router& router, const Health& health,
+  Context(Team& team, const Topology& topology, const Router& router, const Progress& progress,
           Observer* observer)
       : team_(team),
         router_(router),
         regions_(router.regions()),
         gpu_runtime_flag_(router.gpu_runtime_flag()),
-        health_(health),
+        failure_(progress.failure()),
+        progress_(progress),
         observer_(observer),
         job_pes_(topology.job_pes.data()),
         my_pe_(topology.my_pe),
@@ -30,14 +31,15 @@ class Context {
 
   [[nodiscard]] Team& team() const { return team_; }
   [[nodiscard]] const Router& router() const { return router_; }
-  [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  [[nodiscard]] const Progress& health() const { return progress_; }  // TEMP
   [[nodiscard]] Observer* observer() const { return observer_; }
   [[nodiscard]] int my_pe() const { return my_pe_; }
   [[nodiscard]] bool has_pe(int pe) const { return static_cast<unsigned>(pe) < n_pes_; }
 
   // Every operation starts with this: it fails if the job has, or if there is no such PE.
   [[nodiscard]] int job_pe(int pe) const {
-    health_.check();
+    check();
     if (!has_pe(pe)) [[unlikely]] {
       fail(GSHMEM_ERR_ARGUMENT, "PE ", pe, " is out of range: the team has ", n_pes_, " PEs");
     }
@@ -76,7 +78,7 @@ class Context {
   // Otherwise null: put() or get() then finds the way or names the fault.
   template <bool in_window>
   [[nodiscard]] char* shortcut(const void* remote, const void* local, size_t bytes, int pe) const {
-    if (local == nullptr || static_cast<unsigned>(pe) >= shortcut_pes_ || health_.failed() ||
+    if (local == nullptr || static_cast<unsigned>(pe) >= shortcut_pes_ || failure_.is_raised() ||
         gpu_runtime_flag_.is_set()) {
       return nullptr;
     }
@@ -125,12 +127,12 @@ class Context {
   }
 
   void fence() const {
-    health_.check();
+    check();
     router_.fence();
     cpu_fence(std::memory_order_acq_rel);
   }
   void quiet() const {
-    health_.check();
+    check();
     router_.complete();
     cpu_fence(std::memory_order_seq_cst);
   }
@@ -142,12 +144,19 @@ class Context {
   const OwnHandle<Context> handle{*this};
 
  private:
+  void check() const {
+    if (failure_.is_raised()) [[unlikely]] {
+      progress_.throw_failure();
+    }
+  }
+
   Team& team_;
   const Router& router_;
-  // These two spare the shortcut a load each.
+  // These three spare the shortcut a load each.
   const Regions& regions_;
   GpuRuntimeFlag gpu_runtime_flag_;
-  Health health_;
+  Failure failure_;
+  const Progress& progress_;
   Observer* observer_;
   const int* job_pes_;
   int my_pe_;

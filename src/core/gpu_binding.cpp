@@ -12,7 +12,7 @@ static_assert(Settings::gpu_by_local_rank == GSHMEM_GPU_BY_LOCAL_RANK);
 
 GpuBinding::~GpuBinding() {
   if (extents_ != nullptr) device_->free_pinned(extents_);
-  if (alarm_ != nullptr) device_->unpin(&node_.health().record());
+  if (alarm_ != nullptr) device_->unpin(&node_.progress().failure().record());
 }
 
 int GpuBinding::count() {
@@ -44,17 +44,18 @@ GpuCommons GpuBinding::commons() {
   bind_if_unbound();
   const std::scoped_lock lock(mutex_);
   if (alarm_ == nullptr) {
-    alarm_ =
-        static_cast<detail::Alarm*>(device_->pin(&node_.health().record(), Scratch::page_size()));
+    alarm_ = static_cast<detail::Alarm*>(
+        device_->pin(&node_.progress().failure().record(), Scratch::page_size()));
   }
   if (extents_ == nullptr) {
     extents_ =
         static_cast<size_t*>(device_->allocate_pinned(detail::region_count * sizeof(size_t)));
     std::fill_n(extents_, detail::region_count, 0);
   }
-  if (!proxy_) proxy_.emplace(router_, *device_, node_.health(), log_.pe());
-  if (!watchdog_) watchdog_.emplace(*device_, node_.watchdog(), settings_);
-  return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, watchdog_->watchdog(), extents_};
+  if (!proxy_) proxy_.emplace(router_, *device_, node_.progress());
+  if (!watchdog_)
+    watchdog_.emplace(*device_, node_.monitor(), node_.progress().watchdog(), settings_);
+  return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, watchdog_->state(), extents_};
 }
 
 void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
@@ -166,6 +167,7 @@ void GpuBinding::bind(int choice, bool make_current) {
   if (make_current) driver_->make_current(number);
   if (transport_) return;
   device_ = driver_->open(number);
+  node_.progress().run_near(driver_->describe(number).pci);
   transport_.emplace(router_.regions(), *driver_, *device_);
   number_ = number;
   if (const Outcome failure = attempt([&] { router_.add_gpu(*transport_); })) {

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "collective/gpu_probe.hpp"
-#include "core/kernel_watchdog.hpp"
 #include "core/node.hpp"
 #include "memory/peers.hpp"
+#include "monitor/kernel_watchdog.hpp"
 
 namespace gshmem::impl {
 

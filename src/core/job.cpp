@@ -37,7 +37,9 @@ std::unique_ptr<Job> Job::start(const gshmem_options_t& options) {
   if (read && bootstrap->size() == 1) throw Error(*read);
   warn_once(settings, *bootstrap);
   agree(*bootstrap, read);
-  return std::make_unique<Job>(std::move(settings), *bootstrap);
+  auto job = std::make_unique<Job>(std::move(settings), *bootstrap);
+  job->connect(*bootstrap);
+  return job;
 }
 
 Job::Job(Settings settings, Bootstrap& bootstrap)
@@ -45,26 +47,26 @@ Job::Job(Settings settings, Bootstrap& bootstrap)
       log_(settings_.log, bootstrap.rank()),
       node_(bootstrap, settings_, regions_),
       router_(regions_, node_.scratch(), node_.link(),
-              {settings_, log_, node_.health(), node_.link().identities(), bootstrap.rank(),
-               node_.local_rank(), bootstrap.name()}),
+              {settings_, log_, node_.progress(), node_.monitor(), node_.link().identities(),
+               bootstrap.rank(), node_.local_rank(), bootstrap.name()}),
       gpu_(settings_, log_, node_, router_),
-      teams_(*this, connect(bootstrap), node_, router_, gpu_, settings_.collective_radix),
+      teams_(*this, node_, router_, gpu_, settings_.collective_radix),
       heaps_(settings_, regions_, node_, router_, gpu_, teams_),
-      windows_(*this, regions_, node_, gpu_, teams_) {
-  log_(LogLevel::info, "joined a job of ", bootstrap.size(), " PEs, ",
-       node_.link().local_pes().size(), " on this node; bootstrap: ", bootstrap.name());
-}
+      windows_(*this, regions_, node_, gpu_, teams_) {}
 
 Job::~Job() {
   gpu_.stop_serving();
   router_.close_network();
 }
 
-Bootstrap& Job::connect(Bootstrap& bootstrap) {
+void Job::connect(Bootstrap& bootstrap) {
   if (std::ssize(node_.mapped_pes()) < bootstrap.size()) router_.require_network(bootstrap, {});
+  // After the network, whose libraries would set the flag.
   router_.expect_gpu_memory(gpu_runtime_flag(settings_),
                             [this](const void* local) { return gpu_.adopt(local); });
-  return bootstrap;
+  teams_.make_predefined(bootstrap);
+  log_(LogLevel::info, "joined a job of ", bootstrap.size(), " PEs, ",
+       node_.link().local_pes().size(), " on this node; bootstrap: ", bootstrap.name());
 }
 
 void Job::refuse_forked_copy() const {
@@ -74,16 +76,21 @@ void Job::refuse_forked_copy() const {
 
 void Job::finalize(Job* job) {
   job->refuse_forked_copy();
+  if (job->is_finalizing_.exchange(true)) fail(GSHMEM_ERR_ARGUMENT, "the job is finalized already");
   const std::unique_ptr<Job> owned(job);
   // First, since these matter most when the job cannot end well.
   (void)attempt([&] { warn_of_ignored_refusal(job->log_); });
   if (job->observer_) (void)attempt([&] { job->observer_->report(job->log_.pe()); });
-  if (const Outcome failure = attempt([&] { job->leave(); })) {
-    job->health().raise(GSHMEM_ERR_PEER_LOST,
-                        concat("PE ", job->log_.pe(), " has left the job: ", failure->what()));
-    job->gpu_.drain();
-    throw Error(*failure);
+  const Outcome failure = attempt([&] { job->leave(); });
+  if (failure) {
+    job->progress().failure().raise(
+        GSHMEM_ERR_PEER_LOST,
+        concat("PE ", job->log_.pe(), " has left the job: ", failure->what()));
   }
+  job->monitor().stop();  // the program's failure handler may still use the job
+  if (!failure) return;
+  job->gpu_.drain();
+  throw Error(*failure);
 }
 
 void Job::leave() {
@@ -100,11 +107,9 @@ void Job::leave() {
   node_.sign_off();
 }
 
-void Job::abort(const char* reason) const {
-  const bool given = reason != nullptr && *reason != '\0';
-  health().raise(GSHMEM_ERR_ABORTED, concat("PE ", log_.pe(), " aborted the job", given ? ": " : "",
-                                            given ? reason : ""));
-  health().halt();
+void Job::abort(const std::string& what, std::optional<int> exit_code) const {
+  progress().failure().raise(GSHMEM_ERR_ABORTED, concat("PE ", log_.pe(), what), exit_code);
+  progress().halt();
 }
 
 void Job::copy(void* dest, const void* source, size_t bytes) {

@@ -14,6 +14,7 @@ class Job {
   // Collective. Destroys the job whatever happens, unless this is a forked copy of a PE.
   static void finalize(Job* job);
 
+  // Collective. Joins the PEs of this node, and leaves the rest to start().
   Job(Settings settings, Bootstrap& bootstrap);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -23,7 +24,9 @@ class Job {
   [[nodiscard]] const Log& log() const { return log_; }
   // Null unless the calls are counted or shown in a profiler.
   [[nodiscard]] Observer* observer() const { return observer_.get(); }
-  [[nodiscard]] const Health& health() const { return node_.health(); }
+  [[nodiscard]] const Progress& progress() const { return node_.progress(); }
+  [[nodiscard]] const Progress& health() const { return node_.progress(); }  // TEMP
+  [[nodiscard]] Monitor& monitor() { return node_.monitor(); }
   [[nodiscard]] const Router& router() const { return router_; }
   [[nodiscard]] GpuBinding& gpu() { return gpu_; }
   [[nodiscard]] Teams& teams() { return teams_; }
@@ -36,14 +39,14 @@ class Job {
 
   // For whatever a destructor calls, since a child's exit() runs those of its parent.
   void refuse_forked_copy() const;
-  void abort(const char* reason) const;
+  // `what` follows the name of this PE.
+  void abort(const std::string& what, std::optional<int> exit_code) const;
   void copy(void* dest, const void* source, size_t bytes);
 
   const OwnHandle<Job> handle{*this};
 
  private:
-  // Starts the network if the job needs one, and returns its argument.
-  Bootstrap& connect(Bootstrap& bootstrap);
+  void connect(Bootstrap& bootstrap);
   void leave();
 
   Settings settings_;
@@ -56,6 +59,7 @@ class Job {
   Teams teams_;
   Heaps heaps_;
   Windows windows_;
+  std::atomic<bool> is_finalizing_ = false;
 };
 
 }  // namespace gshmem::impl

@@ -13,7 +13,7 @@ uint32_t being_served(uint64_t word) { return static_cast<uint32_t>(word); }
 Lock::Lock(const Context& context, uint64_t* word)
     : context_(context),
       word_{context.locate_words(word, sizeof *word, 1, Regions::here, "lock"), 0} {
-  context.health().check();
+  context.progress().check();
   // An array of locks is spread over the job.
   const size_t n_pes = word_.location.region->peers.size();
   word_.pe = static_cast<int>(word_.location.offset / sizeof *word % n_pes);
@@ -30,7 +30,7 @@ void Lock::await_turn(uint32_t ticket) const {
   const auto describe = [this] {
     return Awaited{{}, concat("the lock at ", static_cast<const void*>(word_.location.address()))};
   };
-  context_.health().wait_until([&] { return being_served(update({})) == ticket; }, describe);
+  context_.progress().wait_until([&] { return being_served(update({})) == ticket; }, describe);
 }
 
 bool Lock::try_take() const {

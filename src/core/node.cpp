@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bootstrap/process.hpp"
-#include "support/thread.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -75,8 +74,7 @@ Node::Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions)
     : my_pe_(bootstrap.rank()),
       link_(link_node(bootstrap, settings)),
       is_isolated_(settings.disable_ipc),
-      mapped_pes_(is_isolated_ ? std::vector{my_pe_} : link_->local_pes()),
-      watchdog_(*this, settings) {
+      mapped_pes_(is_isolated_ ? std::vector{my_pe_} : link_->local_pes()) {
   const size_t n_local = link_->local_pes().size();
   const std::vector<Introduction> all = allgather(bootstrap, introduce(settings, n_local));
   check_alike(all);
@@ -91,21 +89,9 @@ Node::Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions)
   const Outcome second =
       attempt([&] { host_memory_->share(*link_, mapped_pes_, my_pe_, regions[RegionId::host]); });
   if (!outcome) outcome = second;
-  if (!outcome) {
-    health_.emplace(scratch_->standing(first_pe()).failure,
-                    is_oversubscribed(all, link_->identities(), my_pe_), watchdog_);
-    outcome = attempt([&] {
-      supervise_job();
-      start_watching();
-    });
-  }
-  if (const Outcome failure = attempt([&] { agree(bootstrap, outcome); })) {
-    stop_watching();
-    throw Error(*failure);
-  }
+  const bool oversubscribed = is_oversubscribed(all, link_->identities(), my_pe_);
+  agree(bootstrap, outcome ? outcome : attempt([&] { start_engines(settings, oversubscribed); }));
 }
-
-Node::~Node() { stop_watching(); }
 
 int Node::local_rank() const {
   const std::vector<int>& pes = link_->local_pes();
@@ -115,12 +101,12 @@ int Node::local_rank() const {
 bool Node::is_forked_copy() const { return own_pid() != link_->identities()[my_pe_].pid; }
 
 void Node::sign_off() {
-  scratch_->standing(my_pe_).finalized = true;
+  scratch_->status(my_pe_).finalized = true;
   if (my_pe_ != first_pe()) return;
   // Only the first PE watches the others, and they may still be waiting for each other.
   for (const int pe : link_->local_pes()) {
-    health_->wait_until([&] { return scratch_->standing(pe).finalized.load(); },
-                        [pe] { return Awaited{{pe}, " to finish gshmem_finalize"}; });
+    progress_->wait_until([&] { return scratch_->status(pe).finalized.load(); },
+                          [pe] { return Awaited{{pe}, " to finish gshmem_finalize"}; });
   }
 }
 
@@ -137,32 +123,27 @@ void Node::supervise_job() {
   link_->supervise([this](LongWait& wait, int pe) {
     // The first PE hears from all, and the others only from it.
     const bool is_relayed = my_pe_ != first_pe();
-    health_->review(wait,
-                    [&] { return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0}; });
-    health_->check();
+    watchdog_->review(wait,
+                      [&] { return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0}; });
+    progress_->check();
   });
 }
 
-void Node::start_watching() {
-  if (link_->local_pes().size() == 1) return;
-  watcher_ = start_thread("gshmem-watch", [this] { watch(); });
-}
-
-void Node::stop_watching() {
-  link_->hang_up();
-  if (watcher_.joinable()) watcher_.join();
-}
-
-void Node::watch() {
-  const Outcome failure = attempt([&] {
-    for (int pe; (pe = link_->wait_for_departure()) >= 0;) {
-      if (scratch_->standing(pe).finalized) continue;
+void Node::start_engines(const Settings& settings, bool oversubscribed) {
+  std::map<int, PeStatus*> neighbours;
+  for (const int pe : link_->local_pes()) neighbours[pe] = &scratch_->status(pe);
+  watchdog_.emplace(settings, link_->identities(), my_pe_, std::move(neighbours));
+  progress_.emplace(*watchdog_, oversubscribed);
+  monitor_.emplace(watchdog_->failure());
+  supervise_job();
+  for (const NodeLink::Departure& departure : link_->departures()) {
+    departures_.push_back(monitor_->once(departure.event, [this, pe = departure.pe] {
+      if (scratch_->status(pe).finalized) return;
       const PeIdentity& lost = link_->identities()[pe];
-      health_->raise(GSHMEM_ERR_PEER_LOST,
-                     describe_pe(pe, lost.pid, lost.host) + " ended without gshmem_finalize()");
-    }
-  });
-  if (failure) health_->raise(GSHMEM_ERR_ABORTED, failure->what());
+      watchdog_->failure().raise(GSHMEM_ERR_PEER_LOST, describe_pe(pe, lost.pid, lost.host) +
+                                                           " ended without gshmem_finalize()");
+    }));
+  }
 }
 
 }  // namespace gshmem::impl

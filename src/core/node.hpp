@@ -1,14 +1,16 @@
-// This PE among the others of its node: their shared memory, and the watch on their lives.
+// This PE among the others of its node: their shared memory, and this PE's monitor and
+// progress engine, which rest on the failure record in it.
 #pragma once
 
 #include <memory>
 #include <optional>
-#include <thread>
 
 #include "bootstrap/bootstrap.hpp"
 #include "bootstrap/node_link.hpp"
-#include "core/host_watchdog.hpp"
+
 #include "memory/scratch.hpp"
+#include "monitor/monitor.hpp"
+#include "progress/progress.hpp"
 
 namespace gshmem::impl {
 
@@ -16,14 +18,13 @@ class Node {
  public:
   // Collective. Checks that the PEs go together, and opens the scratch and the host region.
   Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions);
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node();
 
   [[nodiscard]] NodeLink& link() const { return *link_; }
   [[nodiscard]] Scratch& scratch() { return *scratch_; }
-  [[nodiscard]] const Health& health() const { return *health_; }
-  [[nodiscard]] const HostWatchdog& watchdog() const { return watchdog_; }
+  [[nodiscard]] Monitor& monitor() { return *monitor_; }
+  [[nodiscard]] Progress& progress() { return *progress_; }
+  [[nodiscard]] const Progress& progress() const { return *progress_; }
+  [[nodiscard]] const Progress& health() const { return *progress_; }  // TEMP
   // Of each region of host memory.
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] int my_pe() const { return my_pe_; }
@@ -45,9 +46,7 @@ class Node {
  private:
   void supervise_start(milliseconds timeout);
   void supervise_job();
-  void start_watching();
-  void stop_watching();
-  void watch();
+  void start_engines(const Settings& settings, bool oversubscribed);
 
   int my_pe_;
   std::unique_ptr<NodeLink> link_;
@@ -56,9 +55,10 @@ class Node {
   size_t capacity_ = 0;
   std::optional<Scratch> scratch_;
   std::unique_ptr<SharedMemory> host_memory_;
-  HostWatchdog watchdog_;
-  std::optional<Health> health_;
-  std::thread watcher_;
+  std::optional<HostWatchdog> watchdog_;
+  std::optional<Progress> progress_;
+  std::optional<Monitor> monitor_;
+  std::vector<Monitor::Watch> departures_;
 };
 
 }  // namespace gshmem::impl

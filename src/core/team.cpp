@@ -21,9 +21,9 @@ Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes,
     : job_(job),
       topology_(make_topology(std::move(job_pes), node, my_pe, radix)),
       by_job_pe_(topology_.size()),
-      workspace_(topology_, node.scratch(), router, node.health()),
+      workspace_(topology_, node.scratch(), router, node.progress()),
       collectives_(topology_, workspace_),
-      context_(*this, topology_, router, node.health(), job.observer()) {
+      context_(*this, topology_, router, node.progress(), job.observer()) {
   std::iota(by_job_pe_.begin(), by_job_pe_.end(), 0);
   std::ranges::sort(by_job_pe_, {}, [&](int pe) { return topology_.job_pes[pe]; });
 }
@@ -37,7 +37,7 @@ int Team::translate(int pe, const Team& other) const {
 }
 
 Context& Team::create_context() {
-  auto context = std::make_unique<Context>(*this, topology_, context_.router(), context_.health(),
+  auto context = std::make_unique<Context>(*this, topology_, context_.router(), context_.progress(),
                                            context_.observer());
   Context* key = context.get();
   const std::scoped_lock lock(contexts_mutex_);

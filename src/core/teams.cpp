@@ -43,22 +43,20 @@ void check_stride(int start, int stride, int size, int n_pes) {
 
 }  // namespace
 
-Teams::Teams(Job& job, Bootstrap& bootstrap, Node& node, const Router& router, GpuBinding& gpu,
-             int radix)
-    : job_(job), node_(node), router_(router), gpu_(gpu), radix_(radix) {
+void Teams::make_predefined(Bootstrap& bootstrap) {
   const int me = bootstrap.rank();
   agree(bootstrap, attempt([&] {
           std::vector<int> pes(bootstrap.size());
           std::iota(pes.begin(), pes.end(), 0);
-          auto world = std::make_unique<Team>(job, node, router, std::move(pes), me, radix);
+          auto world = std::make_unique<Team>(job_, node_, router_, std::move(pes), me, radix_);
           world_ = world.get();
           all_.emplace(world_, std::move(world));
         }));
   // It is the first block of every PE's scratch memory.
 
   world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().offset()));
-  node_team_ = divide(*world_, node.first_pe(), me);
-  shared_team_ = divide(*world_, node.island_of(me), me);
+  node_team_ = divide(*world_, node_.first_pe(), me);
+  shared_team_ = divide(*world_, node_.island_of(me), me);
 }
 
 Team* Teams::split(Team& parent, int color, int key, const Outcome& checked) {

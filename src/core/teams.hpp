@@ -12,9 +12,11 @@ namespace gshmem::impl {
 
 class Teams {
  public:
-  // Collective. Makes the three that every job has.
-  Teams(Job& job, Bootstrap& bootstrap, Node& node, const Router& router, GpuBinding& gpu,
-        int radix);
+  Teams(Job& job, Node& node, const Router& router, GpuBinding& gpu, int radix)
+      : job_(job), node_(node), router_(router), gpu_(gpu), radix_(radix) {}
+
+  // Collective. The three that every job has.
+  void make_predefined(Bootstrap& bootstrap);
 
   [[nodiscard]] Team& world() const { return *world_; }
   [[nodiscard]] Team& node() const { return *node_team_; }

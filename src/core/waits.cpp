@@ -4,7 +4,7 @@
 #include <gshmem/device/watchdog.hpp>
 #include <vector>
 
-#include "core/host_watchdog.hpp"
+#include "monitor/host_watchdog.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -76,7 +76,7 @@ class Watch {
     refresh();
     if (look()) return true;
     if (patience == Patience::test) {
-      context_.health().drive();
+      context_.progress().drive();
       return false;
     }
     wait(look);
@@ -99,7 +99,8 @@ class Watch {
       refresh();
       return look();
     };
-    context_.health().wait_until(refresh_and_look, [this] { return describe(condition_, words_); });
+    context_.progress().wait_until(refresh_and_look,
+                                   [this] { return describe(condition_, words_); });
   }
 
   const Context& context_;

@@ -4,6 +4,6 @@ gshmem_add_layer(memory
           pages/stop_the_world.cpp pages/fork.cpp pages/mappings.cpp pages/moves.cpp
           ipc.cpp ipc_event.cpp ipc_handle.cpp
           window_memory.cpp
-  USES gshmem_bootstrap gshmem_gpu)
+  USES gshmem_monitor)
 # A stress test links its own builds of these in their place.
 set_source_files_properties(allocator.cpp heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,4 +1,4 @@
-// The library's own shared host memory: each PE's standing in the job, and blocks for its teams.
+// The library's own shared host memory: each PE's status in the job, and blocks for its teams.
 // Unlike a heap it is not collective, so a block's offset differs between PEs.
 #pragma once
 
@@ -6,18 +6,9 @@
 
 #include "memory/allocator.hpp"
 #include "memory/shared_memory.hpp"
-#include "support/health.hpp"
+#include "monitor/failure.hpp"
 
 namespace gshmem::impl {
-
-// The start of each PE's scratch memory.
-struct Standing {
-  FailureRecord failure;  // that of the node's first PE is used
-  std::atomic<bool> finalized;
-  std::atomic<std::chrono::steady_clock::time_point> last_waiting;
-  // The first PE's too: the hashes of recent reports of long waits, and their times.
-  std::array<std::atomic<uint64_t>, 64> reports;
-};
 
 class Scratch {
  public:
@@ -44,8 +35,8 @@ class Scratch {
   }
 
   // Of a PE of this node. It has a page to itself.
-  [[nodiscard]] Standing& standing(int pe) const {
-    return *reinterpret_cast<Standing*>(memory_.copy_of(pe));
+  [[nodiscard]] PeStatus& status(int pe) const {
+    return *reinterpret_cast<PeStatus*>(memory_.copy_of(pe));
   }
   static size_t page_size();
 

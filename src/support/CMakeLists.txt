@@ -1,5 +1,5 @@
 gshmem_add_layer(support
-  SOURCES backoff.cpp bytes.cpp elements.cpp health.cpp last_error.cpp log.cpp plugin.cpp
+  SOURCES bytes.cpp elements.cpp last_error.cpp log.cpp plugin.cpp
           quantity.cpp settings.cpp settings_syntax.cpp settings_table.cpp signature.cpp text.cpp
           observe/observer.cpp observe/ranges.cpp
   USES ${CMAKE_DL_LIBS} Threads::Threads)

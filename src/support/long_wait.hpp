@@ -1,9 +1,9 @@
-// Waits that last: what they lack, and who takes note.
+// Waits that last: what they lack, and for how long.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
+
 #include <string>
 #include <vector>
 
@@ -15,7 +15,7 @@ struct Awaited {
   std::string what;      // follows their names
   // How many other waits may lie between this one and the culprit. The nearest gives the error.
   int relay_depth = 0;
-  // Its PEs have come and wait themselves, so theirs is the report that helps.
+  // Its PEs have entered and are waiting themselves, so their report is the useful one.
   bool is_relayed = false;
 };
 
@@ -24,17 +24,6 @@ struct LongWait {
   std::chrono::steady_clock::time_point last_look;
   int64_t nanoseconds : 63 = 0;
   bool is_reported : 1 = false;
-};
-
-// Keeps GSHMEM_REPORT_AFTER and GSHMEM_TIMEOUT. Thread-safe.
-class Watchdog {
- public:
-  virtual ~Watchdog() = default;
-
-  // Called now and then by a wait. It may make the job fail, but only the wait throws that.
-  virtual void review(LongWait& wait, const std::function<Awaited()>& describe) = 0;
-  // For a caller that keeps the time itself.
-  virtual void report(const Awaited& awaited, std::chrono::milliseconds waited) = 0;
 };
 
 }  // namespace gshmem::impl

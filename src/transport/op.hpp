@@ -1,12 +1,12 @@
 // The descriptor of a one-sided operation, in which all but a plain load or store travels.
 #pragma once
 
-#include "gpu/tasks.hpp"
+#include <array>
+
 #include "memory/region.hpp"
+#include "transport/ipc/load_store.hpp"
 
 namespace gshmem::impl {
-
-using detail::Shape;
 
 // One PE's copy of a symmetric address.
 struct Target {
@@ -34,11 +34,25 @@ struct Target {
 };
 
 // When a call's local buffer is free or filled.
-enum class Completion : uint8_t { on_return, by_quiet };
+enum class Completion : uint8_t {
+  on_return,
+  by_quiet,
+  untracked  // on return; the library's own message, which leaves at once and no quiet waits for
+};
 
 namespace net {
 
+struct Op;
+
+// What the routes need to know of a kind of operation.
+struct OpRow {
+  bool sends_data;  // its local buffer travels to the target; otherwise any that it has is filled
+  bool has_update;  // it applies Op::update to the target
+  void (*run_on_cpu)(const Op& op, char* target);
+};
+
 enum class OpKind : uint8_t { put, get, atomic };
+inline const OpRow& row_of(OpKind kind);
 
 // `count` blocks of `block` bytes, with a stride in bytes on each side.
 struct Layout {
@@ -58,6 +72,7 @@ struct Op {
   WordUpdate update{};  // the type and the operation of an atomic
   Completion completion = Completion::on_return;
   bool local_on_gpu = false;
+  bool is_ordered = false;  // after the earlier operations on its PE, as a signal is
 
   // A put or a get.
   static Op transfer(OpKind kind, Target target, const void* local, const Shape& shape,
@@ -76,12 +91,17 @@ struct Op {
     return {OpKind::atomic, word, static_cast<char*>(fetched), {update.bytes}, update, when};
   }
 
+  [[nodiscard]] const OpRow& row() const { return row_of(kind); }
+  [[nodiscard]] bool fetches() const { return !row().sends_data && local != nullptr; }
+  // `address` stands for the target.
+  void run_on_cpu(char* address) const { row().run_on_cpu(*this, address); }
+
   [[nodiscard]] size_t bytes() const { return layout.block * layout.count; }
   // In the terms of a copy.
   [[nodiscard]] Shape shape() const {
     const auto [block, count, at_target, at_local] = layout;
-    return kind == OpKind::put ? Shape{block, count, at_target, at_local}
-                               : Shape{block, count, at_local, at_target};
+    return row().sends_data ? Shape{block, count, at_target, at_local}
+                            : Shape{block, count, at_local, at_target};
   }
   // The offsets that it touches in the target's region.
   [[nodiscard]] Range footprint() const {
@@ -105,7 +125,25 @@ struct Op {
     part.layout = {range.bytes};
     return part;
   }
+  // A put or a get of `dense` data, whose target is this operation's local buffer.
+  [[nodiscard]] Op on_local(OpKind put_or_get, const void* dense) const {
+    return {
+        put_or_get,
+        {},
+        static_cast<char*>(const_cast<void*>(dense)),
+        {layout.block, layout.count, layout.local_stride, static_cast<ptrdiff_t>(layout.block)}};
+  }
 };
+
+// By OpKind.
+inline constexpr std::array op_table{
+    OpRow{true, false, [](const Op& op, char* target) { cpu_copy(target, op.local, op.shape()); }},
+    OpRow{false, false, [](const Op& op, char* target) { cpu_copy(op.local, target, op.shape()); }},
+    OpRow{false, true, [](const Op& op, char* target) {
+            store_fetched(op.local, cpu_atomic(target, op.update, op.fetches()), op.update);
+          }}};
+
+inline const OpRow& row_of(OpKind kind) { return op_table[static_cast<size_t>(kind)]; }
 
 }  // namespace net
 }  // namespace gshmem::impl

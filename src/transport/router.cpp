@@ -44,7 +44,7 @@ Router::~Router() { close_network(); }
 
 void Router::add_gpu(GpuTransport& transport) {
   const std::scoped_lock lock(set_up_mutex_);
-  if (owned_network_) owned_network_->attach_gpu(transport);
+  if (owned_network_) owned_network_->attach_gpu(transport.device());
   gpu_.store(&transport, std::memory_order_release);
 }
 
@@ -68,7 +68,7 @@ void Router::start_network(net::ChosenWire chosen, Bootstrap& bootstrap) {
     std::shared_ptr<DirectNic> nic = chosen.wire->direct_nic();
     auto network = std::make_unique<net::Network>(std::move(chosen), job_, regions_);
     const std::scoped_lock lock(set_up_mutex_);
-    if (gpu() != nullptr) network->attach_gpu(*gpu());
+    if (gpu() != nullptr) network->attach_gpu(gpu()->device());
     if (nic) gda_ = std::make_unique<Gda>(std::move(nic), *network, job_, regions_);
     owned_network_ = std::move(network);
   });
@@ -83,7 +83,7 @@ void Router::start_network(net::ChosenWire chosen, Bootstrap& bootstrap) {
     if (gda != nullptr) gda->forget(region, range);
     network->forget(region, range);
   });
-  job_.health.attach(network);
+  job_.progress.set_network(network);
   network_.store(network, std::memory_order_release);
   nic_atomics_ = network->has_nic_atomics();
 }
@@ -102,81 +102,91 @@ void Router::leave_network() {
 
 void Router::close_network() noexcept {
   if (network() == nullptr) return;
+  job_.progress.set_network(nullptr);
   network()->close();
-  job_.health.attach(nullptr);
   regions_.watch(nullptr);
   gda_.reset();
 }
 
+bool Router::is_remote(const Op& op) const {
+  return op.row().has_update ? is_remote_word(op.target, op.update) : reach_of(op) == Reach::none;
+}
+
 void Router::issue(Op op) const {
-  if (op.kind == OpKind::atomic)
-    return network()->atomic(op.target, op.update, op.local, op.completion);
-  op.local_on_gpu = in_gpu_memory(op.local);
-  split(op);
+  op.local_on_gpu = !op.row().has_update && in_gpu_memory(op.local);
+  route(op);
 }
 
 // A transfer that reaches into the ragged ends of a window is cut until each part has one route.
-void Router::split(const Op& op) const {
-  const bool is_put = op.kind == OpKind::put;
-  const Reach reach = reach_of(op);
-  if (reach == Reach::none) {
-    const net::Local local{op.local, op.local_on_gpu};
-    return is_put ? network()->put(op.target, local, op.shape(), op.completion)
-                  : network()->get(local, op.target, op.shape(), op.completion);
-  }
-  if (reach == Reach::all) {
-    char* there = op.target.address();
-    return copy(is_put ? there : op.local, is_put ? op.local : there, op.shape());
+void Router::route(const Op& op) const {
+  if (is_remote(op)) return network()->run(op);
+  if (reach_of(op) == Reach::all) {
+    const bool needs_gpu = op.target.location.on_gpu() || op.local_on_gpu;
+    return needs_gpu ? run_on_gpu(op) : op.run_on_cpu(op.target.address());
   }
   if (const size_t count = op.layout.count; count > 1) {
-    split(op.blocks(0, count / 2));
-    return split(op.blocks(count / 2, count - count / 2));
+    route(op.blocks(0, count / 2));
+    return route(op.blocks(count / 2, count - count / 2));
   }
   const Range mapped = op.target.mapped();
   const size_t start = op.target.location.offset;
   const size_t cut = (start < mapped.offset ? mapped.offset : mapped.end()) - start;
-  split(op.slice({0, cut}));
-  split(op.slice({cut, op.bytes() - cut}));
+  route(op.slice({0, cut}));
+  route(op.slice({cut, op.bytes() - cut}));
 }
 
-void Router::issue(Op put, const Op& signal) const {
-  const Reach reach = reach_of(put);
-  if (reach == Reach::none && is_remote_word(signal.target, signal.update)) {
-    return network()->put_signal(put.target, {put.local, in_gpu_memory(put.local)}, put.bytes(),
-                                 signal.target, signal.update, put.completion);
+void Router::run_on_gpu(const Op& op) const {
+  char* there = op.target.address();
+  if (op.row().has_update) {
+    return store_fetched(op.local, gpu()->atomic(there, op.update, op.fetches()), op.update);
   }
-  // The two take different routes.
-  put.completion = Completion::on_return;
-  issue(put);
-  if (reach != Reach::all) network()->complete(put.target.pe);
+  gpu()->copy(op.fetches() ? op.local : there, op.fetches() ? there : op.local, op.shape());
+  if (op.completion != Completion::by_quiet) gpu()->complete();
+}
+
+void Router::issue(Op put, Op signal) const {
+  put.local_on_gpu = in_gpu_memory(put.local);
+  signal.is_ordered = true;
+  if (is_remote(put) && is_remote(signal)) return network()->run(put, &signal);
+  // The GPU's transport keeps its own operations in order. Other routes do not wait for each other.
+  const bool is_mapped = reach_of(put) == Reach::all;
+  const bool same_way = is_mapped && signal.target.location.on_gpu() && !is_remote(signal);
+  put.completion = same_way ? Completion::by_quiet : Completion::on_return;
+  route(put);
+  if (!is_mapped) complete(put.target.pe);
   cpu_fence(std::memory_order_seq_cst);
-  atomic(signal.target, signal.update, nullptr, signal.completion);
+  route(signal);
 }
 
 void Router::post_remote(Target dest, const void* source, size_t bytes, Target flag,
                          uint64_t value) const {
-  network()->post(dest, source, bytes, flag, value);
+  Op signal =
+      Op::atomic(flag, {.op = Atomic::set, .operand = value}, nullptr, Completion::untracked);
+  signal.is_ordered = true;
+  network()->run(Op::transfer(OpKind::put, dest, source, {bytes}, Completion::untracked), &signal);
 }
 
 void Router::catch_up() const {
   if (const Backlog* backlog = backlog_.load(std::memory_order_acquire)) backlog->catch_up();
-  if (gda_) gda_->catch_up();
+  if (!gda_) return;
+  gda::Queues::Cursor cursor;
+  job_.progress.wait_until([&] { return gda_->catch_up(cursor); }, &gda::Queues::awaited);
 }
 
 void Router::fence_remote() const {
-  catch_up();
   // What a kernel sends next does not queue behind the host's operations.
-  gda_ ? network()->complete() : network()->fence();
+  if (gda_) return complete_remote(std::nullopt);
+  catch_up();
+  net::Receipts receipts;
+  network()->fence(receipts);
+  network()->wait(receipts);
 }
 
-void Router::complete_remote() const {
+void Router::complete_remote(std::optional<int> pe) const {
   catch_up();
-  network()->complete();
-}
-
-void Router::complete_remote(int pe) const {
-  catch_up();
-  network()->complete(pe);
+  net::Receipts receipts;
+  pe ? network()->quiet(*pe, receipts) : network()->quiet(receipts);
+  network()->wait(receipts);
 }
 
 }  // namespace gshmem::impl

@@ -1,6 +1,6 @@
-// Chooses the way for each operation of the host. Host memory on this node costs an address
-// computation and a store. GPU memory that is mapped goes through the GPU's transport, and whatever
-// is not mapped through the network.
+// Chooses the route of each operation of the host. Host memory on this node costs an address
+// computation and a store. All else becomes an Op: for the GPU's transport if it is mapped, and for
+// the network if it is not.
 #pragma once
 
 #include "gpu/loader.hpp"
@@ -28,10 +28,10 @@ class Backlog {
 };
 
 class Router {
+ public:
   using Op = net::Op;
   using OpKind = net::OpKind;
 
- public:
   Router(Regions& regions, Scratch& scratch, NodeLink& link, net::JobInfo job);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
@@ -88,49 +88,32 @@ class Router {
   }
 
   void put(Target dest, const void* source, const Shape& shape, Completion when) const {
-    if (!dest.is_mapped()) return issue(Op::transfer(OpKind::put, dest, source, shape, when));
-    if (GpuTransport* transport = gpu_route(dest, source)) [[unlikely]] {
-      transport->put(dest, source, shape);
-      if (when == Completion::on_return) transport->complete();
-      return;
-    }
-    cpu_copy(dest.address(), source, shape);
+    if (is_load_store(dest, source)) return cpu_copy(dest.address(), source, shape);
+    issue(Op::transfer(OpKind::put, dest, source, shape, when));
   }
 
   void get(void* dest, Target source, const Shape& shape, Completion when) const {
-    if (!source.is_mapped()) return issue(Op::transfer(OpKind::get, source, dest, shape, when));
-    if (GpuTransport* transport = gpu_route(source, dest)) [[unlikely]] {
-      transport->get(dest, source, shape);
-      if (when == Completion::on_return) transport->complete();
-      return;
-    }
-    cpu_copy(dest, source.address(), shape);
+    if (is_load_store(source, dest)) return cpu_copy(dest, source.address(), shape);
+    issue(Op::transfer(OpKind::get, source, dest, shape, when));
   }
 
   // `fetched` is null, or host memory for the old value in the word's size. Without it, only a
   // quiet is sure to complete the operation.
   void atomic(Target word, const WordUpdate& update, void* fetched, Completion when) const {
-    if (is_remote_word(word, update)) return issue(Op::atomic(word, update, fetched, when));
-    const bool wanted = fetched != nullptr;
-    const uint64_t old = word.location.on_gpu() ? gpu()->atomic(word, update, wanted)
-                                                : cpu_atomic(word.address(), update, wanted);
-    if (!wanted) return;
-    const auto half = static_cast<uint32_t>(old);
-    update.bytes == 8 ? copy_word<uint64_t>(fetched, &old) : copy_word<uint32_t>(fetched, &half);
+    if (!is_load_store(word, update)) return issue(Op::atomic(word, update, fetched, when));
+    store_fetched(fetched, cpu_atomic(word.address(), update, fetched != nullptr), update);
   }
 
   // Whoever sees the signal sees the data.
   void put_signal(Target dest, const void* source, size_t bytes, Target signal,
                   const WordUpdate& update, Completion when) const {
-    if (!dest.is_mapped() || is_remote_word(signal, update)) {
+    if (!is_load_store(dest, source) || !is_load_store(signal, update)) {
       return issue(Op::transfer(OpKind::put, dest, source, {bytes}, when),
-                   Op::atomic(signal, update, nullptr, when));
+                   Op::atomic(signal, update, nullptr, Completion::by_quiet));
     }
-    // The GPU's transport keeps its own operations in order.
-    const bool same_way = signal.location.on_gpu();
-    put(dest, source, {bytes}, same_way ? Completion::by_quiet : Completion::on_return);
+    cpu_copy(dest.address(), source, bytes);
     cpu_fence(std::memory_order_release);
-    atomic(signal, update, nullptr, when);
+    cpu_atomic(signal.address(), update, false);
   }
 
   // The same for a few bytes of the library's own, from host memory to scratch memory.
@@ -139,6 +122,11 @@ class Router {
     std::memcpy(dest.address(), source, bytes);
     cpu_atomic(flag.address(), {.op = Atomic::set, .operand = value}, false);
   }
+
+  // Any operation, by whichever route.
+  void issue(Op op) const;
+  // Whether all of it takes the network.
+  [[nodiscard]] bool is_remote(const Op& op) const;
 
   // Between two buffers of this PE. Complete on return.
   void copy(void* dest, const void* source, const Shape& shape) const {
@@ -154,7 +142,7 @@ class Router {
   }
   void complete() const {
     complete_gpu();
-    if (network() != nullptr) complete_remote();
+    if (network() != nullptr) complete_remote(std::nullopt);
   }
   void complete(int pe) const {
     complete_gpu();
@@ -162,9 +150,11 @@ class Router {
   }
 
  private:
-  // Null for load and store.
-  [[nodiscard]] GpuTransport* gpu_route(Target remote, const void* local) const {
-    return remote.location.on_gpu() || in_gpu_memory(local) ? gpu() : nullptr;
+  [[nodiscard]] bool is_load_store(Target remote, const void* local) const {
+    return remote.is_mapped() && !remote.location.on_gpu() && !in_gpu_memory(local);
+  }
+  [[nodiscard]] bool is_load_store(Target word, const WordUpdate& update) const {
+    return !is_remote_word(word, update) && !word.location.on_gpu();
   }
   [[nodiscard]] bool is_gpu_address(const void* local) const;
   void complete_gpu() const {
@@ -180,16 +170,14 @@ class Router {
 
   void start_network(net::ChosenWire chosen, Bootstrap& bootstrap);
 
-  // The ways that are not inline above.
-  void issue(Op op) const;
-  void issue(Op put, const Op& signal) const;
-  void split(const Op& op) const;
+  void issue(Op put, Op signal) const;
+  void route(const Op& op) const;
+  void run_on_gpu(const Op& op) const;
   void post_remote(Target dest, const void* source, size_t bytes, Target flag,
                    uint64_t value) const;
   void catch_up() const;
   void fence_remote() const;
-  void complete_remote() const;
-  void complete_remote(int pe) const;
+  void complete_remote(std::optional<int> pe) const;
 
   Regions& regions_;
   Scratch& scratch_;

@@ -72,6 +72,14 @@ void a_failed_exchange_leaves_the_link_usable(void**) {
   assert_failed(lacking, GSHMEM_ERR_SYSTEM, "the descriptor of PE 1 did not arrive");
 }
 
+int wait_for_departure(const NodeLink& node) {
+  std::vector<pollfd> events;
+  events.reserve(node.departures().size());
+  for (const NodeLink::Departure& departure : node.departures()) events.push_back(departure.event);
+  wait_for_any(events, never);
+  return node.departures()[std::ranges::find_if(events, &pollfd::revents) - events.begin()].pe;
+}
+
 void a_departure_ends_an_exchange_and_is_reported(void**) {
   for (const int leaver : {0, 2}) {
     const UniqueId id = local_id();
@@ -82,20 +90,12 @@ void a_departure_ends_an_exchange_and_is_reported(void**) {
       if (rank == leaver) node->hang_up();
       shared[rank] = attempt([&] { share_files(*node, rank); });
       const bool watches_leaver = rank != leaver && (rank == 0 || leaver == 0);
-      const int departed = watches_leaver ? node->wait_for_departure() : leaver;
+      const int departed = watches_leaver ? wait_for_departure(*node) : leaver;
       all_told.arrive_and_wait();
       require(departed == leaver);
     }));
     assert_failed(shared, GSHMEM_ERR_PEER_LOST, concat("PE ", leaver, " (pid ", getpid()));
   }
-}
-
-void hanging_up_wakes_the_watcher(void**) {
-  const auto node = link(local_id(), 0, 1);
-  assert_succeeded(on_pes(2, [&](int thread) {
-    if (thread == 0) node->hang_up();
-    require(node->wait_for_departure() == -1);
-  }));
 }
 
 void a_supervisor_ends_the_wait_for_a_stuck_pe(void**) {
@@ -152,7 +152,7 @@ void a_forked_child_does_not_hide_a_death(void**) {
   });
   const auto node = link(id, 0, 2);
   share_files(*node, 0);
-  assert_int_equal(node->wait_for_departure(), 1);
+  assert_int_equal(wait_for_departure(*node), 1);
   assert_failed({attempt([&] { share_files(*node, 0); })}, GSHMEM_ERR_PEER_LOST,
                 concat("PE 1 (pid ", pe_1));
   waitpid(pe_1, nullptr, 0);
@@ -226,7 +226,6 @@ int run_all() {
       cmocka_unit_test(every_pe_gets_every_descriptor),
       cmocka_unit_test(a_failed_exchange_leaves_the_link_usable),
       cmocka_unit_test(a_departure_ends_an_exchange_and_is_reported),
-      cmocka_unit_test(hanging_up_wakes_the_watcher),
       cmocka_unit_test(a_supervisor_ends_the_wait_for_a_stuck_pe),
       cmocka_unit_test(a_broken_keepalive_is_dropped_if_its_pe_goes_on_answering),
       cmocka_unit_test(a_forked_child_does_not_hide_a_death),

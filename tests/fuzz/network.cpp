@@ -25,14 +25,15 @@ std::vector<std::byte> draw_message(Input& input) {
   };
   do {
     const size_t start = message.size();
-    const Record record{static_cast<Kind>(input.ConsumeIntegralInRange(0, 11)),
-                        input.ConsumeIntegral<uint8_t>(), RegionId{number<uint16_t>(input)},
-                        number<uint32_t>(input), number<uint64_t>(input)};
+    const Record record{static_cast<Kind>(input.ConsumeIntegralInRange(0, 8)),
+                        input.ConsumeIntegralInRange<uint8_t>(0, 16 * op_table.size() - 1),
+                        RegionId{number<uint16_t>(input)}, number<uint32_t>(input),
+                        number<uint64_t>(input)};
     append(record);
     if (record.has(Record::strided)) {
       append(Stride{number<uint64_t>(input), number<int64_t>(input)});
     }
-    if (record.kind == Kind::atomic) {
+    if (row_of(record.op()).has_update) {
       append(Operands{number<uint64_t>(input), number<uint64_t>(input), number<uint32_t>(input),
                       input.ConsumeBool(), input.ConsumeBool()});
     }
@@ -64,9 +65,8 @@ class FuzzedWire final : public Wire, private Payloads {
     return true;
   }
 
-  // The engine's own thread gets nothing, so that a run repeats.
   void poll(Listener& listener) override {
-    if (std::this_thread::get_id() != fuzzer_ || input_.remaining_bytes() == 0) return;
+    if (input_.remaining_bytes() == 0) return;
     if (input_.ConsumeBool()) {
       for (const Ticket ticket : std::exchange(tickets_, {})) listener.completed(ticket);
     }
@@ -88,7 +88,7 @@ class FuzzedWire final : public Wire, private Payloads {
 
   Input& input_;
   bool has_payloads_;
-  std::thread::id fuzzer_ = std::this_thread::get_id();
+
   std::vector<Ticket> tickets_;
   std::string payload_;
 };
@@ -97,11 +97,6 @@ void open(Region& region, char* start, size_t bytes) {
   region.open({start, nullptr, nullptr}, 0, bytes);
   region.extent = bytes;
 }
-
-struct NoWatchdog final : Watchdog {
-  void review(LongWait& /*wait*/, const std::function<Awaited()>& /*describe*/) override {}
-  void report(const Awaited& /*awaited*/, milliseconds /*waited*/) override {}
-};
 
 void serve(Input& input) {
   std::vector<char> heap(6000);
@@ -123,16 +118,18 @@ void serve(Input& input) {
 
   const Settings settings;
   const std::vector<PeIdentity> pes(3);
-  FailureRecord failure{};
-  NoWatchdog watchdog;
-  const Health health(failure, false, watchdog);
-  Network network({std::make_unique<FuzzedWire>(input), "fuzzed"},
-                  {settings, Log(LogLevel::off), health, pes, 0, 0, "none"}, regions);
+  PeStatus status{};
+  const HostWatchdog watchdog(settings, pes, 0, {{0, &status}});
+  Progress progress(watchdog, false);
+  Monitor monitor(watchdog.failure());
+  const JobInfo job{settings, Log(LogLevel::off), progress, monitor, pes, 0, 0, "none"};
+  Network network({std::make_unique<FuzzedWire>(input), "fuzzed"}, job, regions);
   const Target there{{&regions[RegionId::host], 0}, 1};
-  network.get({plain.data(), false}, there, {plain.size()}, Completion::by_quiet);
-  network.get({strided.data(), false}, there, {4, 3, 8, 4}, Completion::by_quiet);
-  network.atomic(there, {.op = Atomic::fetch, .bytes = sizeof old}, &old, Completion::by_quiet);
-  while (input.remaining_bytes() != 0 && !health.failed()) network.drive();
+  constexpr Completion later = Completion::by_quiet;
+  network.run(Op::transfer(OpKind::get, there, plain.data(), {plain.size()}, later));
+  network.run(Op::transfer(OpKind::get, there, strided.data(), {4, 3, 8, 4}, later));
+  network.run(Op::atomic(there, {.op = Atomic::fetch, .bytes = sizeof old}, &old, later));
+  while (input.remaining_bytes() != 0 && !watchdog.failure().is_raised()) network.poll();
 }
 
 }  // namespace

@@ -1,6 +1,12 @@
 // A failure on one node is an error on all. The PEs are forked, and have the test wire.
+#include <sys/mman.h>
+
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
 #include <string>
 
 #include "harness/forked_job.hpp"
@@ -102,6 +108,75 @@ void a_slow_pe_is_not_lost(void**) {
   });
 }
 
+// A NIC's atomic waits for the target's key, and so for its registration.
+void a_pe_that_registers_memory_is_not_lost(void**) {
+  setenv("GSHMEM_TEST_WIRE", "one-sided", 1);
+  job_on("ab", "GSHMEM_NETWORK_TIMEOUT=1\nGSHMEM_ATOMICS=nic").run([] {
+    constexpr size_t slice = size_t{64} << 20;  // a window is registered in aligned slices
+    void* room =
+        mmap(nullptr, 2 * slice, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    auto* word = reinterpret_cast<uint64_t*>((reinterpret_cast<uintptr_t>(room) + slice) & -slice);
+    gshmem_window_t window = nullptr;
+    assert_ok(gshmem_window_create(here->job, word, slow_to_register, &window));
+    assert_ok(gshmem_signal(here->ctx, word, 5, GSHMEM_SIGNAL_ADD, here->next));
+    barrier();
+    assert_int_equal(*word, 5);
+    assert_ok(gshmem_finalize(here->job));
+  });
+  unsetenv("GSHMEM_TEST_WIRE");
+}
+
+void a_global_exit_reaches_pes_that_make_no_call(void**) {
+  job_on("aabc").run([] {
+    static std::atomic<int> code;
+    const auto finalize = [](void* job) {
+      int requested = 0;
+      assert_true(gshmem_exit_requested(static_cast<gshmem_job_t>(job), &requested));
+      assert_fails(GSHMEM_ERR_ABORTED, "PE 1", gshmem_finalize(static_cast<gshmem_job_t>(job)));
+      code = requested;
+    };
+    assert_false(gshmem_exit_requested(here->job, nullptr));
+    gather_at(1, new_word());
+    if (here->me == 1) assert_ok(gshmem_request_exit(here->job, -42));
+    assert_ok(gshmem_on_failure(here->job, finalize, here->job));
+    while (code == 0) dawdle();
+    assert_int_equal(code, -42);
+  });
+}
+
+void finalize_waits_for_the_failure_handler(void**) {
+  job_on("a").run([] {
+    bool has_run = false;
+    const auto note = [](void* flag) {
+      assert_false(gshmem_exit_requested(here->job, nullptr));
+      dawdle(20'000);
+      *static_cast<bool*>(flag) = true;
+    };
+    assert_ok(gshmem_on_failure(here->job, note, &has_run));
+    assert_ok(gshmem_abort(here->job, "enough"));
+    assert_fails(GSHMEM_ERR_ABORTED, "enough", gshmem_finalize(here->job));
+    assert_true(has_run);
+  });
+}
+
+void a_pe_has_three_threads_at_most(void**) {
+  ForkedJob job = job_on("aab");
+  job.space = GSHMEM_SPACE_GPU;
+  job.run([] {
+    assert_ok(gshmem_on_failure(here->job, [](void*) {}, nullptr));
+    gather_at(0, new_word());
+    std::multiset<std::string> names;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string name;
+      std::ifstream(task.path() / "comm") >> name;
+      if (name.starts_with("gshmem-")) names.insert(name);
+    }
+    assert_true((names ==
+                 std::multiset<std::string>{"gshmem-monitor", "gshmem-progress", "gshmem-worker"}));
+    assert_ok(gshmem_finalize(here->job));
+  });
+}
+
 void no_transfer_touches_a_buffer_once_a_call_has_failed(void**) {
   job_on("ab").run([] {
     constexpr size_t bytes = size_t{8} << 20;
@@ -178,10 +253,14 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_silent_link_times_out),
     cmocka_unit_test(the_target_refuses_a_request_beyond_its_memory),
     cmocka_unit_test(a_slow_pe_is_not_lost),
+    cmocka_unit_test(a_global_exit_reaches_pes_that_make_no_call),
+    cmocka_unit_test(finalize_waits_for_the_failure_handler),
+    cmocka_unit_test(a_pe_has_three_threads_at_most),
     cmocka_unit_test(a_gpu_that_cannot_take_delivery_fails_the_job),
     cmocka_unit_test(a_first_use_of_the_gpu_can_be_repeated),
     cmocka_unit_test(no_transfer_touches_a_buffer_once_a_call_has_failed),
     cmocka_unit_test(finalize_delivers_what_is_outstanding),
+    cmocka_unit_test(a_pe_that_registers_memory_is_not_lost),
     cmocka_unit_test(nic_atomics_name_the_memory_that_the_nic_refuses),
 };
 

@@ -11,8 +11,10 @@
 #include <cstring>
 #include <deque>
 #include <list>
+#include <mutex>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "support/plugin_entry.hpp"
 #include "wire/links.hpp"
@@ -38,17 +40,24 @@ void require(bool rule_holds, const char* rule) {
 // Keys are never used again, so a stale one is always caught.
 class Registered final : public impl::Registration {
  public:
-  using Table = std::map<uint64_t, const Registered*>;
+  // Registrations come and go beside the wire's other calls.
+  struct Table : std::map<uint64_t, const Registered*> {
+    std::mutex mutex;
+  };
 
   Registered(Table& table, uint64_t key, const impl::MemoryToRegister& memory)
       : table_(table),
         start_{reinterpret_cast<uintptr_t>(memory.address), key},
         bytes_(memory.bytes) {
+    const std::scoped_lock lock(table.mutex);
     table[key] = this;
   }
   Registered(const Registered&) = delete;
   Registered& operator=(const Registered&) = delete;
-  ~Registered() override { table_.erase(start_.key); }
+  ~Registered() override {
+    const std::scoped_lock lock(table_.mutex);
+    table_.erase(start_.key);
+  }
 
   [[nodiscard]] RemoteMemory remote() const override { return start_; }
   [[nodiscard]] bool covers(uint64_t address, size_t bytes) const {
@@ -183,6 +192,7 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
   void access(int pe, const Frame& frame, Bytes data) {
     const bool is_atomic = frame.kind == Frame::fetch_add || frame.kind == Frame::compare_swap;
     const size_t bytes = is_atomic ? 8 : frame.kind == Frame::read ? frame.operand : data.size();
+    const std::scoped_lock lock(registered_.mutex);
     const auto found = registered_.find(frame.remote.key);
     if (found == registered_.end() || !found->second->covers(frame.remote.address, bytes) ||
         (is_atomic && frame.remote.address % 8 != 0)) {
@@ -228,13 +238,15 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
   std::unique_ptr<impl::Registration> register_memory(
       const impl::MemoryToRegister& memory) override {
     if (memory.on_gpu && mode_ == "host-rdma") return nullptr;
+    if (memory.bytes == slow_to_register) std::this_thread::sleep_for(std::chrono::seconds(3));
     return std::make_unique<Registered>(registered_, ++last_key_, memory);
   }
 
   [[nodiscard]] size_t largest_transfer() const override { return size_t{1} << 20; }
   [[nodiscard]] bool has_atomics() const override { return true; }
 
-  void* checked(LocalMemory local, size_t bytes) const {
+  void* checked(LocalMemory local, size_t bytes) {
+    const std::scoped_lock lock(registered_.mutex);
     require(bytes <= largest_transfer(), "the size of a transfer");
     require(std::ranges::any_of(registered_,
                                 [&](const auto& each) {
@@ -271,7 +283,7 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
   std::map<std::pair<int, uint32_t>, Inbound> lanes_;
   std::map<Ticket, void*> answer_places_;
   Registered::Table registered_;
-  uint64_t last_key_ = 0;
+  std::atomic<uint64_t> last_key_ = 0;
 };
 
 class Plugin final : public impl::WirePlugin {

@@ -46,7 +46,7 @@ void Gda::attach(GpuTransport& gpu, const std::vector<int>& mapped_pes,
   queues_ = std::move(queues);
   keys_.emplace(gpu, nic);
   is_attached_ = true;
-  job_.health.vital(job_.my_pe, [&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
+  job_.progress.vital([&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
 }
 
 void Gda::expose(Location location, Peers& world) {
@@ -87,9 +87,10 @@ void Gda::forget(RegionId region, Range range) noexcept {
   if (is_attached_) keys_->remove({region, range.offset});
 }
 
-void Gda::catch_up() {
-  if (!is_attached_) return;
-  queues_->complete([&](int pe, RemoteMemory sink) { network_.flush_gpu_writes(pe, sink); });
+bool Gda::catch_up(gda::Queues::Cursor& cursor) {
+  return !is_attached_ || queues_->try_complete(cursor, [&](int pe, RemoteMemory sink) {
+    network_.flush_gpu_writes(pe, sink);
+  });
 }
 
 }  // namespace gshmem::impl

@@ -29,9 +29,9 @@ class Gda {
   // Deregisters the range before it is freed.
   void forget(RegionId region, Range range) noexcept;
 
-  // Waits for what kernels have handed to the NIC, and makes the network's next quiet flush that
-  // data into the peers' GPU memory.
-  void catch_up();
+  // Says whether what kernels have handed to the NIC is complete: see Queues::try_complete(). The
+  // network's next quiet then flushes that data into the peers' GPU memory.
+  bool catch_up(gda::Queues::Cursor& cursor);
 
  private:
   std::shared_ptr<DirectNic> nic_;

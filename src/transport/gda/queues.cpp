@@ -3,7 +3,6 @@
 #include "bootstrap/deadline.hpp"
 #include "bootstrap/process.hpp"
 #include "support/descriptor.hpp"
-#include "support/thread.hpp"
 
 namespace gshmem::impl::gda {
 namespace {
@@ -32,11 +31,6 @@ Queues::Queues(DirectNic& nic, GpuTransport& gpu, const net::JobInfo& job,
   allocate(nic);
   job.log(LogLevel::info, "kernels have ", links_.size(), " queues of the NIC, whose doorbells ",
           host_rings_ ? "a thread of the host rings" : "they ring themselves");
-}
-
-Queues::~Queues() {
-  stopping_ = true;
-  if (thread_.joinable()) thread_.join();
 }
 
 detail::Rings Queues::map(const detail::Rings& rings) {
@@ -127,42 +121,37 @@ void Queues::connect(const std::vector<Endpoint>& endpoints) {
   gpu_.upload(host_copy_->by_pe, by_pe.data(), by_pe.size() * sizeof(void*));
   gpu_.upload(for_kernels_, host_copy_.get(), offsetof(detail::Nic, memories));
   host_copy_.reset();
-  thread_ = start_thread("gshmem-gda", [this] { run(); });
+  checks_ = job_.monitor.every(check_interval, [this] { check_for_failure(); });
+  if (host_rings_) job_.progress.add(*this);
 }
 
-void Queues::complete(const std::function<void(int, RemoteMemory)>& flush) {
-  for (Link& link : links_) {
-    const uint64_t end = link.published();
-    if (end <= link.flushed) continue;
-    job_.health.wait_until(
-        [&] {
-          return link.queue->has_completed(end - 1) ||
-                 link.published() >= end + link.for_kernels.rings.depth;
-        },
-        [] { return Awaited{{}, "the NIC to complete the operations of its kernels", 1}; });
+bool Queues::try_complete(Cursor& cursor, const std::function<void(int, RemoteMemory)>& flush) {
+  for (; cursor.link < links_.size(); cursor = {cursor.link + 1, 0}) {
+    Link& link = links_[cursor.link];
+    if (cursor.end == 0) cursor.end = link.published();
+    if (cursor.end <= link.flushed) continue;
+    if (!link.queue->has_completed(cursor.end - 1) &&
+        link.published() < cursor.end + link.for_kernels.rings.depth) {
+      return false;
+    }
     const detail::NicAddress sink = link.for_kernels.peers_sink;
     flush(link.pe, {sink.address, sink.key});
-    link.flushed = end;
+    link.flushed = cursor.end;
   }
+  cursor = {};
+  return true;
 }
 
-void Queues::run() {
-  const Health& health = job_.health;
-  Deadline next_check{};
-  for (Backoff backoff(health.is_oversubscribed()); !stopping_ && !health.failed();) {
-    for (Link& link : links_) {
-      if (link.for_kernels.rings.doorbell != nullptr) continue;
-      if (const uint64_t end = link.published(); end != link.rung) {
-        link.queue->ring(link.rung = end);
-        backoff = Backoff(health.is_oversubscribed());
-      }
+Activity Queues::poll() noexcept {
+  Activity activity = Activity::idle;
+  for (Link& link : links_) {
+    if (link.for_kernels.rings.doorbell != nullptr) continue;
+    if (const uint64_t end = link.published(); end != link.rung) {
+      link.queue->ring(link.rung = end);
+      activity = Activity::moved;
     }
-    if (const Deadline now = Clock::now(); now >= next_check) {
-      next_check = now + check_interval;
-      attempt([&] { check_for_failure(); });
-    }
-    host_rings_ ? void(backoff.pause()) : std::this_thread::sleep_for(check_interval);
   }
+  return activity;
 }
 
 // A NIC that has seen the doorbell completes or fails each entry within its timeout.
@@ -183,7 +172,7 @@ void Queues::check_for_failure() {
     const uint64_t end = link.published();
     const auto failure = end != 0 ? link.queue->failure(end - 1) : std::nullopt;
     if (!failure && has_stalled(link, end)) {
-      return job_.health.raise(
+      return job_.progress.failure().raise(
           GSHMEM_ERR_SYSTEM,
           concat("the NIC of PE ", job_.my_pe, " has not answered its kernels' doorbell for PE ",
                  link.pe,
@@ -191,12 +180,11 @@ void Queues::check_for_failure() {
     }
     if (!failure) continue;
     // A peer that fails closes its queues. Delay the report, so that the root cause arrives first.
-    for (int tries = 0; tries < 25 && !job_.health.failed(); ++tries)
-      std::this_thread::sleep_for(10ms);
+    if (++failed_checks_ * check_interval < 250ms) return;
     const PeIdentity& who = job_.pes[link.pe];
-    return job_.health.raise(GSHMEM_ERR_PEER_LOST,
-                             concat("for a kernel of PE ", job_.my_pe, ", ",
-                                    describe_pe(link.pe, who.pid, who.host), ' ', *failure));
+    return job_.progress.failure().raise(
+        GSHMEM_ERR_PEER_LOST, concat("for a kernel of PE ", job_.my_pe, ", ",
+                                     describe_pe(link.pe, who.pid, who.host), ' ', *failure));
   }
 }
 

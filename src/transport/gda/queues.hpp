@@ -1,9 +1,8 @@
-// The queues that a PE's kernels drive, and the thread that watches them. Like the proxy's, that
-// thread never enters the GPU's runtime.
+// The queues that a PE's kernels drive. The progress engine rings the doorbells that they cannot
+// reach, and the monitor watches for errors.
 #pragma once
 
 #include <deque>
-#include <thread>
 
 #include "memory/peers.hpp"
 #include "transport/gda/direct_nic.hpp"
@@ -13,13 +12,13 @@
 
 namespace gshmem::impl::gda {
 
-class Queues {
+class Queues final : private Source {
  public:
   // Makes a queue for each of the `peers`, which must do likewise for this PE.
   Queues(DirectNic& nic, GpuTransport& gpu, const net::JobInfo& job, const std::vector<int>& peers);
   Queues(const Queues&) = delete;
   Queues& operator=(const Queues&) = delete;
-  ~Queues();
+  ~Queues() { job_.progress.remove(*this); }
 
   // What a peer needs in order to connect.
   struct Endpoint {
@@ -34,18 +33,24 @@ class Queues {
   // In GPU memory.
   [[nodiscard]] detail::Nic* for_kernels() const { return for_kernels_; }
 
-  // Waits for the entries so far. If a queue has had any since the last time, `flush` gets its PE
-  // and a word of that PE's GPU memory.
-  void complete(const std::function<void(int pe, RemoteMemory sink)>& flush);
+  // Says whether the entries that there were at the first call are complete. Until then, call it
+  // again with the same cursor. For each queue that has had any since the last time, `flush` gets
+  // its PE and a word of that PE's GPU memory.
+  struct Cursor {
+    size_t link = 0;
+    uint64_t end = 0;
+  };
+  bool try_complete(Cursor& cursor, const std::function<void(int pe, RemoteMemory sink)>& flush);
+  static Awaited awaited() { return {{}, "the NIC to complete the operations of its kernels", 1}; }
 
  private:
   struct Link {
     int pe = 0;
     std::unique_ptr<DirectQueue> queue;
     detail::NicQueue for_kernels{};
-    uint64_t rung = 0;  // entries for which the thread has rung the doorbell
+    uint64_t rung = 0;  // entries for which the host has rung the doorbell
     std::atomic<uint64_t> flushed = 0;
-    uint64_t completed = 0;       // as the thread last saw
+    uint64_t completed = 0;       // as the monitor last saw
     unsigned stalled_checks = 0;  // not wall time, which passes while a debugger stops the PE
 
     [[nodiscard]] uint64_t published() const {
@@ -55,7 +60,7 @@ class Queues {
 
   detail::Rings map(const detail::Rings& rings);
   void allocate(DirectNic& nic);
-  void run();
+  Activity poll() noexcept override;
   void check_for_failure();
   bool has_stalled(Link& link, uint64_t end) const;
 
@@ -69,8 +74,8 @@ class Queues {
   detail::Nic* for_kernels_ = nullptr;
   bool host_rings_ = false;
 
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  int failed_checks_ = 0;
+  Monitor::Watch checks_;
 };
 
 }  // namespace gshmem::impl::gda

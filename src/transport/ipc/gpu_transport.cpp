@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "support/backoff.hpp"
+#include "progress/backoff.hpp"
 #include "support/error.hpp"
 #include "transport/ipc/load_store.hpp"
 
@@ -60,28 +60,20 @@ MemoryKind GpuTransport::kind_of(const void* address) const {
   return is_on_own_stack(address) ? MemoryKind::pageable : driver_.kind_of(address);
 }
 
-void GpuTransport::put(Target dest, const void* source, const Shape& shape) {
-  copy(dest.address(), source, shape);
-}
-
-void GpuTransport::get(void* dest, Target source, const Shape& shape) {
-  copy(dest, source.address(), shape);
-}
-
-uint64_t GpuTransport::atomic(Target word, const WordUpdate& update, bool wanted) {
+uint64_t GpuTransport::atomic(void* word, const WordUpdate& update, bool wanted) {
   static_assert(std::endian::native == std::endian::little);
-  void* address = word.address();
+
   const std::scoped_lock lock(bounce_mutex_);
   auto* cell = reinterpret_cast<uint64_t*>(bounce_);
   // A copy needs no room on a GPU that waiting kernels have filled.
   if (update.op == Atomic::fetch) {
     *cell = 0;
-    copy(cell, address, {update.bytes});
+    copy(cell, word, {update.bytes});
   } else if (update.op == Atomic::set && !update.conditional && !wanted) {
     *cell = update.operand;
-    copy(address, cell, {update.bytes});
+    copy(word, cell, {update.bytes});
   } else {
-    launch({}, UpdateWord{address, update, cell});
+    launch({}, UpdateWord{word, update, cell});
   }
   complete();
   return *cell;

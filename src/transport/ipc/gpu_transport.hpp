@@ -23,11 +23,8 @@ class GpuTransport {
 
   [[nodiscard]] Device& device() const { return device_; }
 
-  // These two may return before they are complete.
-  void put(Target dest, const void* source, const Shape& shape);
-  void get(void* dest, Target source, const Shape& shape);
   // Complete on return. Returns the word's old bits if they are `wanted`.
-  uint64_t atomic(Target word, const WordUpdate& update, bool wanted);
+  uint64_t atomic(void* word, const WordUpdate& update, bool wanted);
   void complete();
   // With false, the GPU has been abandoned.
   bool complete_within(std::chrono::seconds limit);
@@ -40,7 +37,7 @@ class GpuTransport {
     complete();
   }
 
-  // Like a put, these may return before they are complete.
+  // These may return before they are complete.
   void copy(void* dest, const void* source, const Shape& shape);
   void zero(void* dest, size_t bytes);
   void launch(const detail::Handle& handle, const Task& task);

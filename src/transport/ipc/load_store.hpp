@@ -5,9 +5,11 @@
 #include <bit>
 #include <cstring>
 
-#include "transport/op.hpp"
+#include "gpu/tasks.hpp"
 
 namespace gshmem::impl {
+
+using detail::Shape;
 
 // ThreadSanitizer does not model fences. The accesses below carry enough order for it.
 inline void cpu_fence([[maybe_unused]] std::memory_order order) {
@@ -70,6 +72,13 @@ uint64_t cpu_update(void* address, const WordUpdate& update, bool wanted) {
 inline uint64_t cpu_atomic(void* word, const WordUpdate& update, bool wanted) {
   return update.bytes == 8 ? cpu_update<uint64_t, double>(word, update, wanted)
                            : cpu_update<uint32_t, float>(word, update, wanted);
+}
+
+// Gives the caller of an atomic the old value in the word's size, if it has a place for it.
+inline void store_fetched(void* fetched, uint64_t old, const WordUpdate& update) {
+  if (fetched == nullptr) return;
+  const auto half = static_cast<uint32_t>(old);
+  update.bytes == 8 ? copy_word<uint64_t>(fetched, &old) : copy_word<uint32_t>(fetched, &half);
 }
 
 }  // namespace gshmem::impl

@@ -3,26 +3,27 @@
 #include <algorithm>
 
 namespace gshmem::impl::net {
-namespace {
 
-constexpr size_t most_batches = 128;
-
-}  // namespace
-
-Channels::Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Health health)
+Channels::Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Failure failure)
     : wire_(std::move(wire)),
       message_bytes_(wire_->largest_message()),
-      health_(std::move(health)),
+      failure_(failure),
       my_pe_(my_pe),
-      by_pe_(n_pes) {}
+      n_pes_(n_pes),
+      links_(n_pes) {}
 
-Peer& Channels::add_peer(int pe) { return *(by_pe_[pe] = &peers_.emplace_back(pe)); }
+std::vector<int> Channels::peers() {
+  std::vector<int> pes;
+  for (const Link& link : links_) pes.push_back(link.outlets[0].pe);
+  return pes;
+}
 
 void Channels::start_batch(Outlet& outlet) {
+  constexpr size_t most_batches = 128;
   flush(outlet);
   if (!outlet.is_listed) {
-    std::vector<Outlet*>& listed = batching_[outlet.for_replies ? 1 : 0];
-    if (listed.size() == most_batches) flush_all(outlet.for_replies);
+    std::vector<Outlet*>& listed = batching_[static_cast<int>(outlet.stream)];
+    if (listed.size() == most_batches) flush_all(outlet.stream);
     listed.push_back(&outlet);
     outlet.is_listed = true;
   }
@@ -36,7 +37,7 @@ void Channels::start_batch(Outlet& outlet) {
 
 template <class Try>
 bool Channels::goes_at_once(const Outlet& outlet, Try start) {
-  if (!wire_ || by_pe_[outlet.pe]->is_lost) return true;
+  if (!wire_ || links_[outlet.pe].is_lost) return true;
   bool started = false;
   if (!polling_ && outlet.pending_ops.empty()) vital([&] { started = start(); });
   return started;
@@ -46,10 +47,10 @@ void Channels::flush(Outlet& outlet) {
   if (!outlet.batch) return;
   const std::span<const std::byte> message(outlet.batch.get(), outlet.filled);
   if (!goes_at_once(outlet, [&] { return wire_->send(outlet.pe, message); })) {
-    const size_t counted = outlet.for_replies ? message.size() : 0;
+    const size_t counted = outlet.stream == Stream::replies ? message.size() : 0;
     hold(outlet,
          [this, counted, pe = outlet.pe, copy = std::vector(message.begin(), message.end())] {
-           if (!by_pe_[pe]->is_lost && !wire_->send(pe, copy)) return false;
+           if (!links_[pe].is_lost && !wire_->send(pe, copy)) return false;
            held_replies_ -= counted;
            return true;
          });
@@ -59,36 +60,38 @@ void Channels::flush(Outlet& outlet) {
   spare_batches_.push_back(std::move(outlet.batch));
 }
 
-void Channels::flush_all(bool replies) {
-  std::vector<Outlet*>& listed = batching_[replies ? 1 : 0];
+void Channels::flush_all(Stream stream) {
+  std::vector<Outlet*>& listed = batching_[static_cast<int>(stream)];
   for (Outlet* outlet : listed) flush(*outlet);
   for (Outlet* outlet : listed) outlet->is_listed = false;
   listed.clear();
 }
 
-void Channels::add_pending_op(Outlet& outlet, PendingOp pending_op) {
+void Channels::add_pending_op(int pe, Stream stream, PendingOp op) {
+  Outlet& outlet = outlet_of(pe, stream);
   flush(outlet);
-  if (!goes_at_once(outlet, std::ref(pending_op))) hold(outlet, std::move(pending_op));
+  if (!goes_at_once(outlet, std::ref(op))) hold(outlet, std::move(op));
 }
 
-void Channels::hold(Outlet& outlet, PendingOp pending_op) {
+void Channels::hold(Outlet& outlet, PendingOp op) {
   if (outlet.pending_ops.empty()) congested_.push_back(&outlet);
-  outlet.pending_ops.push_back(std::move(pending_op));
+  outlet.pending_ops.push_back(std::move(op));
 }
 
-Ticket Channels::start_flight(Peer* owner, Landing land) {
+Ticket Channels::start_transfer(int pe, OnCompletion on_completion) {
   const Ticket ticket = ++last_ticket_;
-  flights_.emplace(ticket, Flight{owner, std::move(land)});
-  if (owner != nullptr) owner->flights.push_back(ticket);
+  transfers_.emplace(ticket, Transfer{pe, std::move(on_completion)});
+  if (pe != nobody) links_[pe].transfers.push_back(ticket);
   return ticket;
 }
 
-void Channels::land(Ticket ticket) {
-  const Flight& flight = flights_.at(ticket);
-  if (Peer* owner = flight.owner) owner->silent_ticks = 0;
-  if (flight.land && !flight.land(ticket)) return;
-  if (flight.owner != nullptr) std::erase(flight.owner->flights, ticket);
-  flights_.erase(ticket);
+int Channels::complete(Ticket ticket) {
+  const Transfer& transfer = transfers_.at(ticket);
+  const int pe = transfer.pe;
+  if (transfer.on_completion && !transfer.on_completion(ticket)) return pe;
+  if (pe != nobody) std::erase(links_[pe].transfers, ticket);
+  transfers_.erase(ticket);
+  return pe;
 }
 
 void Channels::poll(Listener& listener) {
@@ -100,9 +103,9 @@ void Channels::poll(Listener& listener) {
   // Whoever got the last room does not come first the next time.
   std::rotate(congested_.begin(), congested_.begin() + 1, congested_.end());
   for (Outlet* outlet : congested_) {
-    std::list<PendingOp>& pending_ops = outlet->pending_ops;
+    std::list<PendingOp>& ops = outlet->pending_ops;
     vital([&] {
-      while (!pending_ops.empty() && pending_ops.front()()) pending_ops.pop_front();
+      while (!ops.empty() && ops.front()()) ops.pop_front();
     });
   }
   std::erase_if(congested_, [](const Outlet* outlet) { return outlet->pending_ops.empty(); });
@@ -116,8 +119,8 @@ void Channels::drop_pending_ops() {
 void Channels::fail_job(const Error& error) const noexcept {
   const bool is_loss = error.status() == GSHMEM_ERR_PEER_LOST;
   attempt([&] {
-    health_.raise(is_loss ? GSHMEM_ERR_PEER_LOST : GSHMEM_ERR_ABORTED,
-                  concat("the network of PE ", my_pe_, " failed: ", error.what()));
+    failure_.raise(is_loss ? GSHMEM_ERR_PEER_LOST : GSHMEM_ERR_ABORTED,
+                   concat("the network of PE ", my_pe_, " failed: ", error.what()));
   });
 }
 

@@ -1,32 +1,44 @@
-// The engine's side of a wire: batches of records, what waits for room, and what is in flight.
-// Like all parts of the engine, it is used under the engine's lock.
+// The network's side of a wire: batches of records, what waits for room, and transfers in flight.
+// Like all parts of the network, it is used under the network's lock, and never waits.
 #pragma once
 
+#include <list>
 #include <unordered_map>
 
-#include "support/health.hpp"
-#include "transport/network/peer.hpp"
+#include "monitor/failure.hpp"
+#include "transport/network/peer_table.hpp"
+#include "transport/network/records.hpp"
 
 namespace gshmem::impl::net {
 
+// Each peer has one of each, so that a reply never waits behind a request.
+enum class Stream { requests, replies };
+
 class Channels {
  public:
-  Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Health health);
+  // Something to hand to the wire. With false it is tried again, and holds up those behind it.
+  using PendingOp = std::function<bool()>;
+  // Runs in a poll, when the wire gives the ticket back. With false the transfer goes on, and its
+  // ticket will be completed again.
+  using OnCompletion = std::function<bool(Ticket)>;
+  static constexpr int nobody = -1;
+
+  Channels(std::unique_ptr<Wire> wire, int my_pe, int n_pes, Failure failure);
 
   // Null once it is closed. From then on nothing is sent, and no pending operation is run.
   [[nodiscard]] Wire* wire() const { return wire_.get(); }
   [[nodiscard]] size_t message_bytes() const { return message_bytes_; }
-  [[nodiscard]] int n_pes() const { return static_cast<int>(by_pe_.size()); }
+  [[nodiscard]] int n_pes() const { return n_pes_; }
 
-  Peer& peer(int pe) {
-    Peer* known = by_pe_[pe];
-    return known != nullptr ? *known : add_peer(pe);
-  }
-  [[nodiscard]] Peer* find(int pe) const { return by_pe_[pe]; }
-  [[nodiscard]] std::deque<Peer>& peers() { return peers_; }
+  // Those with which there has been traffic, or that were added.
+  [[nodiscard]] std::vector<int> peers();
+  void add_peer(int pe) { links_[pe]; }
+  // Nothing more is sent to it.
+  void lose(int pe) { links_[pe].is_lost = true; }
 
   // Adds a record to the batch, and returns the place for what follows it.
-  std::byte* append(Outlet& outlet, const Record& record) {
+  std::byte* append(int pe, Stream stream, const Record& record) {
+    Outlet& outlet = outlet_of(pe, stream);
     const size_t length = length_of(record);
     if (!outlet.batch || outlet.filled + length > message_bytes_) [[unlikely]] {
       start_batch(outlet);
@@ -36,28 +48,32 @@ class Channels {
     write_part(place + length - sizeof(uint64_t), uint64_t{0});  // the padding
     return write_part(place, record);
   }
-  void flush(Outlet& outlet);
-  void flush_all(bool replies);
+  void flush(int pe, Stream stream) { flush(outlet_of(pe, stream)); }
+  void flush_all(Stream stream);
   // After the records so far.
-  void add_pending_op(Outlet& outlet, PendingOp pending_op);
+  void add_pending_op(int pe, Stream stream, PendingOp op);
   // The bytes of replies that wait for room.
   [[nodiscard]] size_t held_replies() const { return held_replies_; }
   [[nodiscard]] bool is_congested() const { return !congested_.empty(); }
 
-  // `land` runs in a poll, when the wire gives the ticket back. With false the flight goes on,
-  // since it has handed the ticket to the wire again. `owner` is null for a peer's operation.
-  using Landing = std::function<bool(Ticket)>;
-  Ticket start_flight(Peer* owner, Landing land);
-  void land(Ticket ticket);
-  [[nodiscard]] size_t flights() const { return flights_.size(); }
+  // `pe` is the target of this PE's transfer, or `nobody` for one that a peer has asked for.
+  Ticket start_transfer(int pe, OnCompletion on_completion = nullptr);
+  // Returns that `pe`.
+  int complete(Ticket ticket);
   [[nodiscard]] Ticket last_ticket() const { return last_ticket_; }
+  [[nodiscard]] bool has_transfers() const { return !transfers_.empty(); }
+  // Whether the transfers to `pe` are complete, up to that ticket.
+  [[nodiscard]] bool has_completed(int pe, Ticket last = UINT64_MAX) const {
+    const Link* link = links_.find(pe);
+    return link == nullptr || link->transfers.empty() || link->transfers.front() > last;
+  }
 
   // Polls the wire, and repeats the pending operations.
   void poll(Listener& listener);
   void drop_pending_ops();
   void close() { wire_.reset(); }
 
-  // Runs what may throw in the name of the whole job.
+  // If `work` throws, the job fails.
   template <class Work>
   void vital(Work work) noexcept {
     try {
@@ -68,32 +84,48 @@ class Channels {
   }
 
  private:
-  struct Flight {
-    Peer* owner;
-    Landing land;
+  struct Outlet {
+    int pe;
+    Stream stream;
+    bool is_listed = false;  // in `batching_`
+    size_t filled = 0;
+    std::unique_ptr<std::byte[]> batch{};
+    std::list<PendingOp> pending_ops{};
+  };
+  struct Link {
+    explicit Link(int pe) : outlets{{{pe, Stream::requests}, {pe, Stream::replies}}} {}
+
+    std::array<Outlet, 2> outlets;
+    std::vector<Ticket> transfers;  // in rising order
+    bool is_lost = false;
+  };
+  struct Transfer {
+    int pe;
+    OnCompletion on_completion;
   };
 
-  Peer& add_peer(int pe);
+  Outlet& outlet_of(int pe, Stream stream) { return links_[pe].outlets[static_cast<int>(stream)]; }
   void start_batch(Outlet& outlet);
-  void hold(Outlet& outlet, PendingOp pending_op);
+  void flush(Outlet& outlet);
+  void hold(Outlet& outlet, PendingOp op);
   template <class Try>
   bool goes_at_once(const Outlet& outlet, Try start);
   void fail_job(const Error& error) const noexcept;
 
   std::unique_ptr<Wire> wire_;
   size_t message_bytes_;
-  Health health_;
+  Failure failure_;
   int my_pe_;
-  std::vector<Peer*> by_pe_;
-  std::deque<Peer> peers_;
+  int n_pes_;
+  PeerTable<Link> links_;
 
-  std::array<std::vector<Outlet*>, 2> batching_;  // requests, replies
+  std::array<std::vector<Outlet*>, 2> batching_;  // by stream, since its last flush_all()
   std::vector<std::unique_ptr<std::byte[]>> spare_batches_;
   std::vector<Outlet*> congested_;
   size_t held_replies_ = 0;
   bool polling_ = false;
 
-  std::unordered_map<Ticket, Flight> flights_;
+  std::unordered_map<Ticket, Transfer> transfers_;
   Ticket last_ticket_ = 0;
 };
 

@@ -1,141 +1,125 @@
-// The operations that travel in messages, and the choice of the other ways.
 #include "transport/network/client.hpp"
 
 #include <algorithm>
 
-#include "transport/ipc/load_store.hpp"
-
 namespace gshmem::impl::net {
-namespace {
 
-Target moved(Target target, ptrdiff_t bytes) { return {target.location.plus(bytes), target.pe}; }
-
-uint8_t flags_for(const Shape& shape) { return shape.count > 1 ? Record::strided : 0; }
-
-}  // namespace
-
-Client::Client(Channels& channels, EngineLock& lock, GpuStager& stager, Registry& registry,
-               Requests& requests)
+Client::Client(Channels& channels, GpuStager& stager, Registry& registry, Requests& requests,
+               bool nic_atomics)
     : channels_(channels),
-      lock_(lock),
       stager_(stager),
       registry_(registry),
       requests_(requests),
       payloads_(channels.wire()->payloads()),
       rdma_(channels.wire()->rdma()),
+      nic_atomics_(nic_atomics),
       largest_piece_(largest_piece(*channels.wire())),
       // A slow link still shows a sign of life now and then.
       largest_transfer_(
           std::min(size_t{64} << 20, rdma_ != nullptr ? rdma_->largest_transfer() : SIZE_MAX)) {}
 
-Ticket Client::put(Target dest, Local source, const Shape& shape) {
-  if (shape.count == 1 && shape.block <= 1024) [[likely]] {
-    put_piece(dest, source, shape);
-    return 0;
+bool Client::start(const Op& op, Cursor& cursor) {
+  requests_.open(op.target.pe);
+  while (stager_.is_done(cursor.staging)) {
+    if (cursor.bytes == op.bytes()) return true;
+    const size_t started = start_piece(op, cursor);
+    if (started == 0) break;
+    cursor.bytes += started;
   }
-  return transfer(Direction::put, dest, source, shape);
+  return false;
 }
 
-void Client::get(Local dest, Target source, const Shape& shape) {
-  transfer(Direction::get, source, dest, shape);
+size_t Client::start_piece(const Op& op, Cursor& cursor) {
+  const auto [block, count, target_stride, local_stride] = op.layout;
+  const bool has_nic = rdma_ != nullptr && Registry::suits(*op.target.location.region);
+  if (op.row().has_update) {
+    return has_nic && nic_atomics_ ? start_nic_atomic(op) : send_record(op, cursor);
+  }
+  const bool one_sided = has_nic && (block >= cell_bytes || (op.fetches() && count == 1));
+  if (!one_sided && count == 1 && block <= largest_piece_) [[likely]] {
+    return send_record(op, cursor);
+  }
+  const size_t first = cursor.bytes / block;
+  const size_t together = std::min({largest_piece_ / block, Stride::most_blocks, count - first});
+  if (!one_sided && together > 1) return send_record(op.blocks(first, together), cursor);
+
+  const size_t done = cursor.bytes % block;
+  const Op rest = op.blocks(first, 1).slice({done, block - done});
+  if (one_sided) {
+    if (const auto started = access_one_sided(rest, cursor)) return *started;
+  } else if (payloads_ != nullptr && rest.bytes() > largest_piece_) {
+    return send_payload(rest, cursor);
+  }
+  return send_record(rest.slice({0, std::min(rest.bytes(), largest_piece_)}), cursor);
 }
 
-Ticket Client::transfer(Direction direction, Target remote, Local local, const Shape& given) {
-  const bool putting = direction == Direction::put;
-  const Shape shape = given.contiguous() ? Shape{given.bytes()} : given;
-  if (shape.block == 0) return 0;
-  const auto move_piece = [&](Target there, Local here, const Shape& piece) {
-    putting ? put_piece(there, here, piece) : get_piece(here, there, piece);
+size_t Client::send_record(const Op& op, Cursor& cursor) {
+  if (!requests_.admit(op.target.pe)) return 0;
+  if (!op.local_on_gpu || !op.row().sends_data) [[likely]] {
+    requests_.send(op);
+    return op.bytes();
+  }
+  const auto send = [this, staged = op](const char* data) mutable {
+    staged.local = const_cast<char*>(data);
+    staged.layout.local_stride = static_cast<ptrdiff_t>(staged.layout.block);
+    requests_.open(staged.target.pe);
+    requests_.send(staged);
   };
-  const size_t least_payload = largest_piece_ + 1;
-  const size_t least_one_sided = putting || shape.count > 1 ? cell_bytes : 1;
-  const bool one_sided = rdma_ != nullptr && shape.block >= least_one_sided &&
-                         Registry::suits(*remote.location.region);
-  const size_t blocks_at_once =
-      one_sided ? 1 : std::clamp<size_t>(largest_piece_ / shape.block, 1, Stride::most_blocks);
+  cursor.staging = stager_.submit(op.on_local(OpKind::get, nullptr), op.local, send);
+  return op.bytes();
+}
 
-  Ticket borrowed = 0;
-  for (size_t first = 0; first < shape.count; first += blocks_at_once) {
-    const auto i = static_cast<ptrdiff_t>(first);
-    const Target there = moved(remote, i * (putting ? shape.dest_stride : shape.source_stride));
-    const Local here = local.plus(i * (putting ? shape.source_stride : shape.dest_stride));
-    if (const size_t count = std::min(blocks_at_once, shape.count - first); count > 1) {
-      move_piece(there, here, {shape.block, count, shape.dest_stride, shape.source_stride});
-      continue;
-    }
-    for (size_t at = 0, bytes = 0; at < shape.block; at += bytes) {
-      const size_t rest = shape.block - at;
-      if (one_sided) {
-        bytes = move_one_sided(direction, moved(there, at), here.plus(at), rest, borrowed);
-      } else {
-        bytes = payloads_ != nullptr && rest >= least_payload
-                    ? move_payload(direction, moved(there, at), here.plus(at), rest, borrowed)
-                    : 0;
+size_t Client::send_payload(const Op& op, Cursor& cursor) {
+  const int pe = op.target.pe;
+  if (!requests_.admit(pe) || (op.local_on_gpu && !bounce_.has_room())) return 0;
+  const bool is_staged = op.local_on_gpu || op.target.location.on_gpu();
+  const Op piece =
+      op.slice({0, std::min(op.bytes(), is_staged ? Bounce::large : largest_transfer_)});
+  const Bounced here = op.local_on_gpu
+                           ? start_bounced(piece, bounce_, cursor)
+                           : Bounced{op.local, cursor.borrower = channels_.start_transfer(pe), 0};
+  const size_t bytes = piece.bytes();
+  if (op.row().sends_data) {
+    requests_.send_payload(piece);
+    channels_.add_pending_op(pe, Stream::requests, [=, this] {
+      return stager_.is_done(here.filling) &&
+             payloads_->send(pe, Payloads::Lane::put, here.buffer, bytes, here.ticket);
+    });
+  } else {
+    channels_.add_pending_op(pe, Stream::requests, [=, this] {
+      return payloads_->receive(pe, Payloads::Lane::get, here.buffer, bytes, here.ticket);
+    });
+    requests_.send_payload(piece);
+    channels_.flush(pe, Stream::requests);
+  }
+  return bytes;
+}
+
+Client::Bounced Client::start_bounced(const Op& op, Bounce& bounce, Cursor& cursor) {
+  char* buffer = bounce.take();
+  char* local = op.local;
+  const size_t bytes = op.bytes();
+  const bool on_gpu = op.local_on_gpu;
+  const auto on_completion = [=, this, &bounce, delivers = op.fetches()](Ticket ticket) mutable {
+    if (std::exchange(delivers, false)) {
+      if (on_gpu) {
+        stager_.copy(local, buffer, bytes, [=, this](const char*) { channels_.complete(ticket); });
+        return false;
       }
-      if (bytes != 0) continue;
-      bytes = std::min(rest, largest_piece_);
-      move_piece(moved(there, at), here.plus(at), {bytes});
+      cpu_copy(local, buffer, bytes);
     }
+    bounce.give_back(buffer);
+    return true;
+  };
+  Bounced bounced{buffer, channels_.start_transfer(op.target.pe, on_completion), 0};
+  if (op.fetches()) return bounced;
+  if (on_gpu) {
+    bounced.filling = stager_.copy(buffer, local, bytes);
+    cursor.borrower = bounced.ticket;
+  } else {
+    cpu_copy(buffer, local, bytes);
   }
-  return borrowed;
-}
-
-void Client::put_piece(Target dest, Local source, const Shape& shape) {
-  Peer& peer = requests_.address(dest.pe);
-  const Record record = record_for(Kind::put, dest, shape.bytes(), flags_for(shape));
-  requests_.admit(peer, length_of(record));
-  const auto dense = static_cast<ptrdiff_t>(shape.block);
-  Shape packing{shape.block, shape.count, dense, shape.source_stride};
-  const char* data = source.address;
-  if (source.on_gpu) [[unlikely]] {
-    data = stager_.collect(data, packing);
-    packing.source_stride = dense;
-  }
-  std::byte* body = requests_.send(peer, record);
-  if (shape.count > 1) body = write_part(body, Stride{shape.block, shape.dest_stride});
-  cpu_copy(body, data, packing);
-  peer.needed = peer.sent;
-}
-
-void Client::get_piece(Local dest, Target source, const Shape& shape) {
-  Peer& peer = requests_.address(source.pe);
-  requests_.admit(peer, shape.bytes());
-  const Shape unpacking{shape.block, shape.count, shape.dest_stride,
-                        static_cast<ptrdiff_t>(shape.block)};
-  std::byte* body =
-      requests_.send(peer, record_for(Kind::get, source, shape.bytes(), flags_for(shape)),
-                     {0, Kind::get, {}, dest.on_gpu, dest.address, unpacking});
-  if (shape.count > 1) write_part(body, Stride{shape.block, shape.source_stride});
-  peer.needed = peer.sent;
-}
-
-void Client::atomic(Target word, const WordUpdate& update, void* fetched) {
-  Peer& peer = requests_.address(word.pe);
-  requests_.admit(peer, sizeof(Record) + sizeof(Operands));
-  send_atomic(peer, word, update, fetched);
-  peer.needed = peer.sent;
-}
-
-void Client::send_atomic(Peer& peer, Target word, const WordUpdate& update, void* fetched) {
-  const Record record =
-      record_for(Kind::atomic, word, update.bytes, fetched != nullptr ? Record::fetching : 0);
-  std::byte* body =
-      fetched != nullptr
-          ? requests_.send(peer, record, {0, Kind::atomic, {}, false, fetched, {update.bytes}})
-          : requests_.send(peer, record);
-  write_part(body, Operands{update.operand, update.expected, static_cast<uint32_t>(update.op),
-                            update.floating, update.conditional});
-}
-
-void Client::post(Target dest, const void* source, size_t bytes, Target flag, uint64_t value) {
-  Peer& peer = requests_.address(dest.pe);
-  requests_.admit(peer, bytes);
-  if (bytes != 0) {
-    std::memcpy(requests_.send(peer, record_for(Kind::put, dest, bytes)), source, bytes);
-  }
-  peer.next_is_ordered = true;
-  send_atomic(peer, flag, {.op = Atomic::set, .operand = value}, nullptr);
-  channels_.flush(peer.requests);
+  return bounced;
 }
 
 }  // namespace gshmem::impl::net

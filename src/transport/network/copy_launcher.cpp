@@ -1,33 +1,43 @@
 #include "transport/network/copy_launcher.hpp"
 
-#include "support/thread.hpp"
-
 namespace gshmem::impl::net {
 
 using std::chrono::microseconds;
 
-CopyLauncher::CopyLauncher(Device& device, const Health& health)
-    : device_(device), health_(health) {
+CopyLauncher::CopyLauncher(Device& device, Worker& worker, const Progress& progress,
+                           std::span<const Bounce* const> bounces)
+    : device_(device), worker_(worker), progress_(progress) {
   try {
     box_ = new (device.allocate_pinned(sizeof *box_)) detail::Mailbox{};
+    arena_ = static_cast<char*>(device.allocate_pinned(arena_bytes));
     key_ = static_cast<detail::MailboxKey*>(device.allocate(sizeof *key_));
     stream_ = device.create_stream(true);
     const detail::MailboxKey key{box_, 0};
     device.copy(key_, &key, sizeof key, stream_);
     device.synchronize(stream_);
-    thread_ = start_thread("gshmem-copy", [this] { run(); });
+    pinned_.reserve(bounces.size());
+    for (const Bounce* bounce : bounces) {
+      const void* for_kernels = device.pin(bounce->start(), bounce->bytes());
+      pinned_.push_back(bounce->start());
+      if (for_kernels != bounce->start()) {
+        fail(GSHMEM_ERR_UNSUPPORTED, "this GPU cannot use the host's addresses of pinned memory");
+      }
+    }
+    worker.start();
+    // Should this fail, so will the first launch.
+    worker.post([&device] { attempt([&] { device.adopt_thread(); }); });
   } catch (const std::exception&) {
-    close();
+    release();
     throw;
   }
 }
 
-void CopyLauncher::close() noexcept {
-  posted_ = closing;
-  posted_.notify_one();
-  if (thread_.joinable()) thread_.join();
+void CopyLauncher::release() noexcept {
+  if (is_launched_) attempt([&] { device_.synchronize(stream_); });
   if (stream_ != nullptr) attempt([&] { device_.destroy_stream(stream_); });
+  for (void* pages : pinned_) device_.unpin(pages);
   if (key_ != nullptr) device_.free(key_);
+  if (arena_ != nullptr) device_.free_pinned(arena_);
   if (box_ != nullptr) device_.free_pinned(box_);
 }
 
@@ -48,54 +58,51 @@ void CopyLauncher::add(char* dest, const void* source, size_t bytes) {
 }
 
 void CopyLauncher::dispatch() {
-  constexpr microseconds patience{200};
+  constexpr microseconds overdue_after{200};
   const uint64_t finished = done();
   if (finished == added_) return;
   const Deadline now = Clock::now();
-  if (finished != last_done_ || finished == posted_) last_progress_ = now;
+  if (finished != last_done_ || finished == posted_) {
+    last_progress_ = now;
+    stall_ = {};
+  }
   last_done_ = finished;
   if (posted_ != added_) {
     end_phase();
     __atomic_store_n(&box_->posted, added_, __ATOMIC_RELEASE);
     posted_ = added_;
-    posted_.notify_one();
   }
-  if (now - last_progress_ > patience) __atomic_store_n(&box_->overdue, added_, __ATOMIC_RELAXED);
+  if (!is_scheduled_ && !is_scheduled_.exchange(true)) {
+    worker_.post([this] { launch_while_needed(); });
+  }
+  if (now - last_progress_ <= overdue_after) return;
+  __atomic_store_n(&box_->overdue, added_, __ATOMIC_RELAXED);
+  progress_.watchdog().review(stall_, [] {
+    return Awaited{{}, "room on its GPU, to deliver what has come over the network"};
+  });
 }
 
-// It ends even if the job has failed: the kernels that wait then end, and make way for the helper.
-void CopyLauncher::finish() {
-  LongWait wait;
-  for (Backoff backoff(health_.is_oversubscribed()); done() != added_;) {
-    // The caller holds the engine's lock, which Health::check() would take.
-    if (is_broken_) throw health_.reason();
-    dispatch();
-    if (!backoff.pause()) continue;
-    health_.review(wait, [] {
-      return Awaited{{}, "room on its GPU, to deliver what has come over the network"};
-    });
-  }
-}
-
-void CopyLauncher::run() {
+// It makes way for the worker's other tasks even while its kernel finds no room on the GPU.
+void CopyLauncher::launch_while_needed() {
   // One work item is often followed by the next, and waking up takes longer than a launch.
-  const microseconds linger{health_.is_oversubscribed() ? 0 : 200};
+  const microseconds linger{progress_.is_oversubscribed() ? 0 : 200};
   const Outcome failure = attempt([&] {
-    device_.adopt_thread();
-    Deadline last_launch = Clock::now();
-    for (uint64_t posted; (posted = posted_) != closing;) {
-      if (done() < posted) {
+    Backoff backoff(progress_.is_oversubscribed());
+    Deadline last_work = Clock::now();
+    do {
+      if (is_launched_ && !device_.is_idle(stream_)) {
+        backoff.pause_after_poll();
+        last_work = Clock::now();
+      } else if ((is_launched_ = done() < posted_)) {
         device_.launch({}, RunWorkItems{key_, done() < last_large_}, stream_);
-        device_.synchronize(stream_);
-        last_launch = Clock::now();
-      } else if (Clock::now() - last_launch >= linger) {
-        posted_.wait(posted);
+        backoff = Backoff(progress_.is_oversubscribed());
       }
-    }
+    } while (!worker_.has_backlog() && (is_launched_ || Clock::now() - last_work < linger));
+    is_scheduled_ = false;
   });
   if (!failure) return;
-  health_.raise(GSHMEM_ERR_ABORTED, concat("the network cannot reach a GPU: ", failure->what()));
-  is_broken_ = true;
+  progress_.failure().raise(GSHMEM_ERR_ABORTED,
+                            concat("the network cannot reach a GPU: ", failure->what()));
 }
 
 }  // namespace gshmem::impl::net

@@ -1,61 +1,70 @@
 // The host's side of <gshmem/device/mailbox.hpp>. Its callers never enter the GPU's runtime, which
-// the application may keep locked until the network has delivered: a thread of its own does.
+// the application may keep locked until the network has delivered: only the worker thread does.
 #pragma once
 
-#include <atomic>
 #include <gshmem/device/mailbox.hpp>
-#include <thread>
+#include <span>
 
-#include "bootstrap/deadline.hpp"
 #include "gpu/driver.hpp"
-#include "support/health.hpp"
+#include "progress/progress.hpp"
+#include "progress/worker.hpp"
+#include "transport/network/bounce.hpp"
 
 namespace gshmem::impl::net {
 
-// One thread at a time calls it.
+// One thread at a time calls it. The worker stops before it is destroyed.
 class CopyLauncher {
  public:
-  CopyLauncher(Device& device, const Health& health);
+  static constexpr size_t arena_bytes = size_t{1} << 20;
+
+  // Takes all the memory that it will need, and pins the bounce buffers.
+  CopyLauncher(Device& device, Worker& worker, const Progress& progress,
+               std::span<const Bounce* const> bounces);
   CopyLauncher(const CopyLauncher&) = delete;
   CopyLauncher& operator=(const CopyLauncher&) = delete;
-  ~CopyLauncher() { close(); }
+  ~CopyLauncher() { release(); }
 
+  [[nodiscard]] Device& device() const { return device_; }
   // In GPU memory.
   [[nodiscard]] detail::MailboxKey* key() const { return key_; }
+  // Pinned memory for the caller's data.
+  [[nodiscard]] char* arena() const { return arena_; }
 
-  [[nodiscard]] bool has_room() const { return added_ < done() + detail::work_slots; }
+  // Counts of work items.
+  [[nodiscard]] uint64_t added() const { return added_; }
+  [[nodiscard]] uint64_t done() const { return __atomic_load_n(&box_->done, __ATOMIC_ACQUIRE); }
+  [[nodiscard]] uint64_t room() const { return done() + detail::work_slots - added_; }
+
   // Both ends are memory that kernels can touch.
   void add(char* dest, const void* source, size_t bytes);
   // What follows comes after what went before.
   void end_phase() { leader_ = nullptr; }
-
   // Lets the GPU start. Call it often while work items are out.
   void dispatch();
-  // Returns once all are done.
-  void finish();
 
  private:
-  [[nodiscard]] uint64_t done() const { return __atomic_load_n(&box_->done, __ATOMIC_ACQUIRE); }
-  void run();
-  void close() noexcept;
+  void launch_while_needed();
+  void release() noexcept;
 
   Device& device_;
-  Health health_;
+  Worker& worker_;
+  const Progress& progress_;
   detail::Mailbox* box_ = nullptr;
   detail::MailboxKey* key_ = nullptr;
+  char* arena_ = nullptr;
+  std::vector<void*> pinned_;
   gshmem_stream_t stream_ = nullptr;
 
   uint64_t added_ = 0;
   detail::Mailbox::Slot* leader_ = nullptr;  // of the phase that is open
   uint64_t last_done_ = 0;
   Deadline last_progress_;
+  LongWait stall_;
 
-  static constexpr uint64_t closing = UINT64_MAX;
   std::atomic<uint64_t> posted_ = 0;
-  std::atomic<uint64_t> last_large_ =
-      0;  // the end of the latest work item that is a phase by itself
-  std::atomic<bool> is_broken_ = false;
-  std::thread thread_;
+  std::atomic<uint64_t> last_large_ = 0;  // the end of the latest item that is a phase by itself
+  std::atomic<bool> is_scheduled_ = false;
+  bool is_launched_ = false;  // the worker's own
 };
 
 }  // namespace gshmem::impl::net

@@ -4,108 +4,93 @@
 #include <cstring>
 
 namespace gshmem::impl::net {
-namespace {
 
-constexpr size_t arena_bytes = size_t{1} << 20;
-constexpr size_t piece_bytes = detail::WorkItem::most_for_a_thread;
-// From here on a block is worth a phase of its own.
-constexpr size_t least_for_a_phase = size_t{4} << 10;
-
-}  // namespace
-
-void GpuStager::attach(GpuTransport& gpu, const Health& health,
-                       std::span<const Bounce* const> bounces) {
-  gpu_ = &gpu;
-  try {
-    launcher_.emplace(gpu.device(), health);
-    arena_ = static_cast<char*>(gpu.device().allocate_pinned(arena_bytes));
-    pinned_.reserve(bounces.size());
-    for (const Bounce* bounce : bounces) {
-      const void* for_kernels = gpu.device().pin(bounce->start(), bounce->bytes());
-      pinned_.push_back(bounce->start());
-      if (for_kernels != bounce->start()) {
-        fail(GSHMEM_ERR_UNSUPPORTED, "this GPU cannot use the host's addresses of pinned memory");
-      }
-    }
-  } catch (const std::exception&) {
-    detach();
-    throw;
-  }
-}
-
-void GpuStager::detach() noexcept {
-  if (gpu_ == nullptr) return;
-  attempt([&] { finish(); });
-  launcher_.reset();
-  for (void* pages : pinned_) gpu_->device().unpin(pages);
-  if (arena_ != nullptr) gpu_->device().free_pinned(arena_);
-  pinned_.clear();
-  arena_ = nullptr;
-  gpu_ = nullptr;
-  arena_used_ = 0;
-  is_busy_ = is_fenced_ = false;
-}
-
-void GpuStager::deposit(char* dest, const void* data, const Shape& shape) {
-  char* staged = make_room(shape.bytes());
-  std::memcpy(staged, data, shape.bytes());
-  move_blocks(dest, staged,
-              {shape.block, shape.count, shape.dest_stride, static_cast<ptrdiff_t>(shape.block)});
-}
-
-const detail::Change& GpuStager::stage_update(void* word, const WordUpdate& update) {
-  const auto* change = new (make_room(sizeof(detail::Change))) detail::Change{update, 0};
+GpuStager::Job GpuStager::submit(const Op& op, char* address, Then then) {
   // Unlike additions, two stores to a word must not swap.
-  if (update.op == Atomic::set) launcher_->end_phase();
-  launcher_->add(static_cast<char*>(word), change, detail::WorkItem::update);
-  return *change;
+  const bool is_store = op.row().has_update && op.update.op == Atomic::set;
+  const bool fetches = then && !op.row().sends_data;
+  return enqueue({op, address, true, is_store || fetches, std::move(then)});
 }
 
-const char* GpuStager::collect(const char* source, const Shape& shape) {
-  char* staged = make_room(shape.bytes());
-  launcher_->end_phase();
-  move_blocks(staged, source,
-              {shape.block, shape.count, static_cast<ptrdiff_t>(shape.block), shape.source_stride});
-  finish();
-  return staged;
+GpuStager::Job GpuStager::copy(char* dest, char* source, size_t bytes, Then then) {
+  return enqueue({{OpKind::put, {}, source, {bytes}}, dest, false, bytes != 0, std::move(then)});
 }
 
-uint64_t GpuStager::fetch(Target word, const WordUpdate& update) {
-  launcher_->end_phase();
-  const detail::Change& change = stage_update(word.address(), update);
-  finish();
-  return change.old;
+GpuStager::Job GpuStager::enqueue(Work work) {
+  work.starts_phase |= std::exchange(is_fenced_, false);
+  if (!waiting_.empty() || !try_start(work)) [[unlikely]] {
+    if (work.is_staged && work.op.row().sends_data) {
+      work.data.assign(work.op.local, work.op.local + work.op.bytes());
+      work.op.local = work.data.data();
+    }
+    waiting_.push_back(std::move(work));
+  }
+  return ++submitted_;
 }
 
-void GpuStager::copy(void* dest, const void* source, size_t bytes) {
-  is_busy_ = true;
-  launcher_->end_phase();
-  move_blocks(static_cast<char*>(dest), static_cast<const char*>(source), {bytes});
-  finish();
-}
+bool GpuStager::try_start(Work& work) {
+  constexpr uint64_t most_items = 2048;  // of a message's blocks, in pieces
+  const Op& op = work.op;
+  const size_t bytes = op.row().has_update ? sizeof(detail::Change)
+                       : work.is_staged    ? op.bytes()
+                                           : 0;
+  if (arena_used_ + bytes > CopyLauncher::arena_bytes || launcher_->room() < most_items)
+    return false;
+  char* staged = launcher_->arena() + arena_used_;
+  arena_used_ += detail::round_up(bytes, 16);
+  if (work.starts_phase) launcher_->end_phase();
 
-void GpuStager::finish() {
-  if (!is_busy_) return;
-  launcher_->finish();
-  arena_used_ = 0;
-  is_busy_ = is_fenced_ = false;
-}
-
-char* GpuStager::make_room(size_t bytes) {
-  const size_t padded = detail::round_up(bytes, 16);
-  if (arena_used_ + padded > arena_bytes || !launcher_->has_room()) finish();
-  is_busy_ = true;
-  return arena_ + std::exchange(arena_used_, arena_used_ + padded);
+  if (op.row().has_update) {
+    launcher_->add(work.address, new (staged) detail::Change{op.update, 0},
+                   detail::WorkItem::update);
+    staged += offsetof(detail::Change, old);
+  } else if (!op.row().sends_data) {
+    move_blocks(staged, work.address, op.shape());
+  } else {
+    if (work.is_staged) std::memcpy(staged, op.local, bytes);
+    move_blocks(work.address, work.is_staged ? staged : op.local, op.shape());
+  }
+  running_.push_back({launcher_->added(), staged, std::move(work.then)});
+  return true;
 }
 
 void GpuStager::move_blocks(char* dest, const char* source, const Shape& shape) {
-  const size_t step = shape.block >= least_for_a_phase ? shape.block : piece_bytes;
+  // From here on a block is worth a phase of its own.
+  constexpr size_t least_for_a_phase = size_t{4} << 10;
+  const size_t step =
+      shape.block >= least_for_a_phase ? shape.block : detail::WorkItem::most_for_a_thread;
   for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(shape.count); ++i) {
     for (size_t at = 0; at < shape.block; at += step) {
-      if (!launcher_->has_room()) launcher_->finish();
       launcher_->add(dest + i * shape.dest_stride + at, source + i * shape.source_stride + at,
                      std::min(step, shape.block - at));
     }
+  }
+}
+
+bool GpuStager::poll() {
+  if (is_idle()) return false;
+  const Job before = finished_;
+  for (const uint64_t done = launcher_->done();
+       !running_.empty() && running_.front().items <= done;) {
+    const Running job = std::move(running_.front());
+    running_.pop_front();
+    ++finished_;
+    if (job.then) job.then(job.fetched);
+  }
+  if (running_.empty()) arena_used_ = 0;
+  while (!waiting_.empty() && try_start(waiting_.front())) waiting_.pop_front();
+  return finished_ != before;
+}
+
+// The kernels that wait end with the job, and so make room for the library's.
+void GpuStager::halt() {
+  waiting_.clear();
+  running_.clear();
+  const Deadline deadline = after(std::chrono::seconds(1));
+  for (Backoff backoff(true);
+       launcher_ && launcher_->done() != launcher_->added() && Clock::now() < deadline;
+       backoff.pause()) {
+    launcher_->dispatch();
   }
 }
 

@@ -1,67 +1,72 @@
-// Moves the network's data into and out of this PE's GPU, through pinned memory and as work items.
+// Carries out the network's operations on this PE's GPU memory: it stages their data in pinned
+// memory, and turns them into work items. It takes every job at once, and finishes them in order.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <vector>
+#include <deque>
 
-#include "transport/ipc/gpu_transport.hpp"
-#include "transport/network/bounce.hpp"
 #include "transport/network/copy_launcher.hpp"
+#include "transport/op.hpp"
 
 namespace gshmem::impl::net {
 
 class GpuStager {
  public:
-  GpuStager() = default;
-  GpuStager(const GpuStager&) = delete;
-  GpuStager& operator=(const GpuStager&) = delete;
-  ~GpuStager() { detach(); }
+  // Jobs are numbered from 1.
+  using Job = uint64_t;
+  // Runs in a poll, once its job is done. It gets what the job has fetched, dense.
+  using Then = std::function<void(const char* fetched)>;
 
-  // Takes all the memory that it will need, and pins the bounce buffers.
-  void attach(GpuTransport& gpu, const Health& health, std::span<const Bounce* const> bounces);
-  void detach() noexcept;
-  [[nodiscard]] GpuTransport* gpu() const { return gpu_; }
-  [[nodiscard]] detail::MailboxKey* mailbox() const { return launcher_->key(); }
+  void attach(std::unique_ptr<CopyLauncher> launcher) { launcher_ = std::move(launcher); }
+  // Null until then.
+  [[nodiscard]] const CopyLauncher* launcher() const { return launcher_.get(); }
 
-  // These two take effect by finish(). `data` is dense, fits a message, and may be reused.
-  void deposit(char* dest, const void* data, const Shape& shape);
-  void update(void* word, const WordUpdate& update) { (void)stage_update(word, update); }
-  // What follows comes after what went before.
-  void fence() {
-    if (launcher_) launcher_->end_phase();
-    is_fenced_ = is_busy_;
+  // `address` stands for the operation's target. Its data is dense, fits a message, and may be
+  // reused at once.
+  Job submit(const Op& op, char* address, Then then = nullptr);
+  // To or from a bounce buffer, after the jobs so far.
+  Job copy(char* dest, char* source, size_t bytes, Then then = nullptr);
+  // A job that does nothing.
+  Job after_all(Then then) { return copy(nullptr, nullptr, 0, std::move(then)); }
+  // The next job comes after those so far.
+  void fence() { is_fenced_ = true; }
+
+  [[nodiscard]] Job last_job() const { return submitted_; }
+  [[nodiscard]] bool is_done(Job job) const { return job <= finished_; }
+  [[nodiscard]] bool is_idle() const { return is_done(submitted_); }
+
+  // Returns whether a job has finished.
+  bool poll();
+  void dispatch() {
+    if (!is_idle()) launcher_->dispatch();
   }
-  // Call it before a store of the CPU, which the GPU does not order.
-  void honour_fence() {
-    if (is_fenced_) finish();
-  }
-  void launch() {
-    if (is_busy_) launcher_->dispatch();
-  }
-  void finish();
-
-  // The rest is complete on return, and comes after all of the above.
-
-  // Returns the blocks of a message, dense, in memory that is valid until the next call.
-  const char* collect(const char* source, const Shape& shape);
-  uint64_t fetch(Target word, const WordUpdate& update);
-  // To or from a bounce buffer.
-  void copy(void* dest, const void* source, size_t bytes);
+  // The job has failed: drops what has not begun, and gives the GPU a moment for the rest.
+  void halt();
 
  private:
-  // Room for data, and for one work item.
-  char* make_room(size_t bytes);
+  struct Work {
+    Op op;
+    char* address;
+    bool is_staged;  // through the arena
+    bool starts_phase;
+    Then then;
+    std::vector<char> data{};  // while it waits for room
+  };
+  struct Running {
+    uint64_t items;  // the launcher's count, once it is done
+    const char* fetched;
+    Then then;
+  };
+
+  Job enqueue(Work work);
+  bool try_start(Work& work);
   void move_blocks(char* dest, const char* source, const Shape& shape);
-  const detail::Change& stage_update(void* word, const WordUpdate& update);
 
-  GpuTransport* gpu_ = nullptr;
-  std::optional<CopyLauncher> launcher_;
-  char* arena_ = nullptr;  // it fills from the start, and is empty again after finish()
-  std::vector<void*> pinned_;
-
-  size_t arena_used_ = 0;
-  bool is_busy_ = false;
+  std::unique_ptr<CopyLauncher> launcher_;
+  size_t arena_used_ = 0;  // it fills from the start, and is empty again when nothing runs
+  std::deque<Work> waiting_;
+  std::deque<Running> running_;
+  Job submitted_ = 0;
+  Job finished_ = 0;
   bool is_fenced_ = false;
 };
 

@@ -1,182 +1,303 @@
-// The engine's operations. network_watch.cpp has its thread, and what becomes of failures.
 #include "transport/network/network.hpp"
 
-#include "support/thread.hpp"
+#include <algorithm>
 
 namespace gshmem::impl::net {
 
 Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
     : job_(job),
-      regions_(regions),
       description_(concat(chosen.name, " (", chosen.wire->description(), ')')),
       nic_atomics_(job.settings.nic_atomics && chosen.wire->rdma() != nullptr),
-      keepalive_(std::move(chosen.keepalive)),
-      lock_(job.health),
-      channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.health),
-      registry_(regions, channels_, stager_, job.log),
-      requests_(channels_, lock_, stager_, registry_),
-      client_(channels_, lock_, stager_, registry_, requests_),
-      server_(regions, job.my_pe, channels_, stager_, registry_) {
-  // Each PE watches the next, so the two must take leave of each other.
-  for (const int step : {1, job.n_pes() - 1}) {
-    if (const int pe = (job.my_pe + step) % job.n_pes(); !is_near(pe)) channels_.peer(pe);
-  }
-  thread_ = start_thread("gshmem-network", [this] { run(); });
+      channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.progress.failure()),
+      registry_(regions, channels_.wire()->rdma(), worker_, stager_, job.log),
+      requests_(channels_, stager_, registry_),
+      client_(channels_, stager_, registry_, requests_, nic_atomics_),
+      server_(regions, job.my_pe, channels_, stager_, registry_),
+      liveness_(job, regions, std::move(chosen.keepalive), channels_, requests_),
+      ticks_(job.monitor.every(Liveness::between_ticks, [this] {
+        const std::scoped_lock held(lock_);
+        if (!is_halting_) channels_.vital([&] { liveness_.tick(); });
+      })) {
+  job.progress.run_near(channels_.wire()->pci());
 }
 
-std::unique_lock<EngineLock> Network::enter(int pe) {
-  std::unique_lock held(lock_);
+void Network::note_operation(int pe) {
   issuer_.store(pthread_self(), std::memory_order_relaxed);
   may_be_active_.store(true, std::memory_order_relaxed);
-  near_is_active_ = near_is_active_ || is_near(pe);
-  return held;
+  neighbour_is_active_ = neighbour_is_active_ || liveness_.is_neighbour(pe);
 }
 
-void Network::wait_for(const Receipt& receipt) {
-  if (receipt.peer == nullptr) return;
-  lock_.wait_for_pe(receipt.peer->pe, [&] { return receipt.is_complete(); });
+bool Network::advance(const Op& op, Cursor& cursor) {
+  if (is_halting_) return false;
+  if (op.completion != Completion::untracked) note_operation(op.target.pe);
+  return client_.start(op, cursor);
 }
 
-void Network::put(Target dest, Local source, const Shape& shape, Completion when) {
-  const auto held = enter(dest.pe);
-  const Ticket borrowed = client_.put(dest, source, shape);
-  if (borrowed != 0 && when == Completion::on_return) {
-    wait_for({&channels_.peer(dest.pe), 0, borrowed});
-  }
-}
-
-void Network::get(Local dest, Target source, const Shape& shape, Completion when) {
-  const auto held = enter(source.pe);
-  client_.get(dest, source, shape);
-  Peer& peer = channels_.peer(source.pe);
-  when == Completion::on_return ? wait_for(requests_.request_ack(peer))
-                                : requests_.flush_eagerly(peer);
-}
-
-void Network::start_atomic(Target word, const WordUpdate& update, void* fetched) {
-  if (nic_atomics_ && Registry::suits(*word.location.region)) {
-    return client_.nic_atomic(word, update, fetched);
-  }
-  client_.atomic(word, update, fetched);
-}
-
-void Network::atomic(Target word, const WordUpdate& update, void* fetched, Completion when) {
-  const auto held = enter(word.pe);
-  start_atomic(word, update, fetched);
-  Peer& peer = channels_.peer(word.pe);
-  // Otherwise a NIC's atomic that needs a second try could be overtaken by the next.
-  const bool awaited = fetched != nullptr || nic_atomics_;
-  awaited&& when == Completion::on_return ? wait_for(requests_.request_ack(peer))
-                                          : requests_.flush_eagerly(peer);
-}
-
-void Network::put_signal(Target dest, Local source, size_t bytes, Target signal,
-                         const WordUpdate& update, Completion when) {
-  const auto held = enter(dest.pe);
-  const Ticket borrowed = client_.put(dest, source, {bytes});
-  Peer& peer = channels_.peer(dest.pe);
-  if (nic_atomics_) {
-    requests_.order(peer);
+void Network::finish(const Op& op, const Cursor& cursor, Receipts& receipts) {
+  const int pe = op.target.pe;
+  const bool waits = op.completion != Completion::by_quiet;
+  if (op.row().sends_data) {
+    if (waits && cursor.borrower != 0) receipts.push_back({pe, 0, cursor.borrower});
+  } else if (op.completion == Completion::untracked) {
+    channels_.flush(pe, Stream::requests);
+  } else if (waits && (op.fetches() || (nic_atomics_ && !op.is_ordered))) {
+    // A NIC's atomic that needs a second try could otherwise be overtaken by the next.
+    receipts.push_back(requests_.request_ack(pe));
   } else {
-    peer.next_is_ordered = true;
+    requests_.flush_eagerly(pe);
   }
-  start_atomic(signal, update, nullptr);
-  if (borrowed == 0) return requests_.flush_eagerly(peer);
-  channels_.flush(peer.requests);
-  if (when == Completion::on_return) wait_for({&peer, 0, borrowed});
 }
 
-void Network::post(Target dest, const void* source, size_t bytes, Target flag, uint64_t value) {
+bool Network::start(const Op& op, Cursor& cursor, Receipts& receipts) {
   const std::scoped_lock held(lock_);
-  client_.post(dest, source, bytes, flag, value);
+  if (!advance(op, cursor)) return false;
+  finish(op, cursor, receipts);
+  return true;
 }
 
-void Network::fence() {
+void Network::run(const Op& op, const Op* signal) {
+  Cursor cursor;
+  Cursor signal_cursor;
+  Receipts receipts;
+  const auto start_all = [&] {
+    const std::scoped_lock held(lock_);
+    if (!advance(op, cursor) || (signal != nullptr && !advance(*signal, signal_cursor)))
+      return false;
+    finish(op, cursor, receipts);
+    if (signal != nullptr) finish(*signal, signal_cursor, receipts);
+    return true;
+  };
+  job_.progress.wait_until(start_all, [this, pe = op.target.pe] { return blame(pe); });
+  if (!receipts.empty()) wait(receipts);
+}
+
+void Network::wait(Receipts& receipts) {
+  job_.progress.wait_until([&] { return test(receipts); },
+                           [&] { return answer_from(receipts.back().pe); });
+}
+
+bool Network::test(Receipts& receipts) {
+  if (receipts.empty()) return true;
+  // After a failure the answer is final, so it must not depend on who has the lock.
+  std::unique_lock held(lock_, std::try_to_lock);
+  if (!held && !job_.progress.failure().is_raised()) return false;
+  if (!held) held.lock();
+  while (!receipts.empty() && requests_.is_complete(receipts.back())) receipts.pop_back();
+  return receipts.empty();
+}
+
+Awaited Network::blame(int pe) {
+  const std::scoped_lock held(lock_);
+  if (requests_.awaits(pe)) return answer_from(pe);
+  for (const int other : channels_.peers()) {
+    if (requests_.awaits(other)) return answer_from(other);
+  }
+  return {{}, "earlier transfers over the network to end", 1};
+}
+
+void Network::fence(Receipts& receipts) {
   if (!may_be_active_.load(std::memory_order_relaxed)) return;
   const std::scoped_lock held(lock_);
   requests_.fence();
-  if (near_is_active_) complete_each(true);
+  if (neighbour_is_active_) request_acks(true, receipts);
 }
 
-void Network::complete() {
+void Network::quiet(Receipts& receipts) {
   if (!may_be_active_.load(std::memory_order_acquire)) return;
   const std::scoped_lock held(lock_);
-  complete_each(false);
+  request_acks(false, receipts);
 }
 
-void Network::complete_each(bool only_near) {
-  std::vector<Receipt> receipts;
-  for (Peer* peer : requests_.active()) {
-    if (!only_near || is_near(peer->pe)) receipts.push_back(requests_.request_ack(*peer));
-  }
-  for (const Receipt& receipt : receipts) wait_for(receipt);
-  // An operation that waits for room has yet to count as active.
-  if (lock_.has_waiters()) return;
-  const std::vector<Peer*>& active = requests_.active();
-  near_is_active_ = std::ranges::any_of(active, [&](Peer* peer) { return is_near(peer->pe); });
+void Network::quiet(int pe, Receipts& receipts) {
+  if (!may_be_active_.load(std::memory_order_acquire)) return;
+  const std::scoped_lock held(lock_);
+  receipts.push_back(requests_.request_ack(pe));
+}
+
+void Network::request_acks(bool only_neighbours, Receipts& receipts) {
+  const std::vector<int>& active = requests_.active();
   may_be_active_.store(!active.empty(), std::memory_order_release);
+  neighbour_is_active_ = false;
+  for (const int pe : active) {
+    const bool is_neighbour = liveness_.is_neighbour(pe);
+    neighbour_is_active_ = neighbour_is_active_ || is_neighbour;
+    if (is_neighbour || !only_neighbours) receipts.push_back(requests_.request_ack(pe));
+  }
 }
 
-void Network::complete(int pe) {
-  if (!may_be_active_.load(std::memory_order_acquire)) return;
-  const std::scoped_lock held(lock_);
-  if (Peer* peer = channels_.find(pe)) wait_for(requests_.request_ack(*peer));
-}
-
-bool Network::drive() {
+Activity Network::poll() noexcept {
   // Constant polls would cut another thread's stream of operations into tiny messages.
-  constexpr std::chrono::microseconds between_polls{20};
-  const Deadline now = Clock::now();
+  constexpr std::chrono::microseconds between_batches{20};
   const pthread_t issuer = issuer_.load(std::memory_order_relaxed);
-  if (issuer != pthread_t{} && issuer != pthread_self() &&
-      now - last_drive_.load(std::memory_order_relaxed) < between_polls) {
-    return false;
+  const bool is_anothers = issuer != pthread_t{} && issuer != pthread_self();
+  if (is_anothers && Clock::now() - last_batch_.load(std::memory_order_relaxed) < between_batches) {
+    return Activity::busy;
   }
   const std::unique_lock held(lock_, std::try_to_lock);
-  if (!held) return false;
-  last_drive_.store(now, std::memory_order_relaxed);
-  // A payload moves only while it is polled, so its caller must not take to napping.
-  return progress() || (channels_.flights() != 0 && !job_.health.is_oversubscribed());
-}
-
-bool Network::progress() {
-  if (channels_.wire() == nullptr) return false;
+  if (!held || is_halting_) return Activity::idle;
   issuer_.store({}, std::memory_order_relaxed);
+  if (is_anothers) last_batch_.store(Clock::now(), std::memory_order_relaxed);
   had_event_ = false;
   channels_.vital([&] {
-    requests_.start_round();
-    channels_.flush_all(false);
+    requests_.note_poll();
+    channels_.flush_all(Stream::requests);
     channels_.poll(*this);
+    if (stager_.poll()) had_event_ = true;
     server_.resume();
-    channels_.flush_all(true);
-    stager_.launch();
-    requests_.finish_replies();
-    if (verdict_) judge();
+    channels_.flush_all(Stream::replies);
+    stager_.dispatch();
+    liveness_.poll();
   });
-  return had_event_;
+  if (had_event_) return Activity::moved;
+  const bool is_busy =
+      is_anothers || channels_.has_transfers() || channels_.is_congested() || !stager_.is_idle();
+  return is_busy ? Activity::busy : Activity::idle;
 }
 
-void Network::attach_gpu(GpuTransport& gpu) {
-  const std::scoped_lock held(lock_);
-  stager_.attach(gpu, job_.health, std::array{&client_.bounce(), &server_.bounce()});
+int Network::arm() noexcept {
+  int doorbell = -1;
+  if (const std::unique_lock held(lock_, std::try_to_lock); held && !is_halting_) {
+    channels_.vital([&] { doorbell = channels_.wire()->arm(); });
+  }
+  return doorbell;
 }
 
-std::optional<Registry::Keys> Network::register_chunk(Location location) {
+void Network::received(int pe, std::span<const std::byte> message) {
+  if (is_halting_) return;
+  had_event_ = true;
+  channels_.vital([&] {
+    liveness_.heard_from(pe);
+    if (first_record(message).is_request()) {
+      // All that can follow the last barrier is a probe.
+      return liveness_.is_leaving() ? void() : server_.receive(pe, message);
+    }
+    while (!message.empty()) {
+      const Record record = first_record(message);
+      const std::byte* body = message.data() + sizeof record;
+      record.kind == Kind::reply ? requests_.take_reply(pe, {body, record.bytes})
+                                 : liveness_.take_notice(pe, record, body);
+      message = message.subspan(length_of(record));
+    }
+  });
+}
+
+void Network::completed(Ticket ticket) {
+  if (is_halting_) return;
+  had_event_ = true;
+  channels_.vital([&] {
+    if (const int pe = channels_.complete(ticket); pe != Channels::nobody) liveness_.heard_from(pe);
+  });
+}
+
+void Network::lost(int pe, const std::string& reason) {
+  channels_.vital([&] { liveness_.lose(pe, reason); });
+}
+
+void Network::attach_gpu(Device& device) {
+  auto launcher = std::make_unique<CopyLauncher>(device, worker_, job_.progress,
+                                                 std::array{&client_.bounce(), &server_.bounce()});
   const std::scoped_lock held(lock_);
-  return registry_.keys_of(location);
+  stager_.attach(std::move(launcher));
+}
+
+std::optional<Network::ChunkKeys> Network::register_chunk(Location location) {
+  std::optional<ChunkKeys> keys;
+  const auto is_decided = [&] {
+    const std::scoped_lock held(lock_);
+    const Key key = registry_.grant(location);
+    if (const auto local = registry_.local(location.address(), 1); local && key.granted != 0) {
+      keys = {key.remote, local->registration->local_key()};
+    }
+    return key.bytes != 0;
+  };
+  job_.progress.wait_until(is_decided, [] { return Awaited{{}, "the NIC to register memory"}; });
+  return keys;
 }
 
 void Network::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
-  const auto held = enter(pe);
+  const std::scoped_lock held(lock_);
+  if (is_halting_) return;
+  note_operation(pe);
   client_.flush_gpu_writes(pe, on_gpu);
 }
 
 void Network::forget(RegionId region, Range range) noexcept {
-  // After a failure, operations on the memory may be outstanding.
-  if (job_.health.failed()) halt();
-  const std::scoped_lock held(lock_);
-  attempt([&] { stager_.finish(); });
-  registry_.forget(region, range);
+  const auto is_delivered = [this, last = std::optional<GpuStager::Job>()]() mutable {
+    const std::scoped_lock held(lock_);
+    if (!last) last = stager_.last_job();
+    return stager_.is_done(*last);
+  };
+  // A failure halts the network, whose operations on the memory may be outstanding.
+  attempt([&] {
+    job_.progress.check();
+    job_.progress.wait_until(is_delivered,
+                             [] { return Awaited{{}, "its GPU to take delivery", 1}; });
+  });
+  const std::scoped_lock open(wire_mutex_);
+  std::unique_lock held(lock_);
+  const Registry::Entries gone = registry_.forget(region, range);
+  held.unlock();
+}
+
+void Network::leave() {
+  {
+    const std::scoped_lock held(lock_);
+    liveness_.say_goodbye();
+  }
+  std::optional<int> straggler;
+  const auto all_have_left = [&] {
+    const std::scoped_lock held(lock_);
+    return !(straggler = liveness_.straggler());
+  };
+  job_.progress.wait_until(all_have_left, [&] { return answer_from(*straggler); });
+  const std::scoped_lock held(wire_mutex_, lock_);
+  if (std::exchange(is_halting_, true)) return;
+  channels_.wire()->note_silence();
+  drain(milliseconds(10'000));
+  close_wire();
+}
+
+void Network::drain(milliseconds limit) {
+  const Deadline deadline = after(limit);
+  for (Backoff backoff(true); Clock::now() < deadline; backoff.pause()) {
+    channels_.poll(*this);
+    if (!channels_.is_congested() && channels_.wire()->drained()) return;
+  }
+}
+
+void Network::halt() noexcept {
+  const std::scoped_lock held(wire_mutex_, lock_);
+  if (std::exchange(is_halting_, true)) return;
+  attempt([&] {
+    if (job_.progress.failure().reason().status() == GSHMEM_ERR_PEER_LOST) {
+      channels_.wire()->note_loss();
+    }
+    // What was sent before the failure still counts, if it can leave soon.
+    channels_.flush_all(Stream::requests);
+    channels_.flush_all(Stream::replies);
+    if (channels_.is_congested()) drain(milliseconds(100));
+    channels_.drop_pending_ops();
+    liveness_.announce_failure();
+    drain(milliseconds(500));
+  });
+  close_wire();
+  attempt([&] { stager_.halt(); });
+}
+
+void Network::close_wire() {
+  is_halting_ = true;
+  channels_.drop_pending_ops();
+  registry_.close();
+  channels_.close();
+}
+
+void Network::close() noexcept {
+  ticks_.reset();
+  if (job_.progress.failure().is_raised()) halt();
+  const std::scoped_lock held(wire_mutex_, lock_);
+  close_wire();
+  worker_.stop();
+  stager_.attach(nullptr);
 }
 
 }  // namespace gshmem::impl::net

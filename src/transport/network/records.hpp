@@ -14,17 +14,14 @@ namespace gshmem::impl::net {
 static_assert(std::endian::native == std::endian::little, "a word of 32 bits is a low half");
 
 enum class Kind : uint8_t {
-  put,          // [Stride] data
-  get,          // [Stride]; the reply has the data
-  atomic,       // Operands; if `fetching`, the reply has the old value
-  put_payload,  // the data travels beside the messages
-  get_payload,  // likewise, and there is no reply
-  key,          // the reply is a Key
-  ask,          // the reply is empty
+  op,       // an Op: [Stride] [Operands] [data], as its row says. If it fetches, there is a reply.
+  payload,  // a put or a get whose data travels beside the messages
+  key,      // the reply is a Key
+  ack,      // the reply is empty
 
   // The rest never waits behind a request.
   reply,    // data
-  failure,  // text; `offset` is the status
+  failure,  // text; `offset` has the status, and above it an exit code
   goodbye   // the sender has finalized, and sends no more
 };
 
@@ -32,18 +29,21 @@ struct Record {
   enum Flag : uint8_t {
     ordered = 1,  // after a fence
     strided = 2,
-    fetching = 4
+    fetching = 4,
+    exiting = 8  // a failure is a global exit
   };
 
   Kind kind;
-  uint8_t flags = 0;
+  uint8_t flags = 0;  // above them, the kind of operation
   RegionId region{};
   uint32_t bytes = 0;
   uint64_t offset = 0;
 
+  [[nodiscard]] OpKind op() const { return static_cast<OpKind>(flags >> 4); }
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool is_request() const { return kind < Kind::reply; }
 };
+static_assert(sizeof(Record) == 16);
 
 // The target's side of a strided transfer. The data in a message is dense.
 struct Stride {
@@ -61,7 +61,8 @@ struct Operands {
   uint16_t conditional;
 };
 
-// One-sided access to a range of a PE's region, or the refusal of it.
+// One-sided access to a range of a PE's region, or the refusal of it. Without bytes it says that
+// the registration is still under way.
 struct Key {
   RemoteMemory remote;  // of the range's start
   uint64_t offset;
@@ -78,11 +79,13 @@ struct Key {
 
 // With what follows it.
 inline size_t length_of(const Record& record) {
-  const bool has_data =
-      record.kind == Kind::put || record.kind == Kind::reply || record.kind == Kind::failure;
+  const size_t data = detail::round_up(size_t{record.bytes}, 8);
+  if (record.kind != Kind::op) {
+    return sizeof record + (record.kind == Kind::reply || record.kind == Kind::failure ? data : 0);
+  }
+  const OpRow& row = row_of(record.op());
   return sizeof record + (record.has(Record::strided) ? sizeof(Stride) : 0) +
-         (record.kind == Kind::atomic ? sizeof(Operands) : 0) +
-         (has_data ? detail::round_up(size_t{record.bytes}, 8) : 0);
+         (row.has_update ? sizeof(Operands) : 0) + (row.sends_data ? data : 0);
 }
 
 // The most data that a record can carry.
@@ -103,5 +106,38 @@ Part read_part(const std::byte*& place) {
   place += sizeof part;
   return part;
 }
+
+inline Record record_for(Kind kind, const Op& op) {
+  const auto [region, offset] = op.target.location;
+  const int flags = static_cast<int>(op.kind) << 4 | (op.is_ordered ? Record::ordered : 0) |
+                    (op.layout.count > 1 ? Record::strided : 0) |
+                    (op.fetches() ? Record::fetching : 0);
+  return {kind, static_cast<uint8_t>(flags), region->id_on(op.target.pe),
+          static_cast<uint32_t>(op.bytes()), offset};
+}
+
+// Writes what follows the record of an operation whose data is in host memory.
+inline void encode(const Op& op, std::byte* body) {
+  const auto [block, count, target_stride, local_stride] = op.layout;
+  const WordUpdate& update = op.update;
+  if (count > 1) body = write_part(body, Stride{block, target_stride});
+  if (op.row().has_update) {
+    body =
+        write_part(body, Operands{update.operand, update.expected, static_cast<uint32_t>(update.op),
+                                  update.floating, update.conditional});
+  }
+  if (op.row().sends_data) {
+    cpu_copy(body, op.local, {block, count, static_cast<ptrdiff_t>(block), local_stride});
+  }
+}
+
+// These fail on anything that a peer must not send.
+
+// The record at the start of the bytes, with all that follows it.
+Record first_record(std::span<const std::byte> bytes);
+// The operation on this PE's memory that a record asks for. Its local side is dense, and is `body`
+// if it sends data.
+Op decode(const Record& record, const std::byte* body, const Regions& regions, int my_pe);
+[[noreturn]] void refuse_record(const char* why);
 
 }  // namespace gshmem::impl::net

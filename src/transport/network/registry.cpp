@@ -3,31 +3,42 @@
 #include "support/descriptor.hpp"
 
 namespace gshmem::impl::net {
+namespace {
+
+// An atomic of 32 bits works on the whole word around it, so registrations are of whole words.
+size_t skew_of(const char* start) { return detail::address_of(start) % 8; }
+
+}  // namespace
+
+Registry::Registry(const Regions& regions, Rdma* rdma, Worker& worker, const GpuStager& stager,
+                   Log log)
+    : regions_(regions), rdma_(rdma), worker_(worker), stager_(stager), log_(log) {
+  if (rdma != nullptr) worker.start();
+}
 
 Key Registry::grant(Location location) {
   const Entry* entry = entry_for(location);
-  return entry != nullptr ? entry->key : Key{{}, location.offset, 1, 0};
-}
-
-std::optional<Registry::Keys> Registry::keys_of(Location location) {
-  const Entry* entry = entry_for(location);
-  if (entry == nullptr || !entry->registration) return std::nullopt;
-  return Keys{entry->key.remote, entry->registration->local_key()};
+  if (entry == nullptr) return {{}, location.offset, 1, 0};
+  if (entry->pending.valid()) return {};
+  const auto [offset, bytes] = entry->chunk;
+  if (!entry->registration) return {{}, offset, bytes, 0};
+  const auto [address, key] = entry->registration->remote();
+  return {{address + skew_of(location.region->base + offset), key}, offset, bytes, 1};
 }
 
 std::optional<LocalMemory> Registry::local(const void* address, size_t bytes) {
   const auto location = regions_.find(address);
   const Entry* entry = location ? entry_for(*location) : nullptr;
-  if (entry == nullptr || !entry->registration || bytes > entry->key.room_from(location->offset)) {
+  if (entry == nullptr || !entry->registration || bytes > entry->chunk.end() - location->offset) {
     return std::nullopt;
   }
   return LocalMemory{entry->registration.get(), const_cast<void*>(address)};
 }
 
-const Registration* Registry::of(const Bounce& bounce) {
-  const auto [entry, is_new] = bounces_.try_emplace(&bounce);
-  if (is_new) entry->second = try_register({bounce.start(), bounce.bytes()});
-  return entry->second.get();
+const Registration* Registry::add(const Bounce& bounce) {
+  if (rdma_ == nullptr) return nullptr;
+  return bounces_.emplace_back(try_register(*rdma_, {bounce.start(), bounce.bytes()}, nullptr))
+      .get();
 }
 
 const Key* Registry::key(Target target) const {
@@ -40,58 +51,65 @@ const Key* Registry::key(Target target) const {
   return covers ? &key : nullptr;
 }
 
-const Registry::Entry* Registry::entry_for(Location location) {
+void Registry::learn(Target target, const Key& key) {
+  if (key.bytes != 0) keys_[{target.location.region->id, target.pe, key.offset}] = key;
+}
+
+Registry::Entry* Registry::entry_for(Location location) {
   const Region& region = *location.region;
-  const auto chunk = suits(region) ? regions_.chunk_at(location) : std::nullopt;
+  const auto chunk = rdma_ != nullptr && suits(region) ? regions_.chunk_at(location) : std::nullopt;
   if (!chunk) return nullptr;
   const auto [place, is_new] = mine_.try_emplace({region.id, chunk->offset});
   Entry& entry = place->second;
-  if (!is_new) return &entry;
-
-  // An atomic of 32 bits works on the whole word around it, which lies in the same page.
-  char* start = region.base + chunk->offset;
-  const size_t skew = detail::address_of(start) % 8;
-  MemoryToRegister memory{start - skew, detail::round_up(skew + chunk->bytes, 8),
-                          location.on_gpu()};
-  Descriptor dma_buf;
-  if (memory.on_gpu) {
-    dma_buf = Descriptor(stager_.gpu()->device().export_dma_buf(memory.address, memory.bytes,
-                                                                memory.dma_buf_offset));
-    memory.dma_buf = dma_buf.get();
-  }
-  entry = {{{}, chunk->offset, chunk->bytes, 0}, try_register(memory)};
-  if (entry.registration) {
-    entry.key.remote = entry.registration->remote();
-    entry.key.remote.address += skew;
-    entry.key.granted = 1;
+  if (is_new) {
+    char* start = region.base + chunk->offset;
+    const size_t skew = skew_of(start);
+    const MemoryToRegister memory{start - skew, detail::round_up(skew + chunk->bytes, 8),
+                                  location.on_gpu()};
+    Device* gpu = memory.on_gpu ? &stager_.launcher()->device() : nullptr;
+    const auto result = std::make_shared<std::promise<std::unique_ptr<Registration>>>();
+    entry.chunk = *chunk;
+    entry.pending = result->get_future();
+    worker_.post([=, this, &rdma = *rdma_] { result->set_value(try_register(rdma, memory, gpu)); });
+  } else if (entry.pending.valid() &&
+             entry.pending.wait_for(milliseconds(0)) == std::future_status::ready) {
+    entry.registration = entry.pending.get();
   }
   return &entry;
 }
 
-std::unique_ptr<Registration> Registry::try_register(const MemoryToRegister& memory) {
-  Wire* wire = channels_.wire();
-  if (wire == nullptr || wire->rdma() == nullptr) return nullptr;
+std::unique_ptr<Registration> Registry::try_register(Rdma& rdma, MemoryToRegister memory,
+                                                     Device* gpu) noexcept {
   std::unique_ptr<Registration> registration;
-  const Outcome failure = attempt([&] { registration = wire->rdma()->register_memory(memory); });
-  if (failure && !std::exchange(has_warned_, true)) {
+  const Outcome failure = attempt([&] {
+    const Descriptor dma_buf(
+        gpu != nullptr ? gpu->export_dma_buf(memory.address, memory.bytes, memory.dma_buf_offset)
+                       : -1);
+    memory.dma_buf = dma_buf.get();
+    registration = rdma.register_memory(memory);
+  });
+  if (failure && !has_warned_.exchange(true)) {
     log_(LogLevel::warn, failure->what(), "; its data travels in messages, which is slower");
   }
   return registration;
 }
 
-void Registry::forget(RegionId region, Range range) {
+Registry::Entries Registry::forget(RegionId region, Range range) {
+  Entries gone;
   auto own = mine_.lower_bound({region, range.offset});
   while (own != mine_.end() && own->first.first == region &&
          own->first.second - range.offset < range.bytes) {
-    own = mine_.erase(own);
+    gone.insert(mine_.extract(own++));
   }
   auto entry = keys_.lower_bound({region, 0, 0});
   while (entry != keys_.end() && std::get<RegionId>(entry->first) == region) {
     entry = entry->second.offset - range.offset < range.bytes ? keys_.erase(entry) : ++entry;
   }
+  return gone;
 }
 
-void Registry::clear() {
+void Registry::close() {
+  rdma_ = nullptr;
   mine_.clear();
   bounces_.clear();
 }

@@ -1,61 +1,70 @@
 // One-sided access: this PE's registrations and its peers' keys, both made on first use. The unit
-// is a heap's chunk or a window, whose end is collective, so neither can go stale.
+// is a heap's chunk or a window, whose end is collective, so neither can go stale. A registration
+// can take seconds, so the worker makes it, and meanwhile the data takes another way.
 #pragma once
 
+#include <future>
 #include <map>
 #include <optional>
 #include <tuple>
 
 #include "support/log.hpp"
-#include "transport/network/channels.hpp"
 #include "transport/network/gpu_stager.hpp"
+#include "transport/network/records.hpp"
 
 namespace gshmem::impl::net {
 
 class Registry {
+  // Its end waits for the worker.
+  struct Entry {
+    Range chunk;
+    std::future<std::unique_ptr<Registration>> pending;
+    std::unique_ptr<Registration> registration;
+
+    ~Entry() {
+      if (pending.valid()) pending.get();
+    }
+  };
+
  public:
-  Registry(const Regions& regions, const Channels& channels, const GpuStager& stager, Log log)
-      : regions_(regions), channels_(channels), stager_(stager), log_(log) {}
+  using Entries = std::map<std::pair<RegionId, size_t>, Entry>;
+
+  // `rdma` may be null.
+  Registry(const Regions& regions, Rdma* rdma, Worker& worker, const GpuStager& stager, Log log);
 
   // The library's own regions come and go without the knowledge of all PEs.
   static bool suits(const Region& region) { return !region.is_librarys(); }
 
-  // For a peer that wants to reach `location`.
+  // The key of the chunk around `location`.
   Key grant(Location location);
-  // Of the first byte of the chunk around `location`. Empty if it cannot be registered.
-  struct Keys {
-    RemoteMemory remote;
-    uint32_t local_key;
-  };
-  std::optional<Keys> keys_of(Location location);
-  // Empty unless the bytes are symmetric memory that the NIC can touch.
+  // Empty unless the bytes are symmetric memory that the NIC can touch by now.
   std::optional<LocalMemory> local(const void* address, size_t bytes);
-  // Null if it cannot be registered.
-  const Registration* of(const Bounce& bounce);
+  // During set-up. Null if it cannot be registered.
+  const Registration* add(const Bounce& bounce);
 
-  // Null until the peer has been asked.
+  // Null until the peer has answered.
   [[nodiscard]] const Key* key(Target target) const;
-  void learn(RegionId region, int pe, const Key& key) { keys_[{region, pe, key.offset}] = key; }
+  void learn(Target target, const Key& key);
 
-  void forget(RegionId region, Range range);
-  void clear();
+  // Returns the registrations, for the caller to destroy without the network's lock.
+  [[nodiscard]] Entries forget(RegionId region, Range range);
+  // Before the wire goes.
+  void close();
 
  private:
-  struct Entry {
-    Key key;
-    std::unique_ptr<Registration> registration;
-  };
-
-  const Entry* entry_for(Location location);
-  std::unique_ptr<Registration> try_register(const MemoryToRegister& memory);
+  // Null if there is nothing to register.
+  Entry* entry_for(Location location);
+  std::unique_ptr<Registration> try_register(Rdma& rdma, MemoryToRegister memory,
+                                             Device* gpu) noexcept;
 
   const Regions& regions_;
-  const Channels& channels_;
+  Rdma* rdma_;
+  Worker& worker_;
   const GpuStager& stager_;
   Log log_;
-  bool has_warned_ = false;
-  std::map<std::pair<RegionId, size_t>, Entry> mine_;
-  std::map<const Bounce*, std::unique_ptr<Registration>> bounces_;
+  std::atomic<bool> has_warned_ = false;
+  Entries mine_;
+  std::vector<std::unique_ptr<Registration>> bounces_;
   std::map<std::tuple<RegionId, int, size_t>, Key> keys_;
 };
 

@@ -2,118 +2,164 @@
 
 #include <algorithm>
 
-#include "transport/ipc/load_store.hpp"
-
 namespace gshmem::impl::net {
 namespace {
 
-// It narrows in a large job, where all may send to one.
+// What a transfer that travels beside the messages counts for.
+constexpr size_t transfer_weight = 1024;
+
+// It narrows in a large job, where all may send to one. The last message may go beyond it.
 size_t credit_for(const Channels& channels) {
   constexpr size_t from_all = size_t{256} << 20;
-  return std::clamp(from_all / channels.n_pes(), 2 * channels.message_bytes(), size_t{1} << 20);
-}
-
-// When all room is taken, the peer to blame need not be the one that is addressed.
-int first_with_pending(Channels& channels, int otherwise) {
-  for (const Peer& peer : channels.peers()) {
-    if (!peer.pending.empty()) return peer.pe;
-  }
-  return otherwise;
+  return std::clamp(from_all / channels.n_pes(), channels.message_bytes(), size_t{1} << 20);
 }
 
 }  // namespace
 
-Requests::Requests(Channels& channels, EngineLock& lock, GpuStager& stager, Registry& registry)
+Requests::Requests(Channels& channels, GpuStager& stager, Registry& registry)
     : channels_(channels),
-      lock_(lock),
       stager_(stager),
       registry_(registry),
+      peers_(channels.n_pes()),
       credit_(credit_for(channels)) {}
 
-void Requests::wait_for_room(Peer& peer, size_t weight) {
-  while (!has_room(peer, weight)) {
-    // What is in flight may have nothing behind it that gets a reply.
-    if (in_flight_ + weight > most_in_flight) {
-      for (Peer& each : channels_.peers()) ask(each);
-    } else if (peer.pending.empty()) {
-      ask(peer);
-    }
-    channels_.flush_all(false);
-    const Mark before = peer.acked;
-    const int awaited = peer.pending.empty() ? first_with_pending(channels_, peer.pe) : peer.pe;
-    lock_.wait_for_pe(awaited, [&] { return has_room(peer, weight) || peer.acked != before; });
+// What is in flight may have nothing behind it that gets a reply.
+void Requests::ask_for_room(Peer& peer) {
+  if (in_flight_ >= most_in_flight) {
+    for (Peer& each : peers_) ask(each);
+  } else if (peer.unanswered.empty()) {
+    ask(peer);
   }
-  address(peer.pe);
+  channels_.flush_all(Stream::requests);
 }
 
-std::byte* Requests::send(Peer& peer, const Record& record, Pending pending) {
-  std::byte* body = send(peer, record);
-  charge(peer, sizeof pending + pending.shape.bytes());
-  pending.mark = peer.asked = peer.sent;
-  peer.pending.push_back(pending);
-  return body;
+std::byte* Requests::append(Peer& peer, Record record) {
+  if (peer.sent - peer.asked >= credit_ / 4) [[unlikely]] {
+    ask(peer);
+  }
+  if (std::exchange(peer.next_is_ordered, false)) record.flags |= Record::ordered;
+  charge(peer, length_of(record));
+  return channels_.append(peer.pe, Stream::requests, record);
+}
+
+void Requests::expect_reply(Peer& peer, Kind kind, const Op& op) {
+  charge(peer, sizeof(Unanswered) + op.bytes());
+  peer.unanswered.push_back({peer.asked = peer.sent, kind, op});
+}
+
+void Requests::send(const Op& op) {
+  Peer& peer = peers_[op.target.pe];
+  encode(op, append(peer, record_for(Kind::op, op)));
+  if (op.fetches()) expect_reply(peer, Kind::op, op);
+  if (op.completion != Completion::untracked) peer.needed = peer.sent;
+}
+
+void Requests::send_payload(const Op& op) {
+  append(peers_[op.target.pe], record_for(Kind::payload, op));
+  note_one_sided(op);
+}
+
+// Only the ack of a later message says that a write is in place.
+void Requests::note_one_sided(const Op& op) {
+  Peer& peer = peers_[op.target.pe];
+  charge(peer, transfer_weight);
+  if (op.row().sends_data) peer.needed = peer.sent;
+}
+
+void Requests::ask_for_key(Target target) {
+  Peer& peer = peers_[target.pe];
+  if (std::exchange(peer.awaits_key, true)) return;
+  append(peer, record_for(Kind::key, {OpKind::get, target, nullptr, {1}}));
+  expect_reply(peer, Kind::key, {OpKind::get, target, nullptr, {sizeof(Key)}});
+  // The barrier at the memory's end waits for it, so that it cannot come afterwards.
+  peer.needed = peer.sent;
+}
+
+void Requests::probe(int pe, bool always) {
+  Peer& peer = peers_[pe];
+  if (always && peer.unanswered.empty()) charge(peer, sizeof(Record));
+  ask(peer);
 }
 
 void Requests::ask(Peer& peer) {
   if (peer.asked == peer.sent) return;
-  channels_.append(peer.requests, {Kind::ask});
-  peer.pending.push_back({peer.asked = peer.sent, Kind::ask});
+  channels_.append(peer.pe, Stream::requests, {Kind::ack});
+  peer.unanswered.push_back({peer.asked = peer.sent, Kind::ack, {}});
 }
 
-void Requests::order(Peer& peer) {
+void Requests::order(int pe) {
+  Peer& peer = peers_[pe];
   peer.next_is_ordered = true;
   peer.fenced = peer.needed;
   // A NIC's atomic may take several tries, so the wire's order does not cover it.
-  if (const Ticket atomic = std::exchange(peer.last_nic_atomic, 0)) {
-    hold_until(peer, {&peer, 0, atomic});
-  }
+  if (const Ticket atomic = std::exchange(peer.last_nic_atomic, 0)) hold_until({pe, 0, atomic});
 }
 
-void Requests::hold_until(Peer& peer, Receipt receipt) {
-  if (receipt.is_complete()) return;
-  if (peer.asked < receipt.mark) ask(peer);
-  channels_.add_pending_op(peer.requests, [receipt] { return receipt.is_complete(); });
+void Requests::hold_until(Receipt receipt) {
+  if (is_complete(receipt)) return;
+  if (Peer& peer = peers_[receipt.pe]; peer.asked < receipt.mark) ask(peer);
+  channels_.add_pending_op(receipt.pe, Stream::requests,
+                           [=, this] { return is_complete(receipt); });
 }
 
-void Requests::flush_eagerly(Peer& peer) {
-  constexpr int most_in_round = 2;
-  if (std::exchange(peer.flushed_in_round, round_) != round_) peer.eager_flushes = 0;
-  if (peer.eager_flushes == most_in_round) return;
+void Requests::flush_eagerly(int pe) {
+  constexpr int most_between_polls = 2;
+  Peer& peer = peers_[pe];
+  if (std::exchange(peer.flushed_after_poll, polls_) != polls_) peer.eager_flushes = 0;
+  if (peer.eager_flushes == most_between_polls) return;
   ++peer.eager_flushes;
-  channels_.flush(peer.requests);
+  channels_.flush(pe, Stream::requests);
 }
 
-Receipt Requests::request_ack(Peer& peer) {
-  if (peer.asked < peer.needed) ask(peer);
-  channels_.flush(peer.requests);
-  return {&peer, peer.needed, channels_.last_ticket()};
+Receipt Requests::request_ack(int pe) {
+  Peer* peer = peers_.find(pe);
+  if (peer == nullptr || !peer->is_active) return {};
+  if (peer->asked < peer->needed) ask(*peer);
+  channels_.flush(pe, Stream::requests);
+  return {pe, peer->needed, channels_.last_ticket()};
 }
 
-const std::vector<Peer*>& Requests::active() {
-  std::erase_if(active_, [](Peer* peer) {
-    peer->is_active = peer->acked < peer->needed || !peer->flights.empty();
-    return !peer->is_active;
+bool Requests::is_complete(const Receipt& receipt) {
+  return receipt.pe == Channels::nobody || (peers_[receipt.pe].acked >= receipt.mark &&
+                                            channels_.has_completed(receipt.pe, receipt.ticket));
+}
+
+bool Requests::awaits(int pe) const {
+  const Peer* peer = peers_.find(pe);
+  return (peer != nullptr && !peer->unanswered.empty()) || !channels_.has_completed(pe);
+}
+
+const std::vector<int>& Requests::active() {
+  std::erase_if(active_, [this](int pe) {
+    peers_[pe].is_active = !is_served(pe) || !channels_.has_completed(pe);
+    return !peers_[pe].is_active;
   });
   return active_;
 }
 
-void Requests::take_reply(Peer& peer, std::span<const std::byte> data) {
-  if (peer.pending.empty() || data.size() != peer.pending.front().shape.bytes()) {
-    fail(GSHMEM_ERR_ABORTED, "PE ", peer.pe, " sent a reply that suits no request");
+void Requests::take_reply(int pe, std::span<const std::byte> data) {
+  Peer& peer = peers_[pe];
+  if (peer.unanswered.empty() || data.size() != peer.unanswered.front().op.bytes()) {
+    fail(GSHMEM_ERR_ABORTED, "PE ", pe, " sent a reply that suits no request");
   }
-  const Pending& request = peer.pending.front();
-  if (request.kind == Kind::key) {
-    const std::byte* key = data.data();
-    registry_.learn(request.region, peer.pe, read_part<Key>(key));
-    peer.key_requested = false;
-  } else if (request.on_gpu) {
-    stager_.deposit(static_cast<char*>(request.dest), data.data(), request.shape);
-    replied_to_gpu_ = true;
-  } else if (!data.empty()) {
-    cpu_copy(request.dest, data.data(), request.shape);
+  const auto& [mark, kind, op] = peer.unanswered.front();
+  if (const std::byte* key = data.data(); kind == Kind::key) {
+    registry_.learn(op.target, read_part<Key>(key));
+    peer.awaits_key = false;
+  } else if (kind == Kind::op) {
+    const Op delivery = op.on_local(OpKind::put, data.data());
+    if (op.local_on_gpu) {
+      peer.delivery = stager_.submit(delivery, op.local);
+    } else {
+      delivery.run_on_cpu(op.local);
+    }
   }
-  in_flight_ -= request.mark - std::exchange(peer.acked, request.mark);
-  peer.pending.pop_front();
+  const auto acknowledge = [this, &peer, until = mark](const char* /*fetched*/) {
+    in_flight_ -= until - std::exchange(peer.acked, until);
+  };
+  peer.unanswered.pop_front();
+  if (stager_.is_done(peer.delivery)) return acknowledge(nullptr);
+  peer.delivery = stager_.after_all(acknowledge);
 }
 
 }  // namespace gshmem::impl::net

@@ -1,110 +1,128 @@
 // This PE's requests to its peers: flow control, order, replies and completion.
 #pragma once
 
-#include "transport/network/engine_lock.hpp"
+#include "transport/network/channels.hpp"
 #include "transport/network/registry.hpp"
 
 namespace gshmem::impl::net {
 
-// A peer's operations up to some moment.
+// Requests have weights, by the memory that they and their replies take. A mark is a running sum.
+using Mark = uint64_t;
+
+// The operations on a PE up to some moment.
 struct Receipt {
-  const Peer* peer = nullptr;
+  int pe = Channels::nobody;
   Mark mark = 0;
   Ticket ticket = 0;
-
-  [[nodiscard]] bool is_complete() const {
-    return peer == nullptr ||
-           (peer->acked >= mark && (peer->flights.empty() || peer->flights.front() > ticket));
-  }
 };
 
 class Requests {
  public:
-  // What a transfer that travels beside the messages counts for.
-  static constexpr size_t transfer_weight = 1024;
+  Requests(Channels& channels, GpuStager& stager, Registry& registry);
 
-  Requests(Channels& channels, EngineLock& lock, GpuStager& stager, Registry& registry);
-
-  // Every operation starts with this.
-  Peer& address(int pe) {
-    Peer& peer = channels_.peer(pe);
-    if (peer.fences_seen != fences_) [[unlikely]] {
-      peer.fences_seen = fences_;
-      order(peer);
+  // Every attempt at an operation starts with this.
+  void open(int pe) {
+    Peer& peer = peers_[pe];
+    if (std::exchange(peer.fences_seen, fences_) != fences_) [[unlikely]] {
+      order(pe);
     }
-    if (!peer.is_active) [[unlikely]] {
-      peer.is_active = true;
-      active_.push_back(&peer);
-    }
-    return peer;
-  }
-
-  // Waits until `weight` more may be in flight. No other call here waits.
-  void admit(Peer& peer, size_t weight) {
-    if (!has_room(peer, weight)) [[unlikely]] {
-      wait_for_room(peer, weight);
+    if (!std::exchange(peer.is_active, true)) [[unlikely]] {
+      active_.push_back(pe);
     }
   }
 
-  // Returns the place for the record's body. A quiet does not wait for it unless it is needed.
-  std::byte* send(Peer& peer, Record record) {
-    if (peer.sent - peer.asked >= credit_ / 4) [[unlikely]] {
-      ask(peer);
+  // Whether a message's worth more may be in flight. If not, it asks for the acks that make room.
+  bool admit(int pe) {
+    Peer& peer = peers_[pe];
+    if (peer.sent - peer.acked < credit_ && in_flight_ < most_in_flight) [[likely]] {
+      return true;
     }
-    if (std::exchange(peer.next_is_ordered, false)) record.flags |= Record::ordered;
-    std::byte* body = channels_.append(peer.requests, record);
-    charge(peer, length_of(record));
-    return body;
+    ask_for_room(peer);
+    return false;
   }
-  // For a record that gets a reply.
-  std::byte* send(Peer& peer, const Record& record, Pending pending);
+
+  // An operation that fits a record, with its data in host memory.
+  void send(const Op& op);
+  // These two count a transfer that travels beside the messages. The first announces it too.
+  void send_payload(const Op& op);
+  void note_one_sided(const Op& op);
+  void note_nic_atomic(int pe, Ticket ticket) { peers_[pe].last_nic_atomic = ticket; }
+  // Unless a key of that PE's is on its way.
+  void ask_for_key(Target target);
+  // Asks for a sign of life: for an ack of what is unanswered, or `always`.
+  void probe(int pe, bool always);
+
+  // Between the operations so far and later ones, for all peers or for one.
+  void fence() { ++fences_; }
+  void order(int pe);
+  // The NIC would overtake the target's processor. So these keep what follows from the wire until
+  // that has served all that was sent before the last fence, or all.
+  void hold_behind_fence(int pe) { hold_until({pe, std::exchange(peers_[pe].fenced, 0), 0}); }
+  void hold_behind_all(int pe) { hold_until({pe, peers_[pe].needed, 0}); }
+  void hold_until(Receipt receipt);
+
+  // Sends a batch on which a peer may be waiting, but only a few between two polls.
+  void flush_eagerly(int pe);
+  void note_poll() { ++polls_; }
+
+  // Sends what the completion of all operations so far needs.
+  Receipt request_ack(int pe);
+  [[nodiscard]] bool is_complete(const Receipt& receipt);
+  [[nodiscard]] bool is_served(int pe) { return peers_[pe].acked >= peers_[pe].needed; }
+  [[nodiscard]] bool awaits(int pe) const;
+  // Those that may have incomplete operations.
+  const std::vector<int>& active();
+
+  void take_reply(int pe, std::span<const std::byte> data);
+
+ private:
+  static constexpr size_t most_in_flight = size_t{16} << 20;
+
+  struct Unanswered {
+    Mark mark;
+    Kind kind;
+    Op op;  // for the reply's size and place
+  };
+
+  struct Peer {
+    explicit Peer(int number) : pe(number) {}
+
+    int pe;
+    Mark sent = 0;
+    Mark asked = 0;   // of the last request that gets a reply
+    Mark acked = 0;   // all up to here has taken effect
+    Mark needed = 0;  // what a quiet waits for
+    Mark fenced = 0;  // what the NIC must not overtake
+    std::deque<Unanswered> unanswered;
+    GpuStager::Job delivery = 0;  // the last that a reply waits for
+    Ticket last_nic_atomic = 0;
+    uint64_t fences_seen = 0;
+    uint64_t flushed_after_poll = 0;
+    int eager_flushes = 0;
+    bool next_is_ordered = false;
+    bool is_active = false;
+    bool awaits_key = false;
+  };
+
+  std::byte* append(Peer& peer, Record record);
+  void expect_reply(Peer& peer, Kind kind, const Op& op);
   void charge(Peer& peer, size_t weight) {
     peer.sent += weight;
     in_flight_ += weight;
   }
   // Makes sure that a reply will cover all that was sent.
   void ask(Peer& peer);
-
-  // Between the operations so far and later ones, for all peers or for one.
-  void fence() { ++fences_; }
-  void order(Peer& peer);
-  // Keeps what follows from the wire until the receipt is complete.
-  void hold_until(Peer& peer, Receipt receipt);
-
-  // Sends a batch on which a peer may be waiting, unless they come too thick and fast.
-  void flush_eagerly(Peer& peer);
-  // The application has paused.
-  void start_round() { ++round_; }
-
-  // Sends what the completion of all operations so far needs.
-  Receipt request_ack(Peer& peer);
-  // Those that may have incomplete operations.
-  const std::vector<Peer*>& active();
-
-  void take_reply(Peer& peer, std::span<const std::byte> data);
-  // Completes the replies of a poll.
-  void finish_replies() {
-    if (std::exchange(replied_to_gpu_, false)) stager_.finish();
-  }
-
- private:
-  static constexpr size_t most_in_flight = size_t{16} << 20;
-
-  [[nodiscard]] bool has_room(const Peer& peer, size_t weight) const {
-    return peer.sent - peer.acked + weight <= credit_ && in_flight_ + weight <= most_in_flight;
-  }
-  void wait_for_room(Peer& peer, size_t weight);
+  void ask_for_room(Peer& peer);
 
   Channels& channels_;
-  EngineLock& lock_;
   GpuStager& stager_;
   Registry& registry_;
+  PeerTable<Peer> peers_;
   size_t credit_;  // for each peer
   size_t in_flight_ = 0;
   uint64_t fences_ = 0;
-  uint64_t round_ = 0;
-  std::vector<Peer*> active_;
-  bool replied_to_gpu_ = false;
+  uint64_t polls_ = 0;
+  std::vector<int> active_;
 };
 
 }  // namespace gshmem::impl::net

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "bootstrap/keepalive.hpp"
-#include "support/health.hpp"
+#include "monitor/monitor.hpp"
+#include "progress/progress.hpp"
 #include "transport/network/wire.hpp"
 
 namespace gshmem::impl::net {
@@ -10,7 +11,8 @@ namespace gshmem::impl::net {
 struct JobInfo {
   const Settings& settings;
   Log log;
-  Health health;
+  Progress& progress;
+  Monitor& monitor;
   const std::vector<PeIdentity>& pes;
   int my_pe;
   int local_rank;

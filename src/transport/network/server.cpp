@@ -1,38 +1,6 @@
 #include "transport/network/server.hpp"
 
-#include "transport/ipc/load_store.hpp"
-
 namespace gshmem::impl::net {
-namespace {
-
-// Beyond it, requests wait until the peers have taken their replies.
-constexpr size_t most_held_replies = size_t{4} << 20;
-
-[[noreturn]] void refuse(const char* why) {
-  fail(GSHMEM_ERR_ABORTED, "a peer sent a malformed request: ", why);
-}
-
-// Both strides are the target's.
-Shape shape_of(const Record& record, const std::byte*& body) {
-  if (!record.has(Record::strided)) return {record.bytes};
-  const auto [block, stride] = read_part<Stride>(body);
-  constexpr int64_t widest = int64_t{1} << 52;
-  if (block == 0 || record.bytes % block != 0 || record.bytes / block > Stride::most_blocks ||
-      stride > widest || stride < -widest) {
-    refuse("its blocks do not add up");
-  }
-  return {block, record.bytes / block, stride, stride};
-}
-
-}  // namespace
-
-Record first_record(std::span<const std::byte> bytes) {
-  if (bytes.size() < sizeof(Record)) refuse("it is cut short");
-  const std::byte* start = bytes.data();
-  const auto record = read_part<Record>(start);
-  if (length_of(record) > bytes.size()) refuse("it is cut short");
-  return record;
-}
 
 Server::Server(const Regions& regions, int my_pe, Channels& channels, GpuStager& stager,
                Registry& registry)
@@ -41,160 +9,132 @@ Server::Server(const Regions& regions, int my_pe, Channels& channels, GpuStager&
       channels_(channels),
       stager_(stager),
       registry_(registry),
-      largest_piece_(largest_piece(*channels.wire())) {}
+      largest_piece_(largest_piece(*channels.wire())),
+      origins_(channels.n_pes()) {}
 
-void Server::receive(Peer& peer, std::span<const std::byte> message) {
-  if (peer.backlog.empty()) {
-    message = message.subspan(serve(peer, message));
+void Server::receive(int pe, std::span<const std::byte> message) {
+  Origin& origin = origins_[pe];
+  if (origin.backlog.empty()) {
+    message = message.subspan(serve(origin, message));
     if (message.empty()) return;
-    stalled_.push_back(&peer);
+    stalled_.push_back(&origin);
   }
-  peer.backlog.emplace_back(message.begin(), message.end());
+  origin.backlog.emplace_back(message.begin(), message.end());
 }
 
 void Server::resume() {
-  for (Peer* peer : stalled_) {
-    while (!peer->backlog.empty()) {
-      const std::span message = peer->backlog.front();
-      peer->backlog_served += serve(*peer, message.subspan(peer->backlog_served));
-      if (peer->backlog_served < message.size()) break;
-      peer->backlog.pop_front();
-      peer->backlog_served = 0;
+  for (Origin* origin : stalled_) {
+    while (!origin->backlog.empty()) {
+      const std::span message = origin->backlog.front();
+      origin->backlog_served += serve(*origin, message.subspan(origin->backlog_served));
+      if (origin->backlog_served < message.size()) break;
+      origin->backlog.pop_front();
+      origin->backlog_served = 0;
     }
   }
-  std::erase_if(stalled_, [](const Peer* peer) { return peer->backlog.empty(); });
+  std::erase_if(stalled_, [](const Origin* origin) { return origin->backlog.empty(); });
 }
 
-size_t Server::serve(Peer& peer, std::span<const std::byte> message) {
+size_t Server::serve(Origin& origin, std::span<const std::byte> message) {
   size_t served = 0;
   while (served < message.size()) {
     const Record record = first_record(message.subspan(served));
-    if (!can_serve(peer, record)) break;
-    const std::byte* body = &message[served] + sizeof record;
-    if (record.has(Record::ordered)) {
-      stager_.fence();
-      cpu_fence(std::memory_order_acq_rel);
-    }
-    switch (record.kind) {
-      case Kind::put: put(record, body); break;
-      case Kind::get: get(peer, record, body); break;
-      case Kind::atomic: atomic(peer, record, body); break;
-      case Kind::put_payload:
-      case Kind::get_payload: payload(peer, record); break;
-      case Kind::key: {
-        const Key key = registry_.grant(locate(record, {1}));
-        write_part(reply(peer, sizeof key), key);
-        break;
-      }
-      case Kind::ask:
-        cpu_fence(std::memory_order_seq_cst);
-        reply(peer, 0);
-        break;
-      default: refuse("its kind is unknown");
-    }
+    if (!serve(origin, record, &message[served] + sizeof record)) break;
     served += length_of(record);
   }
   return served;
 }
 
-bool Server::can_serve(const Peer& peer, const Record& record) const {
-  if (peer.arriving != 0 && (record.kind != Kind::put_payload || record.has(Record::ordered))) {
+bool Server::serve(Origin& origin, const Record& record, const std::byte* body) {
+  // Beyond it, requests wait until the peers have taken their replies.
+  constexpr size_t most_held_replies = size_t{4} << 20;
+  const bool is_payload = record.kind == Kind::payload;
+  const bool replies = record.kind == Kind::op ? record.has(Record::fetching) : !is_payload;
+  if (replies && channels_.held_replies() >= most_held_replies) return false;
+  // Only the pieces of puts may arrive side by side.
+  if (origin.arriving != 0 &&
+      (!is_payload || record.op() != OpKind::put || record.has(Record::ordered))) {
     return false;
   }
-  if (record.kind != Kind::put_payload && record.kind != Kind::get_payload) {
-    return record.kind == Kind::put || channels_.held_replies() < most_held_replies;
+  if (record.has(Record::ordered)) {
+    origin.fenced = origin.staged;
+    if (!stager_.is_done(origin.fenced)) stager_.fence();
+    cpu_fence(std::memory_order_acq_rel);
   }
-  return bounce_.has_room() || !locate(record, {record.bytes}).on_gpu();
-}
 
-Location Server::locate(const Record& record, const Shape& shape) const {
-  const Region* region = regions_.with_id(record.region);
-  const detail::Footprint touched = detail::footprint(shape, shape.dest_stride);
-  if (region == nullptr || touched.bytes == 0 ||
-      record.offset < 0 - static_cast<size_t>(touched.begin) ||
-      touched.bytes > Location{region, record.offset + touched.begin}.room_on(Regions::here)) {
-    fail(GSHMEM_ERR_ABORTED, "a peer asked for ", touched.bytes, " bytes at offset ", record.offset,
-         " of region ", static_cast<int>(record.region),
-         ", which this PE does not have: was the memory freed while it was in use?");
+  switch (record.kind) {
+    case Kind::op: return execute(origin, decode(record, body, regions_, my_pe_), replies);
+    case Kind::payload: return move_payload(origin, decode(record, body, regions_, my_pe_));
+    case Kind::key: {
+      if (!stager_.is_done(origin.staged)) return false;
+      const Key key = registry_.grant(decode(record, body, regions_, my_pe_).target.location);
+      write_part(reply(origin.pe, sizeof key), key);
+      return true;
+    }
+    case Kind::ack: {
+      const auto acknowledge = [this, pe = origin.pe](const char* /*fetched*/) {
+        cpu_fence(std::memory_order_seq_cst);
+        reply(pe, 0);
+      };
+      if (stager_.is_done(origin.staged)) {
+        acknowledge(nullptr);
+      } else {
+        origin.staged = stager_.after_all(acknowledge);
+      }
+      return true;
+    }
+    default: refuse_record("its kind is unknown");
   }
-  return {region, record.offset};
 }
 
-void Server::put(const Record& record, const std::byte* body) {
-  Shape shape = shape_of(record, body);
-  const Location dest = locate(record, shape);
-  if (dest.on_gpu()) return stager_.deposit(dest.address(), body, shape);
-  stager_.honour_fence();
-  shape.source_stride = static_cast<ptrdiff_t>(shape.block);
-  cpu_copy(dest.address(), body, shape);
-}
-
-void Server::get(Peer& peer, const Record& record, const std::byte* body) {
-  Shape shape = shape_of(record, body);
-  const Location source = locate(record, shape);
-  if (record.bytes > largest_piece_) refuse("its reply would not fit a message");
-  if (source.on_gpu()) {
-    const char* collected = stager_.collect(source.address(), shape);
-    std::memcpy(reply(peer, record.bytes), collected, record.bytes);
-    return;
+bool Server::execute(Origin& origin, Op op, bool fetches) {
+  const size_t bytes = op.bytes();
+  char* address = op.target.location.address();
+  if (bytes > largest_piece_) refuse_record("its reply would not fit a message");
+  if (op.target.location.on_gpu()) {
+    const auto send = [this, pe = origin.pe, size = static_cast<uint32_t>(bytes)](
+                          const char* fetched) { std::memcpy(reply(pe, size), fetched, size); };
+    origin.staged = stager_.submit(op, address, fetches ? GpuStager::Then(send) : nullptr);
+    return true;
   }
-  shape.dest_stride = static_cast<ptrdiff_t>(shape.block);
-  cpu_copy(reply(peer, record.bytes), source.address(), shape);
+  if (!stager_.is_done(fetches ? origin.staged : origin.fenced)) return false;
+  if (fetches) op.local = reinterpret_cast<char*>(reply(origin.pe, bytes));
+  op.run_on_cpu(address);
+  return true;
 }
 
-void Server::atomic(Peer& peer, const Record& record, const std::byte* body) {
-  const auto operands = read_part<Operands>(body);
-  const Location word = locate(record, {record.bytes});
-  if ((record.bytes != 4 && record.bytes != 8) || operands.op > GSHMEM_ATOMIC_XOR ||
-      detail::address_of(word.address()) % record.bytes != 0) {
-    refuse("it is no atomic operation on an aligned word");
-  }
-  const WordUpdate update{static_cast<Atomic>(operands.op),
-                          static_cast<uint8_t>(record.bytes),
-                          operands.floating != 0,
-                          operands.conditional != 0,
-                          operands.operand,
-                          operands.expected};
-  const bool fetching = record.has(Record::fetching);
-  if (word.on_gpu() && !fetching) return stager_.update(word.address(), update);
-  stager_.honour_fence();
-  const uint64_t old = word.on_gpu() ? stager_.fetch({word, my_pe_}, update)
-                                     : cpu_atomic(word.address(), update, fetching);
-  if (fetching) std::memcpy(reply(peer, record.bytes), &old, record.bytes);
-}
-
-void Server::payload(Peer& peer, const Record& record) {
-  const size_t bytes = record.bytes;
-  const Location location = locate(record, {bytes});
+bool Server::move_payload(Origin& origin, const Op& op) {
+  const size_t bytes = op.bytes();
+  const bool on_gpu = op.target.location.on_gpu();
   Payloads* payloads = channels_.wire()->payloads();
-  if (payloads == nullptr || (location.on_gpu() && bytes > Bounce::large)) {
-    refuse("its payload does not suit the network");
+  if (payloads == nullptr || op.row().has_update || (on_gpu && bytes > Bounce::large)) {
+    refuse_record("its payload does not suit the network");
   }
-  const bool incoming = record.kind == Kind::put_payload;
-  char* memory = location.address();
-  char* buffer = location.on_gpu() ? bounce_.take() : memory;
-  stager_.honour_fence();
-  if (incoming) {
-    ++peer.arriving;
-  } else if (buffer != memory) {
-    stager_.copy(buffer, memory, bytes);
-  }
-  const Ticket ticket = channels_.start_flight(nullptr, [=, this, &peer](Ticket) {
-    if (incoming) --peer.arriving;
-    if (buffer == memory) return true;
-    if (incoming) stager_.copy(memory, buffer, bytes);
-    bounce_.give_back(buffer);
+  if (on_gpu ? !bounce_.has_room() : !stager_.is_done(origin.fenced)) return false;
+
+  const bool incoming = op.row().sends_data;
+  char* memory = op.target.location.address();
+  char* buffer = on_gpu ? bounce_.take() : memory;
+  const auto finish = [=, this, &origin](const char* /*fetched*/) {
+    if (incoming) --origin.arriving;
+    if (on_gpu) bounce_.give_back(buffer);
+  };
+  const Ticket ticket = channels_.start_transfer(Channels::nobody, [=, this](Ticket) {
+    incoming&& on_gpu ? void(stager_.copy(memory, buffer, bytes, finish)) : finish(nullptr);
     return true;
   });
-  channels_.add_pending_op(peer.replies, [=, pe = peer.pe] {
-    return incoming ? payloads->receive(pe, Payloads::Lane::put, buffer, bytes, ticket)
-                    : payloads->send(pe, Payloads::Lane::get, buffer, bytes, ticket);
+  if (incoming) ++origin.arriving;
+  const GpuStager::Job filling = on_gpu && !incoming ? stager_.copy(buffer, memory, bytes) : 0;
+  channels_.add_pending_op(origin.pe, Stream::replies, [=, this, pe = origin.pe] {
+    if (incoming) return payloads->receive(pe, Payloads::Lane::put, buffer, bytes, ticket);
+    return stager_.is_done(filling) &&
+           payloads->send(pe, Payloads::Lane::get, buffer, bytes, ticket);
   });
+  return true;
 }
 
-std::byte* Server::reply(Peer& peer, size_t bytes) {
-  stager_.finish();
-  return channels_.append(peer.replies,
+std::byte* Server::reply(int pe, size_t bytes) {
+  return channels_.append(pe, Stream::replies,
                           {.kind = Kind::reply, .bytes = static_cast<uint32_t>(bytes)});
 }
 

@@ -1,7 +1,8 @@
-// Serves the requests of peers. It waits for no peer: a request that cannot be served yet stays in
-// its peer's backlog, which the origin's credit bounds.
+// Serves the requests of peers. One that cannot be served yet stays in its origin's backlog, which
+// the origin's credit bounds.
 #pragma once
 
+#include "transport/network/channels.hpp"
 #include "transport/network/registry.hpp"
 
 namespace gshmem::impl::net {
@@ -13,23 +14,30 @@ class Server {
 
   [[nodiscard]] const Bounce& bounce() const { return bounce_; }
 
-  void receive(Peer& peer, std::span<const std::byte> message);
+  void receive(int pe, std::span<const std::byte> message);
   // Works on the backlogs.
   void resume();
 
  private:
-  // Returns how many bytes it has served.
-  size_t serve(Peer& peer, std::span<const std::byte> message);
-  [[nodiscard]] bool can_serve(const Peer& peer, const Record& record) const;
-  // Fails unless this PE has all the bytes.
-  [[nodiscard]] Location locate(const Record& record, const Shape& shape) const;
+  struct Origin {
+    explicit Origin(int number) : pe(number) {}
 
-  void put(const Record& record, const std::byte* body);
-  void get(Peer& peer, const Record& record, const std::byte* body);
-  void atomic(Peer& peer, const Record& record, const std::byte* body);
-  void payload(Peer& peer, const Record& record);
+    int pe;
+    std::list<std::vector<std::byte>> backlog;
+    size_t backlog_served = 0;  // of its first message
+    int arriving = 0;           // payloads
+    GpuStager::Job staged = 0;  // its latest job, behind which its replies stay
+    GpuStager::Job fenced = 0;  // its last job before a fence, behind which the CPU's stores stay
+  };
+
+  // Returns how many bytes it has served.
+  size_t serve(Origin& origin, std::span<const std::byte> message);
+  // These return false if the request must wait.
+  bool serve(Origin& origin, const Record& record, const std::byte* body);
+  bool execute(Origin& origin, Op op, bool fetches);
+  bool move_payload(Origin& origin, const Op& op);
   // Returns the place for the data.
-  std::byte* reply(Peer& peer, size_t bytes);
+  std::byte* reply(int pe, size_t bytes);
 
   const Regions& regions_;
   int my_pe_;
@@ -38,10 +46,8 @@ class Server {
   Registry& registry_;
   size_t largest_piece_;
   Bounce bounce_{Bounce::large, 8};
-  std::vector<Peer*> stalled_;
+  PeerTable<Origin> origins_;
+  std::vector<Origin*> stalled_;
 };
-
-// The record at the start of the bytes. Fails unless all of it is there.
-Record first_record(std::span<const std::byte> bytes);
 
 }  // namespace gshmem::impl::net

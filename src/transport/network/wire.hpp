@@ -1,14 +1,16 @@
 // What a network plugin implements. A wire only moves bytes between the PEs of a job; the protocol
-// is written once, in the engine above it. Raise plugin_interface_version with a change.
+// is written once, in the network above it. Raise plugin_interface_version with a change.
 //
-// Threads. The engine makes one call at a time, from any thread, so a wire needs no lock of its
-// own. Apart from open(), join() and register_memory(), no call may wait for a peer or sleep. Work
-// advances only in the engine's calls; it polls every few milliseconds at least, even when idle.
+// Threads. The network makes one call at a time, from any thread, so a wire needs no lock of its
+// own. The exceptions are register_memory() and the end of a Registration, which may take long and
+// run beside any other call. Apart from those, open() and join(), no call may wait for a peer or
+// sleep. Work advances only in the network's calls; it polls every few milliseconds at least, even
+// when idle.
 //
 // Room. A call that returns bool starts an operation. With false it has done nothing, for want of a
-// buffer, a queue slot or a connection, and the engine repeats it after a poll. Polling alone must
+// buffer, a queue slot or a connection, and the network repeats it after a poll. Polling alone must
 // make room in the end, and a slow peer must not keep all the room from the others for ever. The
-// engine takes every message that is offered, and bounds what it has in flight to each peer.
+// network takes every message that is offered, and bounds what it has in flight to each peer.
 //
 // Peers. `pe` is a rank in the job, and may be the caller's own. A connection is made on first use,
 // from either end or from both at once; a peer that is never addressed should cost a few bytes.
@@ -29,8 +31,8 @@
 
 namespace gshmem::impl {
 
-// The engine's name for an operation, which Listener::completed() gives back exactly once, within a
-// finite number of polls and in any order. The operation's buffers are the wire's until then.
+// The network's name for an operation, which Listener::completed() gives back exactly once, within
+// a finite number of polls and in any order. The operation's buffers are the wire's until then.
 using Ticket = uint64_t;
 
 // Takes what a poll finds. Its functions neither call the wire nor throw.
@@ -40,7 +42,7 @@ class Listener {
   virtual void received(int pe, std::span<const std::byte> message) = 0;
   virtual void completed(Ticket ticket) = 0;
   // `pe` cannot be reached any more, or refused an access. A wire must notice within seconds if it
-  // has something to deliver; the engine sends probes. From then on, calls that name `pe` may do
+  // has something to deliver; the network sends probes. From then on, calls that name `pe` may do
   // nothing, and their tickets need not come back. Other peers must stay within reach.
   virtual void lost(int pe, const std::string& reason) = 0;
 
@@ -64,7 +66,7 @@ class Payloads {
   ~Payloads() = default;
 };
 
-// How a peer names registered memory. The engine carries it there, and moves `address` within the
+// How a peer names registered memory. The network carries it there, and moves `address` within the
 // registered range.
 struct RemoteMemory {
   uint64_t address;
@@ -72,7 +74,7 @@ struct RemoteMemory {
 };
 
 // Memory that the NIC may read, write and update, for this PE and for its peers. Ranges may
-// overlap. The engine destroys a registration before its memory and before the wire, and, unless
+// overlap. The network destroys a registration before its memory and before the wire, and, unless
 // the job has failed, only when no operation uses it. So a wire keeps no cache.
 class Registration {
  public:
@@ -87,7 +89,7 @@ struct MemoryToRegister {
   void* address;
   size_t bytes;
   bool on_gpu = false;
-  // For GPU memory that its driver can export: a dma-buf, which the engine closes after the call,
+  // For GPU memory that its driver can export: a dma-buf, which the network closes after the call,
   // and where `address` lies in it. With -1, peer memory is the only way.
   int dma_buf = -1;
   uint64_t dma_buf_offset = 0;
@@ -103,8 +105,8 @@ struct LocalMemory {
 // read or an atomic never takes effect before an earlier write. No other order is promised.
 class Rdma {
  public:
-  // Null if this kind of memory cannot be registered; the engine then uses messages. An Error, such
-  // as for the memlock limit, does not harm the wire.
+  // Null if this kind of memory cannot be registered; the network then uses messages. An Error,
+  // such as for the memlock limit, does not harm the wire.
   virtual std::unique_ptr<Registration> register_memory(const MemoryToRegister& memory) = 0;
 
   // The most bytes in one write or read; at least 1 MiB.
@@ -138,11 +140,13 @@ class Wire {
 
   // Collective, once, before any call below, and only if every PE has opened its wire. `bootstrap`
   // is valid during the call alone. A PE that fails must first take part in every allgather. The
-  // engine then holds a barrier, so a PE is addressed only after it has joined.
+  // network then holds a barrier, so a PE is addressed only after it has joined.
   virtual void join(Bootstrap& bootstrap) = 0;
 
   // For people, such as "mlx5_0 port 1, RoCE v2".
   [[nodiscard]] virtual std::string description() const = 0;
+  // Of its NIC, such as "0000:3b:00.0". Empty if it is not known.
+  [[nodiscard]] virtual std::string pci() const { return {}; }
 
   // The same on every PE, and from 4 KiB to 64 KiB. Batches of small operations grow to this size.
   [[nodiscard]] virtual size_t largest_message() const = 0;
@@ -163,7 +167,7 @@ class Wire {
   virtual void note_loss() {}
 
   // Lets the progress thread sleep: a descriptor that becomes readable when a message arrives after
-  // this call. The engine polls once more before it sleeps, and never reads or closes it. With -1
+  // this call. The network polls once more before it sleeps, and never reads or closes it. With -1
   // the thread takes short naps instead.
   virtual int arm() { return -1; }
 

@@ -1,27 +1,19 @@
 #include "transport/proxy/proxy.hpp"
 
-#include "support/thread.hpp"
-#include "transport/gda/gda.hpp"
-#include "transport/network/network.hpp"
-
 namespace gshmem::impl {
 namespace {
 
 using detail::Command;
 using detail::queue_slots;
+using net::OpKind;
 
 bool has(const Command& command, Command::Flags flag) { return (command.flags & flag) != 0; }
 
-net::Local on_host(const void* buffer) {
-  return {static_cast<char*>(const_cast<void*>(buffer)), false};
-}
-
 }  // namespace
 
-Proxy::Proxy(const Router& router, Device& device, const Health& health, int my_pe)
+Proxy::Proxy(const Router& router, Device& device, Progress& progress)
     : router_(router),
-      health_(health),
-      my_pe_(my_pe),
+      progress_(progress),
       queue_(static_cast<detail::Queue*>(device.allocate_pinned(sizeof(detail::Queue))), {&device}),
       entrance_(static_cast<detail::QueueEntrance*>(device.allocate(sizeof(detail::QueueEntrance))),
                 {&device}) {
@@ -29,17 +21,6 @@ Proxy::Proxy(const Router& router, Device& device, const Health& health, int my_
   const detail::QueueEntrance fresh{queue_.get(), nullptr, 0, 0, {}};
   router.gpu()->upload(entrance_.get(), &fresh, sizeof fresh);
   unanswered_.reserve(queue_slots);
-}
-
-void Proxy::start() {
-  if (!thread_.joinable()) thread_ = start_thread("gshmem-proxy", [this] { run(); });
-}
-
-Proxy::~Proxy() { stop(); }
-
-void Proxy::stop() noexcept {
-  stopping_ = true;
-  if (thread_.joinable()) thread_.join();
 }
 
 void Proxy::add_scratch(const Scratch& scratch) {
@@ -61,8 +42,8 @@ void Proxy::catch_up() const {
     const uint64_t stamp = __atomic_load_n(words, __ATOMIC_ACQUIRE) >> 32;
     pending = std::max(pending, static_cast<int32_t>(stamp - first));
   }
-  health_.wait_until([&] { return served() >= first + pending; },
-                     [] { return Awaited{{}, "the requests of its kernels to be sent", 1}; });
+  progress_.wait_until([&] { return served() >= first + pending; },
+                       [] { return Awaited{{}, "the requests of its kernels to be sent", 1}; });
 }
 
 std::optional<detail::Request> Proxy::request_of(uint64_t ticket) const {
@@ -76,34 +57,33 @@ std::optional<detail::Request> Proxy::request_of(uint64_t ticket) const {
   return std::bit_cast<detail::Request>(halves);
 }
 
-void Proxy::run() {
+Activity Proxy::poll() noexcept {
+  if (next_ == first_ && !request_of(next_)) return Activity::idle;
+  const std::pair before(first_, next_);
   const Outcome failure = attempt([&] {
-    for (Backoff backoff(health_.is_oversubscribed()); !stopping_ && !health_.failed();) {
-      if (request_of(next_)) {
-        serve_batch();
-        backoff = Backoff(health_.is_oversubscribed());
-      } else {
-        // That sends what has been batched, and serves the replies that kernels wait for.
-        health_.drive();
-        backoff.pause_after_poll();
-      }
-    }
+    const std::scoped_lock lock(scratch_mutex_);
+    // After a failure, the team that a request names may be gone.
+    if (progress_.failure().is_raised()) return;
+    // Several batches between two polls of the network make fuller messages.
+    for (int batches = 0; batches < 8 && serve_batch() && request_of(next_);) ++batches;
+    if (before != std::pair(first_, next_)) return void(stall_ = {});
+    progress_.watchdog().review(stall_, [this] { return describe_wait(); });
   });
-  if (!failure) return;
-  health_.raise(GSHMEM_ERR_ABORTED,
-                concat("a kernel of PE ", my_pe_, " made the job fail: ", failure->what()));
+  if (failure) {
+    progress_.failure().raise(GSHMEM_ERR_ABORTED,
+                              concat("a kernel of PE ", progress_.watchdog().my_pe(),
+                                     " made the job fail: ", failure->what()));
+  }
+  return before != std::pair(first_, next_) ? Activity::moved : Activity::busy;
 }
 
-// The requests of a batch overlap in time, and are waited for together.
-void Proxy::serve_batch() {
-  const std::scoped_lock lock(scratch_mutex_);
-  for (const uint64_t end = next_ + queue_slots / 4; next_ != end; ++next_) {
+// The requests of a batch overlap in time, and are answered together.
+bool Proxy::serve_batch() {
+  for (; !is_closing_ && next_ - first_ < queue_slots / 4; ++next_) {
     const auto request = request_of(next_);
     if (!request) break;
-    const size_t slot = next_ % queue_slots;
-    __builtin_prefetch(&queue_->requests[(slot + 8) % queue_slots]);
-    values_[slot] = 0;
-    serve(*request, slot);
+    __builtin_prefetch(&queue_->requests[(next_ + 8) % queue_slots]);
+    if (!serve(*request)) return false;
     if (has(request->command, Command::answered)) {
       unanswered_.emplace_back(next_, request->command.pe);
     } else {
@@ -111,72 +91,116 @@ void Proxy::serve_batch() {
       answer(next_);
     }
   }
-  for (const auto& [ticket, pe] : unanswered_) {
-    if (net::Network* network = router_.network()) network->complete(pe);
-    answer(ticket);
+  if (!std::exchange(is_closing_, true) && router_.network() != nullptr) {
+    for (int last = -1; const auto& [ticket, pe] : unanswered_) {
+      if (std::exchange(last, pe) != pe) network().quiet(pe, receipts_);
+    }
   }
+  if (!finish_step()) return false;
+  for (const auto& [ticket, pe] : unanswered_) answer(ticket);
   unanswered_.clear();
-  __atomic_store_n(&queue_->served, next_, __ATOMIC_RELEASE);
+  is_closing_ = false;
+  __atomic_store_n(&queue_->served, first_ = next_, __ATOMIC_RELEASE);
+  return true;
 }
 
-void Proxy::serve(const detail::Request& request, size_t slot) {
-  const Command command = request.command;
-  if (has(command, Command::after_nic) && router_.gda() != nullptr) router_.gda()->catch_up();
-  if (command.kind == Command::fence) return network().fence();
-  if (command.kind == Command::quiet) return network().complete();
-  if (command.kind >= Command::put) return transfer(request, slot);
-
-  const Target word = target_of(request, {0, command.bytes});
-  if (command.kind == Command::store) {
-    return network().put(word, on_host(&request.operand), {command.bytes}, Completion::on_return);
+bool Proxy::serve(const detail::Request& request) {
+  while (finish_step()) {
+    switch (step_) {
+      case Step::order:
+        if (!order(request.command)) return false;
+        values_[next_ % queue_slots] = 0;
+        step_ = request.command.kind <= Command::quiet ? Step::done : Step::issue;
+        break;
+      case Step::issue: issue(request); break;
+      case Step::done: step_ = Step::order; return true;
+    }
   }
-  if (command.kind == Command::load) {
-    return network().get(on_host(&values_[slot]), word, {command.bytes}, Completion::by_quiet);
+  return false;
+}
+
+bool Proxy::finish_step() {
+  if (op_ && !network().start(*op_, cursor_, receipts_)) return false;
+  op_.reset();
+  return receipts_.empty() || network().test(receipts_);
+}
+
+bool Proxy::order(Command command) {
+  Gda* gda = has(command, Command::after_nic) ? router_.gda() : nullptr;
+  if (gda != nullptr && !gda->catch_up(nic_cursor_)) return false;
+  if (command.kind == Command::quiet) network().quiet(receipts_);
+  const bool is_signal = command.kind == Command::update && has(command, Command::ordered);
+  if (command.kind == Command::fence || (is_signal && router_.network() != nullptr)) {
+    network().fence(receipts_);
   }
-  if (((word.location.offset | word.location.region->alignment) & (command.bytes - 1)) != 0) {
-    fail(GSHMEM_ERR_ARGUMENT, "the word at ", reinterpret_cast<void*>(request.address),
-         " is not aligned to its size");
-  }
-  if (has(command, Command::ordered) && router_.network() != nullptr) network().fence();
-  const WordUpdate update{
-      static_cast<Atomic>(command.op),    command.bytes,   has(command, Command::floating),
-      has(command, Command::conditional), request.operand, request.expected};
-  router_.atomic(word, update, has(command, Command::answered) ? &values_[slot] : nullptr,
-                 Completion::by_quiet);
+  return true;
 }
 
-void Proxy::transfer(const detail::Request& request, size_t slot) const {
-  const Shape shape = queue_->shapes[slot];
-  const bool is_put = request.command.kind == Command::put;
-  const Target remote = target_of(
-      request, detail::footprint(shape, is_put ? shape.dest_stride : shape.source_stride));
-  // Work items reach whatever the kernel does.
-  const net::Local local = request.operand != 0
-                               ? net::Local{reinterpret_cast<char*>(request.operand), true}
-                               : on_host(queue_->payloads[slot]);
-  const Completion when =
-      has(request.command, Command::answered) ? Completion::by_quiet : Completion::on_return;
-  is_put ? network().put(remote, local, shape, when) : network().get(local, remote, shape, when);
-}
-
-net::Network& Proxy::network() const {
-  if (router_.network() == nullptr) fail(GSHMEM_ERR_ARGUMENT, "its request needs a network");
-  return *router_.network();
-}
-
-Target Proxy::target_of(const detail::Request& request, detail::Footprint touched) const {
+void Proxy::issue(const detail::Request& request) {
   const int pe = request.command.pe;
   const Regions& regions = router_.regions();
   if (static_cast<size_t>(pe) >= regions[RegionId::scratch].peers.size()) {
     fail(GSHMEM_ERR_ARGUMENT, "a PE is out of range");
   }
-  if (const auto [team, offset] = scratch_.find(request.address); team != nullptr) {
+  cursor_ = {};
+  const auto [team, offset] = scratch_.find(request.address);
+  if (team != nullptr && team->region.ids[pe] == RegionId{}) {
     // Asking every member beforehand would connect each PE to all.
-    if (RegionId& id = team->region.ids[pe]; id == RegionId{}) id = team->find_id(pe);
-    return {{&team->region, offset}, pe};
+    op_ = net::Op::transfer(OpKind::get, team->id_at(pe), &team->region.ids[pe], {sizeof(RegionId)},
+                            Completion::on_return);
+  } else {
+    op_ = decode(request);
+    step_ = Step::done;
+    const detail::Footprint touched = detail::footprint(op_->shape(), op_->layout.target_stride);
+    const auto* start = reinterpret_cast<const void*>(request.address + touched.begin);
+    op_->target.location =
+        team != nullptr
+            ? Location{&team->region, offset}
+            : regions.locate(start, touched.bytes, pe, "its remote buffer").plus(-touched.begin);
   }
-  const auto* start = reinterpret_cast<const void*>(request.address + touched.begin);
-  return {regions.locate(start, touched.bytes, pe, "its remote buffer").plus(-touched.begin), pe};
+  const Location word = op_->target.location;
+  if (op_->row().has_update && ((word.offset | word.region->alignment) & (op_->bytes() - 1)) != 0) {
+    fail(GSHMEM_ERR_ARGUMENT, "the word at ", reinterpret_cast<void*>(request.address),
+         " is not aligned to its size");
+  }
+  if (!router_.is_remote(*op_)) router_.issue(*std::exchange(op_, std::nullopt));
+}
+
+// All but the place of the target.
+net::Op Proxy::decode(const detail::Request& request) {
+  const Command command = request.command;
+  const size_t slot = next_ % queue_slots;
+  const Target target{{}, command.pe};
+  const bool is_answered = has(command, Command::answered);
+  const Completion when = is_answered ? Completion::by_quiet : Completion::on_return;
+  if (command.kind == Command::update) {
+    const WordUpdate update{
+        static_cast<Atomic>(command.op),    command.bytes,   has(command, Command::floating),
+        has(command, Command::conditional), request.operand, request.expected};
+    return net::Op::atomic(target, update, is_answered ? &values_[slot] : nullptr,
+                           Completion::by_quiet);
+  }
+  const bool is_put = command.kind == Command::put || command.kind == Command::store;
+  const OpKind kind = is_put ? OpKind::put : OpKind::get;
+  if (command.kind < Command::put) {
+    values_[slot] = is_put ? request.operand : 0;
+    return net::Op::transfer(kind, target, &values_[slot], {command.bytes}, when);
+  }
+  net::Op op = net::Op::transfer(kind, target, queue_->payloads[slot], queue_->shapes[slot], when);
+  // Work items reach whatever the kernel does.
+  op.local_on_gpu = request.operand != 0;
+  if (op.local_on_gpu) op.local = reinterpret_cast<char*>(request.operand);
+  return op;
+}
+
+Awaited Proxy::describe_wait() const {
+  if (op_) return network().blame(op_->target.pe);
+  return receipts_.empty() ? gda::Queues::awaited() : net::answer_from(receipts_.back().pe);
+}
+
+net::Network& Proxy::network() const {
+  if (router_.network() == nullptr) fail(GSHMEM_ERR_ARGUMENT, "its request needs a network");
+  return *router_.network();
 }
 
 void Proxy::answer(uint64_t ticket) const {

@@ -1,31 +1,29 @@
-// The thread that carries out what kernels ask through <gshmem/device/queue.hpp>. It never
-// enters the GPU's runtime, which the application may keep locked while its kernels wait.
+// Carries out what kernels ask through <gshmem/device/queue.hpp>, as a source of the progress
+// engine. It never enters the GPU's runtime, which the application may keep locked while its
+// kernels wait.
 #pragma once
 
-#include <functional>
 #include <gshmem/device/queue.hpp>
-#include <mutex>
-#include <optional>
-#include <thread>
 
-#include "support/health.hpp"
+#include "transport/gda/gda.hpp"
+#include "transport/network/network.hpp"
 #include "transport/router.hpp"
 
 namespace gshmem::impl {
 
-class Proxy final : public Backlog {
+class Proxy final : public Backlog, private Source {
  public:
   // A team's GPU memory, which kernels name by address like any other.
   struct Scratch {
-    mutable Region region;  // private; its ids are filled in on first use
-    std::function<RegionId(int job_pe)> find_id;
+    mutable Region region;                    // private; its ids are filled in on first use
+    std::function<Target(int job_pe)> id_at;  // where that PE keeps its id
   };
 
   // The router has its GPU.
-  Proxy(const Router& router, Device& device, const Health& health, int my_pe);
+  Proxy(const Router& router, Device& device, Progress& progress);
   Proxy(const Proxy&) = delete;
   Proxy& operator=(const Proxy&) = delete;
-  ~Proxy();
+  ~Proxy() { stop(); }
 
   // In GPU memory.
   [[nodiscard]] detail::QueueEntrance* entrance() const { return entrance_.get(); }
@@ -33,10 +31,10 @@ class Proxy final : public Backlog {
   void add_scratch(const Scratch& scratch);
   void remove_scratch(const Scratch& scratch) noexcept;
 
-  // Starts the thread, unless it runs. Most jobs on one node never need it.
-  void start();
+  // Most jobs on one node never need it.
+  void start() { progress_.add(*this); }
+  void stop() noexcept { progress_.remove(*this); }
   void catch_up() const override;
-  void stop() noexcept;
 
  private:
   struct Release {
@@ -44,33 +42,45 @@ class Proxy final : public Backlog {
     void operator()(detail::Queue* queue) const { device->free_pinned(queue); }
     void operator()(detail::QueueEntrance* entrance) const { device->free(entrance); }
   };
+  // What comes next for the request at the head of the queue.
+  enum class Step { order, issue, done };
 
   // Empty until all of it has arrived.
   [[nodiscard]] std::optional<detail::Request> request_of(uint64_t ticket) const;
-  void run();
-  void serve_batch();
-  void serve(const detail::Request& request, size_t slot);
-  void transfer(const detail::Request& request, size_t slot) const;
-  [[nodiscard]] Target target_of(const detail::Request& request, detail::Footprint touched) const;
+  Activity poll() noexcept override;
+  // These return false if they must wait for the network, and are then called again.
+  bool serve_batch();
+  bool serve(const detail::Request& request);
+  bool order(detail::Command command);
+  bool finish_step();
+
+  void issue(const detail::Request& request);
+  [[nodiscard]] net::Op decode(const detail::Request& request);
+  [[nodiscard]] Awaited describe_wait() const;
   [[nodiscard]] net::Network& network() const;
   void answer(uint64_t ticket) const;
 
   const Router& router_;
-  Health health_;
-  int my_pe_;
+  Progress& progress_;
   std::unique_ptr<detail::Queue, Release> queue_;
   std::unique_ptr<detail::QueueEntrance, Release> entrance_;
 
-  std::mutex scratch_mutex_;  // held during a batch
+  std::mutex scratch_mutex_;  // held during a poll that serves
   IntervalMap<Scratch> scratch_;
 
-  // The thread's own.
+  // The progress thread's own. The batch that is open has the tickets from `first_` to `next_`.
+  uint64_t first_ = 0;
   uint64_t next_ = 0;
+  bool is_closing_ = false;
   std::vector<std::pair<uint64_t, int>> unanswered_;  // tickets and their PEs
   std::array<uint64_t, detail::queue_slots> values_{};
 
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
+  Step step_ = Step::order;
+  gda::Queues::Cursor nic_cursor_;
+  std::optional<net::Op> op_;
+  net::Cursor cursor_;
+  net::Receipts receipts_;
+  LongWait stall_;
 };
 
 }  // namespace gshmem::impl

@@ -88,6 +88,7 @@ class VerbsWire final : public Wire, Rdma {
                          qp_attributes_, connect_timeout_);
   }
 
+  [[nodiscard]] std::string pci() const override { return port_.candidate().pci; }
   [[nodiscard]] std::string description() const override { return port_.description(); }
   [[nodiscard]] size_t largest_message() const override { return message_bytes; }
   Rdma* rdma() override { return this; }

@@ -1,6 +1,4 @@
-#include "core/kernel_watchdog.hpp"
-
-#include "support/thread.hpp"
+#include "monitor/kernel_watchdog.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -25,7 +23,7 @@ Awaited awaited_in(const WatchdogState& watchdog) {
 
 }  // namespace
 
-KernelWatchdog::KernelWatchdog(Device& device, const HostWatchdog& watchdog,
+KernelWatchdog::KernelWatchdog(Device& device, Monitor& monitor, const HostWatchdog& watchdog,
                                const Settings& settings)
     : watchdog_(watchdog),
       settings_(settings),
@@ -34,17 +32,7 @@ KernelWatchdog::KernelWatchdog(Device& device, const HostWatchdog& watchdog,
              [&device](void* memory) { device.free_pinned(memory); }) {
   state_->later_notes = age_for(settings.timeout);
   state_->first_note = std::min(age_for(settings.report_after), state_->later_notes);
-  if (state_->first_note == WatchdogState::never) return;
-  thread_ = start_thread("gshmem-clock", [this] { attempt([&] { run(); }); });
-}
-
-KernelWatchdog::~KernelWatchdog() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  if (state_->first_note != WatchdogState::never) clock_ = monitor.every(tick_, [this] { tick(); });
 }
 
 // A wait may have begun at the very end of a tick.
@@ -55,16 +43,13 @@ uint32_t KernelWatchdog::age_for(milliseconds limit) const {
   return (ticks + 2) * WatchdogState::tick;
 }
 
-void KernelWatchdog::run() {
-  std::unique_lock lock(mutex_);
-  for (uint32_t waiting = 0; !wake_.wait_for(lock, tick_, [&] { return stopping_; });) {
-    __atomic_store_n(&state_->now, state_->now + WatchdogState::tick, __ATOMIC_RELAXED);
-    const uint32_t latest = __atomic_load_n(&state_->last_waiting, __ATOMIC_RELAXED);
-    if (std::exchange(waiting, latest) != latest) watchdog_.note_waiting(Clock::now());
-    if (__atomic_load_n(&state_->state, __ATOMIC_ACQUIRE) != Alarm::raised) continue;
-    read_note();
-    __atomic_store_n(&state_->state, Alarm::quiet, __ATOMIC_RELEASE);
-  }
+void KernelWatchdog::tick() {
+  __atomic_store_n(&state_->now, state_->now + WatchdogState::tick, __ATOMIC_RELAXED);
+  const uint32_t latest = __atomic_load_n(&state_->last_waiting, __ATOMIC_RELAXED);
+  if (std::exchange(last_waiting_, latest) != latest) watchdog_.note_waiting(Clock::now());
+  if (__atomic_load_n(&state_->state, __ATOMIC_ACQUIRE) != Alarm::raised) return;
+  read_note();
+  __atomic_store_n(&state_->state, Alarm::quiet, __ATOMIC_RELEASE);
 }
 
 void KernelWatchdog::read_note() {

@@ -1,4 +1,4 @@
-#include "support/health.hpp"
+#include "monitor/failure.hpp"
 
 #include <atomic>
 #include <cstring>
@@ -41,32 +41,36 @@ std::string describe_kernel_fault(const Alarm& alarm) {
 
 }  // namespace
 
-void Health::raise(gshmem_status_t status, std::string_view message) const {
+void Failure::raise(gshmem_status_t status, std::string_view message,
+                    std::optional<int> exit_code) const {
   const std::atomic_ref state(record_->alarm.state);
   uint32_t expected = Alarm::quiet;
   if (!state.compare_exchange_strong(expected, Alarm::claimed)) return;
   record_->alarm.fault = Fault::described_by_host;
   record_->status = status;
+  record_->has_exit_code = exit_code.has_value();
+  record_->exit_code = exit_code.value_or(0);
   message.copy(record_->message.data(), record_->message.size() - 1);
   state.store(Alarm::raised, std::memory_order_release);
 }
 
-void Health::halt() const {
-  if (Progress* progress = shared_->progress.load(std::memory_order_acquire)) progress->halt();
-}
-
-void Health::throw_failure() const {
-  halt();
-  throw reason();
-}
-
-Error Health::reason() const {
-  // Whoever is writing the reason may itself be killed before it is done.
+// Whoever is writing the reason may itself be killed before it is done.
+bool Failure::await_reason() const {
   const std::atomic_ref state(record_->alarm.state);
   for (int naps = 0; state.load(std::memory_order_acquire) != Alarm::raised; ++naps) {
-    if (naps == 500) return {GSHMEM_ERR_ABORTED, "the job has failed, and no PE could say why"};
+    if (naps == 500) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  return true;
+}
+
+std::optional<int> Failure::exit_code() const {
+  if (!is_raised() || !await_reason() || !record_->has_exit_code) return std::nullopt;
+  return record_->exit_code;
+}
+
+Error Failure::reason() const {
+  if (!await_reason()) return {GSHMEM_ERR_ABORTED, "the job has failed, and no PE could say why"};
   const Alarm& alarm = record_->alarm;
   if (alarm.fault != Fault::described_by_host) {
     return {GSHMEM_ERR_ABORTED, concat("a kernel of PE ", alarm.reporter,

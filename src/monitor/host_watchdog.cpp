@@ -1,7 +1,7 @@
-#include "core/host_watchdog.hpp"
+#include "monitor/host_watchdog.hpp"
 
 #include "bootstrap/process.hpp"
-#include "core/node.hpp"
+
 #include "support/last_error.hpp"
 
 namespace gshmem::impl {
@@ -17,10 +17,7 @@ std::string describe_awaited(const detail::AwaitedWord& word) {
                 ' ', number(word.value), " (it is ", number(word.seen), ')');
 }
 
-HostWatchdog::HostWatchdog(Node& node, const Settings& settings)
-    : node_(node), settings_(settings) {}
-
-void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& describe) {
+void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& describe) const {
   // The time in which this process was stopped does not count: its peers may have been too.
   constexpr nanoseconds longest_step = std::chrono::seconds(1);
   const Deadline now = Clock::now();
@@ -33,8 +30,8 @@ void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& descri
   const auto has_passed = [&](milliseconds limit) { return limit.count() != 0 && waited >= limit; };
   if (!wait.is_reported && has_passed(settings_.report_after)) {
     wait.is_reported = true;
-    warn_of_ignored_refusal(Log(settings_.log, node_.my_pe()));
-    report(describe(), settings_.report_after);
+    warn_of_ignored_refusal(Log(settings_.log, my_pe_));
+    report(Waiter::host, describe(), settings_.report_after);
   }
   if (!has_passed(settings_.timeout)) return;
   const Awaited awaited = describe();
@@ -43,22 +40,22 @@ void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& descri
 }
 
 void HostWatchdog::note_waiting(Deadline now) const {
-  node_.scratch().standing(node_.my_pe()).last_waiting.store(now, std::memory_order_relaxed);
+  neighbours_.at(my_pe_)->last_waiting.store(now, std::memory_order_relaxed);
 }
 
 void HostWatchdog::report(Waiter waiter, const Awaited& awaited, milliseconds waited) const {
   const LogLevel level = awaited.is_relayed ? LogLevel::info : LogLevel::warn;
   const std::string text = describe(awaited, waited);
-  if (level > settings_.log || (!awaited.pes.empty() && !is_news(text))) return;
-  Log(settings_.log, node_.my_pe())(level, waiter == Waiter::kernel ? "a kernel or stream is " : "",
-                                    "still waiting after ", seconds_text(waited), " for ", text);
+  if (level > settings_.log || (!awaited.pes.empty() && !is_first_report(text))) return;
+  Log(settings_.log, my_pe_)(level, waiter == Waiter::kernel ? "a kernel or stream is " : "",
+                             "still waiting after ", seconds_text(waited), " for ", text);
 }
 
 void HostWatchdog::give_up(Waiter waiter, const Awaited& awaited) const {
-  node_.health().raise(GSHMEM_ERR_TIMEOUT,
-                       concat(waiter == Waiter::kernel ? "a kernel or stream of " : "", "PE ",
-                              node_.my_pe(), " has waited ", seconds_text(settings_.timeout),
-                              " (GSHMEM_TIMEOUT) for ", describe(awaited, settings_.timeout)));
+  failure().raise(GSHMEM_ERR_TIMEOUT,
+                  concat(waiter == Waiter::kernel ? "a kernel or stream of " : "", "PE ", my_pe_,
+                         " has waited ", seconds_text(settings_.timeout), " (GSHMEM_TIMEOUT) for ",
+                         describe(awaited, settings_.timeout)));
 }
 
 std::string HostWatchdog::name(const std::vector<int>& pes) const {
@@ -66,7 +63,7 @@ std::string HostWatchdog::name(const std::vector<int>& pes) const {
   if (pes.size() > most_in_full) return pe_list(pes);
   std::string names;
   for (const int& pe : pes) {
-    const PeIdentity& who = node_.link().identities()[pe];
+    const PeIdentity& who = pes_[pe];
     if (!names.empty()) names += &pe == &pes.back() ? " and " : ", ";
     names += describe_pe(pe, who.pid, who.host);
   }
@@ -76,22 +73,20 @@ std::string HostWatchdog::name(const std::vector<int>& pes) const {
 // Any PE may write a word or hold a lock, but one that waits itself is not the cause.
 std::string HostWatchdog::describe(const Awaited& awaited, milliseconds waited) const {
   if (!awaited.pes.empty()) return name(awaited.pes) + awaited.what;
-  const std::vector<int>& local_pes = node_.link().local_pes();
-  if (local_pes.size() == 1) return awaited.what;
+  if (neighbours_.size() == 1) return awaited.what;
   std::vector<int> busy;
   const Deadline lately = Clock::now() - waited / 2;
-  for (const int pe : local_pes) {
-    const Deadline last = node_.scratch().standing(pe).last_waiting.load();
-    if (pe != node_.my_pe() && last < lately) busy.push_back(pe);
+  for (const auto& [pe, status] : neighbours_) {
+    if (pe != my_pe_ && status->last_waiting.load() < lately) busy.push_back(pe);
   }
   if (busy.empty()) return awaited.what + "; all PEs of the same node are waiting too";
   return concat(awaited.what, "; on the same node, ", name(busy), busy.size() == 1 ? " is" : " are",
                 " not waiting");
 }
 
-// Of the PEs of a node that wait for the same, the first speaks.
-bool HostWatchdog::is_news(const std::string& text) const {
-  auto& reports = node_.scratch().standing(node_.first_pe()).reports;
+// Of the PEs of a node that wait for the same, only the first reports it.
+bool HostWatchdog::is_first_report(const std::string& text) const {
+  auto& reports = first().reports;
   const uint64_t hash = std::hash<std::string>()(text);
   const auto now = static_cast<uint32_t>(Clock::now().time_since_epoch() / milliseconds(1));
   std::atomic<uint64_t>& entry = reports[hash % reports.size()];

@@ -1,0 +1,153 @@
+// The ways in which the target's processor takes no part: reads, writes and the NIC's atomics.
+#include <algorithm>
+
+#include "support/elements.hpp"
+#include "transport/network/client.hpp"
+
+namespace gshmem::impl::net {
+namespace {
+
+// An atomic of any kind, made of fetch-add and compare-swap on the 64 bits around its word.
+struct NicAtomic {
+  Rdma* rdma;
+  int pe;
+  RemoteMemory whole;
+  size_t skew;  // of the word within them
+  WordUpdate update;
+  LocalMemory old;
+  bool is_on_gpu;
+  uint64_t guess = 0;
+  bool is_flushing = false;
+
+  [[nodiscard]] bool is_one_step() const {
+    return update.op == Atomic::fetch ||
+           (update.op == Atomic::add && update.bytes == 8 && !update.floating);
+  }
+  [[nodiscard]] uint64_t applied_to(uint64_t bits) const {
+    alignas(8) char bytes[sizeof bits];
+    std::memcpy(bytes, &bits, sizeof bits);
+    cpu_atomic(bytes + skew, update, false);
+    std::memcpy(&bits, bytes, sizeof bits);
+    return bits;
+  }
+  [[nodiscard]] bool start(Ticket ticket) const {
+    if (is_flushing) return rdma->read(pe, old, whole, 1, ticket);
+    if (!is_one_step()) return rdma->compare_swap(pe, whole, guess, applied_to(guess), old, ticket);
+    return rdma->fetch_add(pe, whole, update.op == Atomic::add ? update.operand : 0, old, ticket);
+  }
+  // An update that would change nothing has taken effect by reading the word.
+  [[nodiscard]] bool has_succeeded(uint64_t found) const {
+    return is_one_step() || found == guess || applied_to(found) == found;
+  }
+  // The NIC answers before its write has crossed the bus to a GPU, and only a read pushes it there.
+  [[nodiscard]] bool must_flush(uint64_t found) const {
+    return is_on_gpu && applied_to(found) != found;
+  }
+};
+
+}  // namespace
+
+const Key* Client::key_for(Target target) {
+  const Key* key = registry_.key(target);
+  if (key == nullptr) requests_.ask_for_key(target);
+  return key;
+}
+
+const Registration* Client::require_cells() const {
+  if (cells_registration_ != nullptr) return cells_registration_;
+  fail(GSHMEM_ERR_SYSTEM, "cannot register the network's own buffers (see ulimit -l)");
+}
+
+std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
+  const int pe = op.target.pe;
+  const size_t offset = op.target.location.offset;
+  const bool is_write = op.row().sends_data;
+  const Key* key = key_for(op.target);
+  if (key == nullptr || key->granted == 0 || cells_registration_ == nullptr) return std::nullopt;
+  const RemoteMemory there = key->at(offset);
+  size_t bytes = std::min({op.bytes(), key->room_from(offset), largest_transfer_});
+
+  // Behind other requests, or with many of its kind, a small read does better in a batch.
+  const bool is_small = !is_write && op.bytes() <= cell_bytes;
+  if (is_small && (!requests_.is_served(pe) || !cells_.has_room() || op.local_on_gpu)) {
+    return std::nullopt;
+  }
+  const auto registered = is_small ? std::nullopt : registry_.local(op.local, bytes);
+  if (!is_small) {
+    if (!registered && bounce_registration_ == nullptr) return std::nullopt;
+    if (!requests_.admit(pe) || (!registered && !bounce_.has_room())) return 0;
+  }
+  is_write ? requests_.hold_behind_fence(pe) : requests_.hold_behind_all(pe);
+
+  if (!registered) bytes = std::min(bytes, Bounce::large);
+  const Bounced local =
+      registered ? Bounced{op.local, cursor.borrower = channels_.start_transfer(pe), 0}
+                 : start_bounced(op.slice({0, bytes}), is_small ? cells_ : bounce_, cursor);
+  const LocalMemory here = registered.value_or(
+      LocalMemory{is_small ? cells_registration_ : bounce_registration_, local.buffer});
+  channels_.add_pending_op(pe, Stream::requests, [=, this] {
+    if (!is_write) return rdma_->read(pe, here, there, bytes, local.ticket);
+    return stager_.is_done(local.filling) && rdma_->write(pe, there, here, bytes, local.ticket);
+  });
+  if (!is_small) requests_.note_one_sided(op);
+  if (is_write && op.target.location.on_gpu()) flush_gpu_writes(pe, there);
+  return bytes;
+}
+
+// A write to a GPU and a later one to the host take different paths. A read flushes the first.
+void Client::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
+  requests_.open(pe);
+  const LocalMemory unread{require_cells(), sink_};
+  const Ticket ticket = channels_.start_transfer(pe);
+  channels_.add_pending_op(pe, Stream::requests,
+                           [=, this] { return rdma_->read(pe, unread, on_gpu, 1, ticket); });
+  requests_.hold_until({pe, 0, ticket});
+}
+
+size_t Client::start_nic_atomic(const Op& op) {
+  const Location word = op.target.location;
+  const int pe = op.target.pe;
+  const Key* key = key_for(op.target);
+  if (key == nullptr || !cells_.has_room()) return 0;
+  if (key->granted == 0) {
+    fail(GSHMEM_ERR_UNSUPPORTED, "PE ", pe, " cannot register its ", name_of(word.region->space),
+         " memory with the NIC, which GSHMEM_ATOMICS=nic needs; set it to cpu");
+  }
+  const Registration* cells = require_cells();
+  if (op.is_ordered) requests_.order(pe);
+  requests_.hold_behind_fence(pe);
+
+  RemoteMemory whole = key->at(word.offset);
+  const size_t skew = whole.address % 8;
+  whole.address -= skew;
+  char* cell = cells_.take();
+  const NicAtomic first{rdma_,         pe,
+                        whole,         skew,
+                        op.update,     {cells, cell},
+                        word.on_gpu(), op.update.expected << 8 * skew};
+  const Ticket ticket = channels_.start_transfer(
+      pe, [this, cell, fetched = op.local, atomic = first](Ticket same) mutable {
+        uint64_t found = 0;
+        std::memcpy(&found, cell, sizeof found);
+        bool is_done = atomic.is_flushing;
+        if (!is_done && atomic.has_succeeded(found)) {
+          if (fetched != nullptr) std::memcpy(fetched, cell + atomic.skew, atomic.update.bytes);
+          atomic.is_flushing = atomic.must_flush(found);
+          is_done = !atomic.is_flushing;
+        }
+        if (is_done) {
+          cells_.give_back(cell);
+          return true;
+        }
+        // Among the requests it could end up behind one that waits for it.
+        atomic.guess = found;
+        channels_.add_pending_op(atomic.pe, Stream::replies,
+                                 [atomic, same] { return atomic.start(same); });
+        return false;
+      });
+  requests_.note_nic_atomic(pe, ticket);
+  channels_.add_pending_op(pe, Stream::requests, [first, ticket] { return first.start(ticket); });
+  return op.bytes();
+}
+
+}  // namespace gshmem::impl::net
