@@ -1,6 +1,7 @@
 // A team's block of each member's scratch memory: a card for set-up, two stages, and a mailbox.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "collective/topology.hpp"
@@ -33,7 +34,10 @@ class Workspace : public TopologyView {
 
   // The members exchange their offsets before they use the workspace.
   [[nodiscard]] size_t offset() const { return block_.offset(); }
-  void connect(std::vector<size_t> offsets) { offsets_ = std::move(offsets); }
+  void connect(std::vector<size_t> offsets) {
+    block_.reach(std::ranges::max(offsets));
+    offsets_ = std::move(offsets);
+  }
 
   [[nodiscard]] const Router& router() const { return router_; }
   [[nodiscard]] const Health& health() const { return health_; }

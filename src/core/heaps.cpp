@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "transport/network/network.hpp"
+
 namespace gshmem::impl {
 namespace {
 
@@ -37,7 +39,7 @@ void Heaps::allocate(Operation operation, gshmem_space_t space, size_t bytes, si
            "; it must be a power of two, at most 2 MiB");
     }
     if (space != GSHMEM_SPACE_HOST || bytes == 0) return;
-    const auto offset = host.allocate_alone(bytes, alignment);
+    const auto offset = host.allocate_locally(bytes, alignment);
     if (!offset) return;
     ahead = Location{&regions_[static_cast<RegionId>(space)], *offset};
     if (operation == Operation::calloc) std::memset(ahead->address(), 0, bytes);
@@ -78,17 +80,24 @@ void Heaps::reallocate(gshmem_space_t space, size_t bytes, void** block) {
                   checked);
 
   const Heap::Block was = old ? *heaps_[space]->find(old->offset) : Heap::Block{0, 1};
-  if (old && bytes != 0 && heaps_[space]->resize(old->offset, bytes)) {
+  const auto resize_in_place = [&](bool at_any_cost) {
+    if (!old || bytes == 0 || !heaps_[space]->resize(old->offset, bytes, at_any_cost)) return false;
     publish(space);
     // A PE refuses a request for the new bytes until it has come this far.
-    return world().agree(Outcome{});
-  }
+    world().agree(Outcome{});
+    return true;
+  };
+  const auto keep_contents = [&](char* start) {
+    if (old) router_.copy(start, *block, {std::min(was.bytes, bytes)});
+  };
+  if (resize_in_place(false)) return;
   void* moved = nullptr;
-  if (bytes != 0) {
-    const auto keep_contents = [&](char* start) {
-      if (old) router_.copy(start, *block, {was.bytes});
-    };
-    moved = take(space, bytes, was.alignment, was.bytes, keep_contents).address();
+  try {
+    if (bytes != 0) moved = take(space, bytes, was.alignment, was.bytes, keep_contents).address();
+  } catch (const Error& error) {
+    // A block that shrinks need not move.
+    if (error.status() == GSHMEM_ERR_NO_MEMORY && resize_in_place(true)) return;
+    throw;
   }
   if (old) give_back(*old);
   *block = moved;
@@ -165,7 +174,9 @@ void Heaps::give_back(Location block) {
 }
 
 void Heaps::publish(gshmem_space_t space) {
-  if (space != GSHMEM_SPACE_HOST) gpu_.publish_extents();
+  if (space != GSHMEM_SPACE_HOST) return gpu_.publish_extents();
+  // A NIC would go on using the discarded pages.
+  if (router_.network() == nullptr || !router_.network()->has_rdma()) heaps_[space]->discard_gaps();
 }
 
 }  // namespace gshmem::impl

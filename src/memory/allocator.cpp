@@ -27,10 +27,6 @@ Range Allocator::chunk_of(size_t offset) const {
   return {start, bytes};
 }
 
-bool Allocator::is_unused(Range chunk) const {
-  return by_room_.at(1).contains({chunk.bytes, chunk.offset});
-}
-
 std::optional<size_t> Allocator::take(size_t bytes, size_t alignment) {
   const Index& index = index_for(alignment);
   const auto fit = index.lower_bound({bytes, 0});

@@ -18,7 +18,6 @@ class Allocator {
   // The chunk must be unused.
   void remove_chunk(Range chunk);
   [[nodiscard]] Range chunk_of(size_t offset) const;
-  [[nodiscard]] bool is_unused(Range chunk) const;
 
   // The best fit.
   std::optional<size_t> take(size_t bytes, size_t alignment);
@@ -27,6 +26,8 @@ class Allocator {
   void give_back(Range range);
 
   [[nodiscard]] size_t largest_free() const;
+  // Their sizes, by offset.
+  [[nodiscard]] const std::map<size_t, size_t>& free_ranges() const { return free_; }
 
  private:
   // Free ranges as pairs of room and offset. A range's room starts at its first aligned byte.

@@ -1,6 +1,7 @@
 #include "memory/backing.hpp"
 
 #include <map>
+#include <set>
 
 namespace gshmem::impl {
 namespace {
@@ -9,6 +10,7 @@ class HostBacking : public Backing {
  public:
   explicit HostBacking(std::unique_ptr<SharedMemory> memory) : memory_(std::move(memory)) {}
 
+  [[nodiscard]] size_t granule() const override { return huge_page / 8; }
   [[nodiscard]] std::string limit() const override {
     return "the node's memory, or ulimit -v, allows no more";
   }
@@ -16,10 +18,23 @@ class HostBacking : public Backing {
   void commit(Range chunk, Peers& peers) override {
     // All look before any commits, so that none counts another's share twice.
     peers.agree(attempt([&] { memory_->check_room(chunk.bytes); }));
-    agree_or_release(chunk, peers, attempt([&] { memory_->commit(chunk); }));
+    agree_or_release(chunk, peers, attempt([&] {
+                       ends_.insert(detail::round_up(chunk.end(), huge_page));
+                       memory_->set_accessible(*ends_.rbegin());
+                       memory_->commit(chunk);
+                       memory_->include_in_dumps(chunk, true);
+                     }));
   }
 
-  void release(Range chunk) noexcept override { memory_->release(chunk); }
+  void release(Range chunk) noexcept override {
+    memory_->include_in_dumps(chunk, false);
+    memory_->release(chunk);
+    ends_.erase(detail::round_up(chunk.end(), huge_page));
+    attempt([&] { memory_->set_accessible(ends_.empty() ? 0 : *ends_.rbegin()); });
+  }
+
+  [[nodiscard]] size_t resident_bytes() const override { return memory_->resident_bytes(); }
+  void discard(Range unused) noexcept override { memory_->release(unused); }
 
  protected:
   void agree_or_release(Range chunk, Peers& peers, const Outcome& mine) {
@@ -33,6 +48,7 @@ class HostBacking : public Backing {
 
  private:
   std::unique_ptr<SharedMemory> memory_;
+  std::set<size_t> ends_;  // of the chunks
 };
 
 // Host memory of which each PE pins every copy that it maps.

@@ -22,6 +22,9 @@ class Backing {
   // Collective. It succeeds on every PE or on none.
   virtual void commit(Range chunk, Peers& peers) = 0;
   virtual void release(Range chunk) noexcept = 0;
+  // Only pageable memory can give up the pages of part of a chunk. They come back when touched.
+  [[nodiscard]] virtual size_t resident_bytes() const { return 0; }
+  virtual void discard(Range /*unused*/) noexcept {}
   // Lets go of the other PEs' memory, which they may free after that.
   virtual void detach() noexcept {}
 };

@@ -9,8 +9,11 @@ namespace {
 
 using detail::round_up;
 
-// The most that a heap commits ahead of need, or keeps after it.
-constexpr size_t most_slack = size_t{32} << 20;
+// What a heap may keep committed beyond twice its blocks. Spare chunks get what the excess leaves.
+constexpr size_t most_slack = size_t{60} << 20;
+constexpr size_t most_excess = size_t{28} << 20;
+
+size_t excess_of(size_t chunk, size_t block) { return chunk - std::min(chunk, 2 * block); }
 
 }  // namespace
 
@@ -20,7 +23,8 @@ Heap::Heap(gshmem_space_t space, Regions& regions, std::unique_ptr<Backing> back
       region_(regions[static_cast<RegionId>(space)]),
       backing_(std::move(backing)),
       cap_(cap),
-      least_alignment_(space == GSHMEM_SPACE_HOST ? 64 : 256) {
+      least_alignment_(space == GSHMEM_SPACE_HOST ? 64 : 256),
+      shared_chunk_bytes_(std::max(backing_->granule(), huge_page)) {
   addresses_.add_chunk({0, region_.capacity});
 }
 
@@ -31,56 +35,64 @@ const Heap::Block* Heap::find(size_t offset) const {
 
 size_t Heap::allocate(size_t bytes, size_t alignment, Peers& peers, size_t replaced) {
   const Block block{admit(bytes, replaced), std::max(alignment, least_alignment_)};
-  auto offset = take(block);
-  if (!offset) {
-    grow(block.bytes, peers);
-    offset = take(block);
+  if (const auto offset = take(block)) return *offset;
+  try {
+    return grow(block, peers);
+  } catch (const Error& error) {
+    // The spare chunks may hold what is missing.
+    if (error.status() != GSHMEM_ERR_NO_MEMORY || spares_.empty()) throw;
   }
-  return enter(*offset, block);
+  trim_spares(0);
+  return grow(block, peers);
 }
 
-std::optional<size_t> Heap::allocate_alone(size_t bytes, size_t alignment) {
+std::optional<size_t> Heap::allocate_locally(size_t bytes, size_t alignment) {
   if (bytes > committed_ || exceeds_cap(bytes, 0)) return std::nullopt;
-  const Block block{admit(bytes, 0), std::max(alignment, least_alignment_)};
-  const auto offset = take(block);
-  if (offset) enter(*offset, block);
-  return offset;
-}
-
-// Every free range has the least alignment, so the allocator need keep no index for that one.
-std::optional<size_t> Heap::take(Block block) {
-  return memory_.take(block.bytes, block.alignment > least_alignment_ ? block.alignment : 1);
-}
-
-size_t Heap::enter(size_t offset, Block block) {
-  blocks_.emplace(offset, block);
-  in_blocks_ += block.bytes;
-  update_extent();
-  return offset;
-}
-
-bool Heap::resize(size_t offset, size_t bytes) {
-  Block& block = blocks_.at(offset);
-  bytes = admit(bytes, block.bytes);
-  if (bytes < block.bytes) memory_.give_back({offset + bytes, block.bytes - bytes});
-  if (bytes > block.bytes && !memory_.take_after({offset, block.bytes}, bytes - block.bytes)) {
-    return false;
-  }
-  in_blocks_ += bytes - std::exchange(block.bytes, bytes);
-  update_extent();
-  return true;
+  return take({admit(bytes, 0), std::max(alignment, least_alignment_)});
 }
 
 void Heap::undo(size_t offset) {
-  const size_t bytes = blocks_.extract(offset).mapped().bytes;
-  in_blocks_ -= bytes;
-  update_extent();
-  memory_.give_back({offset, bytes});
+  const Block block = remove(offset);
+  if (block.own_chunk == 0) shared_.give_back({offset, block.bytes});
+}
+
+bool Heap::resize(size_t offset, size_t bytes, bool at_any_cost) {
+  Block block = blocks_.at(offset);
+  bytes = admit(bytes, block.bytes);
+  if (const size_t chunk = block.own_chunk; chunk != 0) {
+    const size_t excess = excess_ - excess_of(chunk, block.bytes) + excess_of(chunk, bytes);
+    if (bytes > chunk || (excess > std::max(excess_, most_excess) && !at_any_cost)) return false;
+  } else if (bytes < block.bytes) {
+    shared_.give_back({offset + bytes, block.bytes - bytes});
+    freed_ += block.bytes - bytes;
+  } else if (bytes > block.bytes) {
+    if (!shared_.take_after({offset, block.bytes}, bytes - block.bytes)) return false;
+  }
+  // Other threads may be using the block, so the extent must not dip in between.
+  in_blocks_ -= block.bytes;
+  excess_ -= excess_of(block.own_chunk, std::exchange(block.bytes, bytes));
+  enter(offset, block);
+  trim_spares(most_slack - std::min(excess_, most_slack));
+  return true;
 }
 
 void Heap::free(size_t offset) {
-  undo(offset);
-  if (const Range chunk = memory_.chunk_of(offset); memory_.is_unused(chunk)) retire(chunk);
+  const Block block = remove(offset);
+  freed_ += block.bytes;
+  if (block.own_chunk != 0) return retire({{offset, block.own_chunk}, false});
+  shared_.give_back({offset, block.bytes});
+  if (const Range chunk = shared_.chunk_of(offset); is_unused(chunk)) retire({chunk, true});
+}
+
+void Heap::discard_gaps() {
+  const size_t bound = 2 * in_blocks_ + most_slack + huge_page;
+  if (committed_ <= bound || freed_ < next_look_) return;
+  if (backing_->resident_bytes() > bound) {
+    for (const auto& [offset, bytes] : shared_.free_ranges()) backing_->discard({offset, bytes});
+  }
+  // Look again when the bound may have fallen that far. Tiny blocks can keep it out of reach.
+  const size_t resident = backing_->resident_bytes();
+  next_look_ = freed_ + (resident <= bound ? (bound - resident) / 2 : in_blocks_ / 8);
 }
 
 bool Heap::exceeds_cap(size_t bytes, size_t replaced) const {
@@ -101,54 +113,114 @@ size_t Heap::admit(size_t bytes, size_t replaced) const {
 void Heap::fail_full(size_t bytes) const {
   fail(GSHMEM_ERR_NO_MEMORY, "cannot allocate ", size_text(bytes),
        ": the largest free range of the ", name_of(space_), " heap has ",
-       size_text(std::max(memory_.largest_free(), addresses_.largest_free())), ", and ",
+       size_text(std::max(shared_.largest_free(), addresses_.largest_free())), ", and ",
        backing_->limit());
 }
 
-void Heap::grow(size_t bytes, Peers& peers) {
-  // It is too small for this request, and its memory may be what is missing.
-  if (spare_ && memory_.is_unused(*spare_)) release(*spare_);
-  spare_.reset();
+// A heap that cannot grow is one shared chunk.
+bool Heap::is_large(size_t bytes) const {
+  return bytes >= shared_chunk_bytes_ / 2 && shared_chunk_bytes_ < region_.capacity;
+}
 
-  // Growing with the heap keeps the ends of chunks, which no block can span, a small part of it.
-  const size_t ample = std::max(bytes, std::min(committed_ / 4, most_slack));
-  const size_t granule = backing_->granule();
-  const size_t size = round_up(ample <= addresses_.largest_free() ? ample : bytes, granule);
-  const auto offset = addresses_.take(size, granule);
-  if (!offset) fail_full(bytes);
-  const Range chunk{*offset, size};
-  try {
-    backing_->commit(chunk, peers);
-  } catch (const Error& error) {
-    addresses_.give_back(chunk);
-    if (error.status() != GSHMEM_ERR_NO_MEMORY) throw;
-    fail(error.status(), "cannot allocate ", size_text(bytes), ": ", error.what());
+bool Heap::is_unused(Range chunk) const {
+  const auto block = blocks_.lower_bound(chunk.offset);
+  return block == blocks_.end() || block->first >= chunk.end();
+}
+
+std::optional<size_t> Heap::take(Block block) {
+  if (!is_large(block.bytes)) {
+    // Every free range has the least alignment, so the allocator needs no index for that one.
+    const auto offset =
+        shared_.take(block.bytes, block.alignment > least_alignment_ ? block.alignment : 1);
+    return offset ? std::optional(enter(*offset, block)) : std::nullopt;
   }
-  memory_.add_chunk(chunk);
-  regions_.add_chunk(region_.id, chunk);
-  committed_ += size;
+  Range best{0, SIZE_MAX};
+  for (const auto& [chunk, is_shared] : spares_) {
+    const bool fits = !is_shared && chunk.bytes >= block.bytes && chunk.bytes < best.bytes;
+    if (fits && is_unused(chunk)) best = chunk;
+  }
+  if (excess_of(best.bytes, block.bytes) > most_excess - std::min(excess_, most_excess)) {
+    return std::nullopt;
+  }
+  block.own_chunk = best.bytes;
+  return enter(best.offset, block);
 }
 
-// One small chunk is kept, so that a loop of malloc and free does not commit it each time.
-void Heap::retire(Range chunk) {
-  if (spare_ && spare_->offset == chunk.offset) return;
-  if (chunk.bytes > most_slack) return release(chunk);
-  if (spare_ && memory_.is_unused(*spare_)) release(*spare_);
-  spare_ = chunk;
+size_t Heap::enter(size_t offset, Block block) {
+  blocks_.insert_or_assign(offset, block);
+  in_blocks_ += block.bytes;
+  excess_ += excess_of(block.own_chunk, block.bytes);
+  update_extent();
+  return offset;
 }
 
-void Heap::release(Range chunk) {
-  memory_.remove_chunk(chunk);
-  regions_.remove_chunk(region_.id, chunk);
-  backing_->release(chunk);
-  addresses_.give_back(chunk);
-  committed_ -= chunk.bytes;
+Heap::Block Heap::remove(size_t offset) {
+  const Block block = blocks_.extract(offset).mapped();
+  in_blocks_ -= block.bytes;
+  excess_ -= excess_of(block.own_chunk, block.bytes);
+  update_extent();
+  return block;
 }
 
 void Heap::update_extent() {
   const auto last = blocks_.rbegin();
   region_.extent.store(blocks_.empty() ? 0 : last->first + last->second.bytes,
                        std::memory_order_release);
+}
+
+size_t Heap::grow(Block block, Peers& peers) {
+  if (!is_large(block.bytes)) {
+    shared_.add_chunk(commit(shared_chunk_bytes_, block.bytes, peers));
+    return *take(block);
+  }
+  // Coarse sizes let a chunk serve again, and a block grow in place.
+  const size_t step = block.bytes < 4 * huge_page ? backing_->granule() : shared_chunk_bytes_;
+  block.own_chunk = round_up(block.bytes, step);
+  return enter(commit(block.own_chunk, block.bytes, peers).offset, block);
+}
+
+Range Heap::commit(size_t bytes, size_t request, Peers& peers) {
+  const auto offset = addresses_.take(bytes, shared_chunk_bytes_);
+  if (!offset) fail_full(request);
+  const Range chunk{*offset, bytes};
+  try {
+    backing_->commit(chunk, peers);
+  } catch (const Error& error) {
+    addresses_.give_back(chunk);
+    if (error.status() != GSHMEM_ERR_NO_MEMORY) throw;
+    fail(error.status(), "cannot allocate ", size_text(request), ": ", error.what());
+  }
+  regions_.add_chunk(region_.id, chunk);
+  committed_ += bytes;
+  return chunk;
+}
+
+// Spare chunks save a loop of malloc and free from committing memory each time.
+void Heap::retire(Spare chunk) {
+  const auto is_it = [&](const Spare& spare) { return spare.range.offset == chunk.range.offset; };
+  const bool was_listed = std::erase_if(spares_, is_it) != 0;
+  const size_t room = most_slack - std::min(excess_, most_slack);
+  if (chunk.range.bytes > room) return release(chunk);
+  spares_.push_back(chunk);
+  if (!was_listed) trim_spares(room);
+}
+
+void Heap::trim_spares(size_t most_bytes) {
+  std::erase_if(spares_, [&](const Spare& spare) { return !is_unused(spare.range); });
+  size_t bytes = 0;
+  for (const Spare& spare : spares_) bytes += spare.range.bytes;
+  for (; bytes > most_bytes; spares_.erase(spares_.begin())) {
+    bytes -= spares_.front().range.bytes;
+    release(spares_.front());
+  }
+}
+
+void Heap::release(Spare chunk) {
+  if (chunk.is_shared) shared_.remove_chunk(chunk.range);
+  regions_.remove_chunk(region_.id, chunk.range);
+  backing_->release(chunk.range);
+  addresses_.give_back(chunk.range);
+  committed_ -= chunk.range.bytes;
 }
 
 }  // namespace gshmem::impl

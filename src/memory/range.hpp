@@ -1,5 +1,7 @@
-// A range of offsets.
+// A range of offsets, and the sizes of pages.
 #pragma once
+
+#include <unistd.h>
 
 #include <cstddef>
 
@@ -12,7 +14,9 @@ struct Range {
   [[nodiscard]] size_t end() const { return offset + bytes; }
 };
 
-// The largest alignment of a block. Heaps start on it and grow by multiples of it.
+inline size_t page_size() noexcept { return static_cast<size_t>(getpagesize()); }
+
+// The largest alignment of a block. Heaps and their chunks start on it.
 inline constexpr size_t huge_page = size_t{2} << 20;
 
 }  // namespace gshmem::impl

@@ -12,9 +12,8 @@ namespace gshmem::impl {
 class Reservation {
  public:
   Reservation() = default;
-  explicit Reservation(size_t bytes) {
-    void* start =
-        mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  explicit Reservation(size_t bytes, void* hint = nullptr) {
+    void* start = mmap(hint, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) fail_errno("cannot reserve address space (see ulimit -v)");
     start_ = {static_cast<char*>(start), Unmap{bytes}};
   }

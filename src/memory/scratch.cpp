@@ -2,12 +2,16 @@
 
 namespace gshmem::impl {
 
-size_t Scratch::page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
-
 Scratch::Scratch(Region& region, size_t capacity, size_t n_local_pes)
     : region_(region), memory_("gshmem-scratch", capacity, n_local_pes) {
   memory_.commit({0, page_size()});
   allocator_.add_chunk({page_size(), capacity - page_size()});
+}
+
+void Scratch::make_accessible(size_t bytes) {
+  // Another node may have larger pages.
+  bytes = detail::round_up(bytes, page_size());
+  if (bytes > memory_.accessible()) memory_.set_accessible(bytes);
 }
 
 Scratch::Block::Block(Scratch& scratch, size_t bytes)
@@ -16,11 +20,20 @@ Scratch::Block::Block(Scratch& scratch, size_t bytes)
   const auto offset = scratch.allocator_.take(range_.bytes, page_size());
   if (!offset) fail(GSHMEM_ERR_NO_MEMORY, "there is no address space left for another team");
   range_.offset = *offset;
-  if (const Outcome failure = attempt([&] { scratch.memory_.commit(range_); })) {
+  const Outcome failure = attempt([&] {
+    scratch.make_accessible(range_.end());
+    scratch.memory_.commit(range_);
+  });
+  if (failure) {
     scratch.allocator_.give_back(range_);
     throw Error(*failure);
   }
   scratch.region_.extent = std::max(scratch.region_.extent.load(), range_.end());
+}
+
+void Scratch::Block::reach(size_t offset) const {
+  const std::scoped_lock lock(scratch_.mutex_);
+  scratch_.make_accessible(offset + range_.bytes);
 }
 
 Scratch::Block::~Block() {

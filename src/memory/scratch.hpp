@@ -21,6 +21,8 @@ class Scratch {
     ~Block();
 
     [[nodiscard]] size_t offset() const { return range_.offset; }
+    // Makes the other PEs' blocks of this size accessible, which start at `offset` or below.
+    void reach(size_t offset) const;
 
    private:
     Scratch& scratch_;
@@ -38,9 +40,11 @@ class Scratch {
   [[nodiscard]] PeStatus& status(int pe) const {
     return *reinterpret_cast<PeStatus*>(memory_.copy_of(pe));
   }
-  static size_t page_size();
+  static size_t page_size() { return impl::page_size(); }
 
  private:
+  void make_accessible(size_t bytes);
+
   Region& region_;
   SharedMemory memory_;
   std::mutex mutex_;

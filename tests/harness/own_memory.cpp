@@ -67,6 +67,15 @@ bool OwnMemory::has(Kind kind) {
   return cuda() != nullptr ? kind != Kind::coarse : kind != Kind::vmm;
 }
 
+size_t OwnMemory::free_bytes() {
+  size_t free = 0;
+  size_t total = 0;
+  if (cuda() != nullptr) cuda_device();
+  cuda() != nullptr ? call(cuda(), "cuMemGetInfo_v2", &free, &total)
+                    : call(hip(), "hipMemGetInfo", &free, &total);
+  return free;
+}
+
 OwnMemory::OwnMemory(size_t bytes, Kind kind) {
   if (const TestRuntime* runtime = test_runtime()) {
     start_ = runtime->allocate(bytes, kind);

@@ -21,6 +21,8 @@ class OwnMemory {
 
   // Whether this machine has the kind as one of its own.
   static bool has(Kind kind);
+  // Of a real GPU.
+  static size_t free_bytes();
 
   template <class T = unsigned char>
   [[nodiscard]] T* data() const {

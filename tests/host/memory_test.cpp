@@ -1,8 +1,14 @@
 // The three heaps.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <fstream>
+#include <map>
 #include <string>
 
 #include "harness/job.hpp"
+#include "harness/own_memory.hpp"
 
 namespace gshmem::test {
 namespace {
@@ -154,6 +160,124 @@ void random_use_never_overlaps_blocks(void**) {
   }
 }
 
+// What the kernel lists for the caller's own copy of a heap, which starts at `base`.
+struct Mapped {
+  size_t accessible = 0;
+  size_t dumped = 0;
+  size_t resident = 0;
+};
+
+Mapped mapped_from(const void* base, size_t bytes) {
+  Mapped mapped;
+  std::ifstream list("/proc/self/smaps");
+  size_t size = 0;
+  for (std::string line; std::getline(list, line);) {
+    if (line.starts_with("VmFlags:") && line.find(" dd") == std::string::npos)
+      mapped.dumped += size;
+    char* rest = nullptr;
+    const uintptr_t start = std::strtoul(line.c_str(), &rest, 16);
+    if (*rest != '-') continue;
+    size = std::strtoul(rest + 1, &rest, 16) - start;
+    if (start - reinterpret_cast<uintptr_t>(base) >= bytes || rest[2] != 'w') size = 0;
+    mapped.accessible += size;
+    std::vector<unsigned char> pages(size / getpagesize());
+    mincore(reinterpret_cast<void*>(start), size, pages.data());
+    mapped.resident += std::ranges::count(pages, 1) * getpagesize();
+  }
+  return mapped;
+}
+
+// A heap of its own, of which it knows what is live and what is committed.
+class WatchedHeap {
+ public:
+  WatchedHeap() {
+    resize(first_, 1);
+    if (has_real_gpu()) free_at_first_ = OwnMemory::free_bytes();
+    barrier();
+  }
+
+  [[nodiscard]] void* base() const { return first_; }
+
+  void resize(void*& block, size_t bytes) {
+    live_ += bytes - sizes_[block];
+    sizes_.erase(block);
+    assert_ok(gshmem_realloc(job_, here->space, bytes, &block));
+    if (block == nullptr) return;
+    sizes_[block] = bytes;
+    // It is large enough for RDMA, so a stale registration or key would lose it.
+    const size_t tail = std::min<size_t>(bytes, 32 << 10);
+    char* end = static_cast<char*>(block) + bytes - tail;
+    const Bytes sent = pattern(0, tail, ++round_);
+    assert_ok(gshmem_put(gshmem_default_ctx(job_), end, sent.data(), tail, here->next));
+    assert_ok(gshmem_barrier(gshmem_world(job_)));
+    assert_bytes(end, sent.data(), tail);
+  }
+
+  void assert_lean() const {
+    barrier();
+    const Mapped mapped = mapped_from(first_, 1024 * mib);
+    size_t committed = here->space == GSHMEM_SPACE_GPU ? mapped.accessible : mapped.resident;
+    // The PEs may all share that GPU.
+    if (has_real_gpu()) {
+      committed =
+          (free_at_first_ - std::min(free_at_first_, OwnMemory::free_bytes())) / here->n_pes;
+    }
+    assert_in_range(committed, 0, 2 * live_ + 64 * mib);
+    barrier();
+  }
+
+ private:
+  static bool has_real_gpu() {
+    return here->space == GSHMEM_SPACE_GPU && test_runtime() == nullptr;
+  }
+
+  OtherJob job_;
+  void* first_ = nullptr;
+  std::map<void*, size_t> sizes_;
+  size_t live_ = 0;
+  size_t free_at_first_ = 0;
+  uint64_t round_ = 0;
+};
+
+void freed_memory_is_given_back(void**) {
+  WatchedHeap heap;
+  for (size_t step = 0; step < 4; ++step) {
+    void* work = nullptr;
+    void* result = nullptr;
+    heap.resize(work, (40 + 3 * step) * mib);
+    heap.resize(result, mib / (step + 1));
+    heap.resize(work, step % 2 * mib);
+    heap.assert_lean();
+  }
+  std::vector<void*> blocks(48);
+  for (void*& block : blocks) heap.resize(block, 2 * mib);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (i % 12 != 0) heap.resize(blocks[i], 0);
+  }
+  heap.assert_lean();
+}
+
+void pages_between_small_blocks_are_given_back(void**) {
+  if (here->space != GSHMEM_SPACE_HOST || std::getenv("GSHMEM_NETWORK") != nullptr) skip();
+  WatchedHeap heap;
+  std::vector<void*> blocks(400);
+  for (void*& block : blocks) heap.resize(block, mib / 4);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (i % 8 != 0) heap.resize(blocks[i], 0);
+  }
+  heap.assert_lean();
+}
+
+void a_leak_checker_and_a_core_dump_see_just_the_heap(void**) {
+  if (here->space != GSHMEM_SPACE_HOST) skip();
+  WatchedHeap heap;
+  void* block = nullptr;
+  heap.resize(block, 4 * mib);
+  const Mapped mapped = mapped_from(heap.base(), 64 * mib);
+  assert_int_equal(mapped.accessible, 6 * mib);
+  assert_int_equal(mapped.dumped, 6 * mib);
+}
+
 void assert_capped_at_8_mib(const gshmem_options_t& options) {
   const OtherJob job(options);
   void* block = nullptr;
@@ -270,6 +394,9 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(realloc_keeps_contents_and_alignment),
     cmocka_unit_test(realloc_keeps_a_late_put),
     cmocka_unit_test(random_use_never_overlaps_blocks),
+    cmocka_unit_test(freed_memory_is_given_back),
+    cmocka_unit_test(pages_between_small_blocks_are_given_back),
+    cmocka_unit_test(a_leak_checker_and_a_core_dump_see_just_the_heap),
     cmocka_unit_test(the_heap_size_is_a_cap),
     cmocka_unit_test(a_fixed_gpu_heap_says_why_it_is_full),
     cmocka_unit_test(absurd_sizes_fail_and_the_job_goes_on),

@@ -1,4 +1,5 @@
 // One PE runs short of something. All get an error, none gets a signal, and the job goes on.
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -86,20 +87,24 @@ void one_pe_cannot_pin_memory(void**) {
   });
 }
 
-// Batch systems set such a limit, and the heaps of all PEs must fit under it.
+// Batch systems set such a limit. The heaps and the application share it as they need.
 void a_job_starts_in_a_small_address_space(void**) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   skip();
 #endif
   ForkedJob{.n_pes = 1}.run([] {
     finish_test_job();
-    const rlimit limit{2048 * mib, 2048 * mib};
+    const rlimit limit{768 * mib, 768 * mib};
     assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
     ForkedJob{.n_pes = 4}.run([] {
-      assert_allocation_works(8 * mib);
+      assert_allocation_works(768 * mib / 2 / 4);
       void* block = nullptr;
-      assert_fails(GSHMEM_ERR_NO_MEMORY, "",
-                   gshmem_malloc(here->job, here->space, 1024 * mib, &block));
+      for (const size_t bytes : {190 * mib, 1024 * mib}) {
+        assert_fails(GSHMEM_ERR_NO_MEMORY, "ulimit -v",
+                     gshmem_malloc(here->job, here->space, bytes, &block));
+      }
+      assert_ptr_not_equal(mmap(nullptr, 400 * mib, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                           MAP_FAILED);
       finish_test_job();
     });
   });

@@ -17,10 +17,11 @@ namespace gshmem::impl {
 namespace {
 
 size_t most_blocks;
+size_t commits;
 
 struct NoMemory final : Backing {
   [[nodiscard]] std::string limit() const override { return ""; }
-  void commit(Range /*chunk*/, Peers& /*peers*/) override {}
+  void commit(Range /*chunk*/, Peers& /*peers*/) override { ++commits; }
   void release(Range /*chunk*/) noexcept override {}
 };
 
@@ -63,7 +64,22 @@ void gaps_that_are_too_small_cost_nothing(void** /*state*/) { expect_little_grow
 void gaps_that_are_misaligned_cost_nothing(void** /*state*/) { expect_little_growth(1, 128); }
 void gaps_that_alignment_leaves_cost_nothing(void** /*state*/) { expect_little_growth(256, 4096); }
 
-const CMUnitTest tests[] = {cmocka_unit_test(gaps_that_are_too_small_cost_nothing),
+void a_steady_loop_commits_nothing(void** /*state*/) {
+  Regions regions;
+  regions[RegionId::host].capacity = size_t{1} << 46;
+  Heap heap(GSHMEM_SPACE_HOST, regions, std::make_unique<NoMemory>(), 0);
+  NoPeers peers;
+  for (size_t round = 0; round < 200; ++round) {
+    if (round == 100) commits = 0;
+    const size_t blocks[] = {heap.allocate(100, 1, peers), heap.allocate(8 << 20, 1, peers),
+                             heap.allocate((1 + round * 7 % 20) << 20, 1, peers)};
+    for (const size_t block : blocks) heap.free(block);
+  }
+  assert_int_equal(commits, 0);
+}
+
+const CMUnitTest tests[] = {cmocka_unit_test(a_steady_loop_commits_nothing),
+                            cmocka_unit_test(gaps_that_are_too_small_cost_nothing),
                             cmocka_unit_test(gaps_that_are_misaligned_cost_nothing),
                             cmocka_unit_test(gaps_that_alignment_leaves_cost_nothing)};
 

@@ -43,7 +43,7 @@ void no_block_spans_two_chunks(void** /*state*/) {
   assert_int_equal(allocator.chunk_of(100).offset, 100);
   allocator.remove_chunk({0, 100});
   assert_int_equal(take(allocator, 1), 100);
-  assert_false(allocator.is_unused({100, 100}));
+  assert_true(allocator.largest_free() < 100);
 }
 
 // The same chunks, as a flag for each byte.
@@ -98,7 +98,7 @@ void random_calls_match_a_model(void** /*state*/) {
   }
   for (const Range block : blocks) allocator.give_back(block);
   for (size_t at = 0; at < model.used.size(); at += Model::chunk) {
-    assert_true(allocator.is_unused({at, Model::chunk}));
+    assert_int_equal(allocator.free_ranges().at(at), Model::chunk);
   }
 }
 

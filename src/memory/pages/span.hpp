@@ -1,15 +1,13 @@
 // Runs of whole pages in this process.
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-namespace gshmem::impl {
+#include "memory/range.hpp"
 
-inline size_t page_size() noexcept { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+namespace gshmem::impl {
 
 struct Span {
   uintptr_t start = 0;

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace gshmem::impl::net {
@@ -37,6 +38,7 @@ class LocalWire final : public Wire {
 
   void connect(const Region& scratch, NodeLink& link, Peers& world) {
     const std::vector<size_t> offsets = world.allgather(block_.offset());
+    world.agree(attempt([&] { block_.reach(std::ranges::max(offsets)); }));
     world.agree(attempt([&] {
       link.share_descriptor(doorbell_.get(), [&](int pe, Descriptor doorbell) {
         ends_.resize(offsets.size());

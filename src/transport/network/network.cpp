@@ -7,7 +7,8 @@ namespace gshmem::impl::net {
 Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
     : job_(job),
       description_(concat(chosen.name, " (", chosen.wire->description(), ')')),
-      nic_atomics_(job.settings.nic_atomics && chosen.wire->rdma() != nullptr),
+      has_rdma_(chosen.wire->rdma() != nullptr),
+      nic_atomics_(job.settings.nic_atomics && has_rdma_),
       channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.progress.failure()),
       registry_(regions, channels_.wire()->rdma(), worker_, stager_, job.log),
       requests_(channels_, stager_, registry_),

@@ -19,6 +19,7 @@ class Network final : public NetworkSource, private Listener {
 
   // Such as "mpi (Open MPI v4.1.4)".
   [[nodiscard]] const std::string& description() const { return description_; }
+  [[nodiscard]] bool has_rdma() const { return has_rdma_; }
   [[nodiscard]] bool has_nic_atomics() const { return nic_atomics_; }
 
   // These never wait. Each adds to `receipts` what must be complete before its caller goes on.
@@ -99,6 +100,7 @@ class Network final : public NetworkSource, private Listener {
 
   const JobInfo& job_;
   std::string description_;
+  bool has_rdma_;
   bool nic_atomics_;
   std::mutex wire_mutex_;  // keeps the wire open, without keeping it from being polled
   Lock lock_;
