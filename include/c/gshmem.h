@@ -262,6 +262,10 @@ GSHMEM_API int gshmem_n_pes(gshmem_job_t job);
  * The PEs allocate together. Every PE passes the same sizes, and every PE gets the same status.
  * After a failure nothing has changed and the job goes on.
  *
+ * A heap commits memory as blocks are allocated and gives it back as they are freed. It keeps at
+ * most twice the live bytes plus 64 MiB. Blocks below 1 MiB share chunks of 2 MiB, and a chunk that
+ * a GPU or a NIC may be using stays committed until all its blocks are free.
+ *
  * @retval GSHMEM_ERR_ARGUMENT The space or the alignment is invalid, the block is not a live one,
  *   the address is not symmetric, or the PE is out of range.
  * @retval GSHMEM_ERR_MISMATCH The PEs differ in the call, the space, the size or the block. Where
@@ -330,7 +334,7 @@ GSHMEM_API gshmem_status_t gshmem_aligned_alloc(gshmem_job_t job, gshmem_space_t
 /**
  * @brief Resize symmetric memory and keep its contents and alignment.
  *
- * On failure the block and @p block stay as they were.
+ * The block may move, even if it shrinks. On failure the block and @p block stay as they were.
  *
  * @param job The job.
  * @param space The heap that holds the block.
@@ -359,7 +363,8 @@ GSHMEM_API gshmem_status_t gshmem_free(gshmem_job_t job, void* block);
  * @brief Get the address at which the caller can load and store another PE's copy of an object.
  *
  * For GPU memory the result is a GPU address. A PE that only the network reaches has none: see
- * gshmem_route_to().
+ * gshmem_route_to(). Nor has another PE's host buffer in a window, unless it starts and ends on
+ * page boundaries.
  *
  * @param ctx The context whose team numbers the PEs.
  * @param address A symmetric address.
@@ -433,14 +438,14 @@ GSHMEM_API gshmem_status_t gshmem_space_of(gshmem_job_t job, const void* address
  *
  * Every PE gets the same status.
  *
- * @retval GSHMEM_ERR_ARGUMENT A buffer is no valid range, overlaps a heap or another window, or
- *   lies on another GPU than its PE's.
+ * @retval GSHMEM_ERR_ARGUMENT A buffer is not a valid range, overlaps a heap or another window, is
+ *   read-only or shared host memory, or lies on another GPU than its PE's.
  * @retval GSHMEM_ERR_MISMATCH The PEs differ in the call or the window, or some pass host and some
  *   GPU memory.
  * @retval GSHMEM_ERR_UNSUPPORTED A buffer is a kind of memory that cannot be shared: managed,
- *   stream-ordered or virtual GPU memory, or pinned, read-only or shared host memory.
- * @retval GSHMEM_ERR_TIMEOUT Another thread did not pause while the pages of a host buffer were to
- *   move.
+ *   stream-ordered or virtual GPU memory, or pinned host memory.
+ * @retval GSHMEM_ERR_NO_MEMORY Some PE is short of memory or address space, or ulimit -f is less
+ *   than a host buffer.
  * @retval GSHMEM_ERR_GPU The GPU runtime failed.
  * @see gshmem_memory_model(7)
  * @{ */
@@ -455,6 +460,11 @@ typedef struct gshmem_window* gshmem_window_t;
  * cannot touch, or all from hipMalloc() or cudaMalloc(). They keep their addresses and contents,
  * and must outlive the window. Only kernels that start later can use it.
  *
+ * The pages that lie wholly inside a host buffer move to shared memory, so nothing may write to the
+ * buffer during the call, and a device must register it afterwards. No other byte and no other
+ * thread is disturbed. The PEs of a node load and store those pages, and reach the rest of the
+ * buffer through its owner, which is slower.
+ *
  * @param job The job.
  * @param buffer Any range of an allocation that overlaps no heap and no other window of the job.
  * @param bytes Its size.
@@ -468,8 +478,8 @@ GSHMEM_API gshmem_status_t gshmem_window_create(gshmem_job_t job, void* buffer, 
 /**
  * @brief End a window, after which its buffer may be freed.
  *
- * Kernels and stream calls that use the window must have finished. gshmem_finalize() ends the
- * windows that are left.
+ * Kernels and stream calls that use the window must have finished, and nothing may write to a host
+ * buffer during the call. gshmem_finalize() ends the windows that are left.
  *
  * @param window The window.
  * @return A status.
@@ -516,6 +526,23 @@ GSHMEM_API int gshmem_window_is_coherent(gshmem_window_t window);
  * @return The job, or NULL if @p window is NULL.
  */
 GSHMEM_API gshmem_job_t gshmem_window_job(gshmem_window_t window);
+
+/**
+ * @brief Prepare static data for a window, while other threads may be writing to them.
+ *
+ * It is for layers that make a program's variables symmetric, as OpenSHMEM does. The pages that lie
+ * wholly inside the range move to shared memory for the rest of the process, so a window on them
+ * moves nothing. The other threads pause meanwhile, and again while fork() copies the pages for the
+ * child: a system call of theirs may then return early, as after a signal.
+ *
+ * The first call, even with no bytes, registers the library's handlers with pthread_atfork(). The
+ * child's copy is made after the prepare handlers that are registered later.
+ *
+ * @param start Memory that is never unmapped.
+ * @param bytes Its size.
+ * @return A status, which is #GSHMEM_ERR_TIMEOUT if some thread did not pause.
+ */
+GSHMEM_API gshmem_status_t gshmem_share_static_data(void* start, size_t bytes);
 
 /** @} */
 

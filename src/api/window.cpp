@@ -42,3 +42,7 @@ size_t gshmem_window_bytes(gshmem_window_t window, int pe) {
 int gshmem_window_is_coherent(gshmem_window_t window) {
   return query(window, 0, [](const Window& self) { return self.region().coherent ? 1 : 0; });
 }
+
+gshmem_status_t gshmem_share_static_data(void* start, size_t bytes) {
+  return enter(__func__, Log(), [&] { share_static_data(start, bytes); });
+}

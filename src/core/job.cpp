@@ -52,7 +52,7 @@ Job::Job(Settings settings, Bootstrap& bootstrap)
       gpu_(settings_, log_, node_, router_),
       teams_(*this, node_, router_, gpu_, settings_.collective_radix),
       heaps_(settings_, regions_, node_, router_, gpu_, teams_),
-      windows_(*this, regions_, node_, gpu_, teams_) {}
+      windows_(*this, regions_, node_, router_, gpu_, teams_) {}
 
 Job::~Job() {
   gpu_.stop_serving();

@@ -194,7 +194,7 @@ void Teams::connect_gpu(Team& team) const {
 
 void Teams::add_gpu_region(const Region& region) {
   const std::scoped_lock lock(mutex_);
-  gpu_regions_.push_back(&region);
+  gpu_regions_.insert(&region);
   for (const auto& team : std::views::values(all_)) team->gpu()->add_region(region);
 }
 
@@ -206,7 +206,7 @@ void Teams::expose_to_kernels(Location location) {
 
 void Teams::remove_gpu_window(const Region& window) noexcept {
   const std::scoped_lock lock(mutex_);
-  std::erase(gpu_regions_, &window);
+  gpu_regions_.erase(&window);
   // It fails only with a GPU that runs no more kernels.
   for (const auto& team : std::views::values(all_))
     attempt([&] { team->gpu()->remove_window(window); });

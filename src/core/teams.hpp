@@ -3,6 +3,7 @@
 
 #include <list>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "core/gpu_binding.hpp"
@@ -58,7 +59,7 @@ class Teams {
   Team* node_team_ = nullptr;
   Team* shared_team_ = nullptr;
   std::atomic<bool> has_gpu_ = false;
-  std::vector<const Region*> gpu_regions_;
+  std::unordered_set<const Region*> gpu_regions_;
 };
 
 }  // namespace gshmem::impl

@@ -27,15 +27,18 @@ Window& Windows::create(void* buffer, size_t bytes, const Outcome& checked) {
   const std::vector<Offer> offers = world().allgather(mine);
   check_one_space(offers);
 
-  std::list<Window> made;
-  world().agree(
-      attempt([&] { made.emplace_back(job_, regions_.unused_id(), offers, world().my_pe()); }));
-  Window& window = made.front();
+  std::map<RegionId, Window> made;
+  world().agree(attempt([&] {
+    const RegionId id = regions_.unused_id();
+    made.try_emplace(id, job_, id, offers, world().my_pe());
+  }));
+  Window& window = made.begin()->second;
   if (window.region().space == GSHMEM_SPACE_GPU) {
     teams_.attach_gpu();
     window.memory.share_gpu(gpu_.device(), gpu_.mapped_pes(), world());
   } else {
     window.memory.share_host(node_.link(), node_.mapped_pes(), world());
+    if (window.region().is_ragged()) router_.require_local_network(world());
   }
   try {
     world().agree(attempt([&] { publish(window.region()); }));
@@ -44,7 +47,7 @@ Window& Windows::create(void* buffer, size_t bytes, const Outcome& checked) {
     withdraw(window.region());
     throw;
   }
-  all_.splice(all_.end(), made);
+  all_.merge(made);
   return window;
 }
 
@@ -53,13 +56,13 @@ void Windows::destroy(Window& window) {
       {.operation = Operation::window_destroy, .number = static_cast<int32_t>(window.region().id)});
   withdraw(window.region());
   window.memory.detach();
-  const Outcome met = attempt([&] { world().agree(Outcome{}); });
-  all_.remove_if([&](const Window& each) { return &each == &window; });
-  if (met) throw Error(*met);
+  // The buffer is handed back once no PE maps it any more.
+  const auto ending = all_.extract(window.region().id);
+  world().agree(Outcome{});
 }
 
 void Windows::detach() noexcept {
-  for (Window& window : all_) window.memory.detach();
+  for (auto& [id, window] : all_) window.memory.detach();
 }
 
 Offer Windows::describe(const void* buffer, size_t bytes) const {

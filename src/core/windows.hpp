@@ -19,8 +19,8 @@ struct Window {
 
 class Windows {
  public:
-  Windows(Job& job, Regions& regions, Node& node, GpuBinding& gpu, Teams& teams)
-      : job_(job), regions_(regions), node_(node), gpu_(gpu), teams_(teams) {}
+  Windows(Job& job, Regions& regions, Node& node, Router& router, GpuBinding& gpu, Teams& teams)
+      : job_(job), regions_(regions), node_(node), router_(router), gpu_(gpu), teams_(teams) {}
 
   // `checked` is what the caller found wrong with its other arguments.
   Window& create(void* buffer, size_t bytes, const Outcome& checked);
@@ -38,9 +38,10 @@ class Windows {
   Job& job_;
   Regions& regions_;
   Node& node_;
+  Router& router_;
   GpuBinding& gpu_;
   Teams& teams_;
-  std::list<Window> all_;
+  std::map<RegionId, Window> all_;
 };
 
 }  // namespace gshmem::impl

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::ifstream open(const fs::path& file) {
+std::ifstream open_text(const fs::path& file) {
   std::ifstream stream(file);
   stream.imbue(std::locale::classic());
   return stream;
@@ -21,12 +21,12 @@ std::ifstream open(const fs::path& file) {
 // Empty also where the file says "max".
 std::optional<size_t> read_number(const fs::path& file) {
   size_t number = 0;
-  return open(file) >> number ? std::optional(number) : std::nullopt;
+  return open_text(file) >> number ? std::optional(number) : std::nullopt;
 }
 
 // The sum of the numbers that follow the keys.
 std::optional<size_t> read_fields(const fs::path& file, std::initializer_list<std::string> keys) {
-  std::ifstream stream = open(file);
+  std::ifstream stream = open_text(file);
   std::optional<size_t> sum;
   size_t number = 0;
   for (std::string word; stream >> word;) {
@@ -70,7 +70,7 @@ Headroom read_headroom(const fs::path& root) {
   const CgroupFiles v1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
                        "total_"};
   const CgroupFiles v2{"sys/fs/cgroup", "memory.max", "memory.current", ""};
-  std::ifstream groups = open(root / "proc/self/cgroup");
+  std::ifstream groups = open_text(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const size_t first = line.find(':');
     const size_t second = line.find(':', first + 1);

@@ -1,12 +1,12 @@
 // Disjoint intervals, each with an object. One thread changes them while any look numbers up,
-// without a lock: a reader that meets a change tries again.
+// without a lock: a reader that overlaps a change tries again.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <list>
-#include <vector>
+#include <deque>
+#include <map>
+#include <random>
 
 namespace gshmem::impl {
 
@@ -21,11 +21,16 @@ class IntervalMap {
   [[nodiscard]] Found find(uintptr_t number) const {
     for (;;) {
       const unsigned version = version_;
-      const size_t count = count_;
-      if (count == 0) return {};
-      const Entry& entry = *last_from(entries_, count, number);
-      const size_t offset = number - entry.start;
-      const Found found{offset < entry.length ? entry.object.load() : nullptr, offset};
+      Found found{};
+      // During a change the links may form a loop.
+      for (const Node* node = root_; node != nullptr && version == version_;) {
+        const uintptr_t start = node->start;
+        if (number - start < node->length) {
+          found = {node->object, number - start};
+          break;
+        }
+        node = node->child(number);
+      }
       if (version % 2 == 0 && version == version_) return found;
     }
   }
@@ -33,67 +38,79 @@ class IntervalMap {
   // The rest is for the thread that makes the changes.
 
   [[nodiscard]] bool overlaps(uintptr_t start, size_t length) const {
-    if (count_ == 0 || length == 0) return false;
-    const Entry& entry = *last_from(entries_, count_, start + length - 1);
-    return entry.start < start + length && start < entry.start + entry.length;
+    for (const Node* node = root_; node != nullptr && length != 0; node = node->child(start)) {
+      if (node->start < start + length && start < node->start + node->length) return true;
+    }
+    return false;
   }
 
   void insert(uintptr_t start, size_t length, const T& object) {
     if (length == 0) return;
-    if (arrays_.empty() || count_ == arrays_.back().size()) grow();
-    Entry* entries = entries_;
+    if (unused_ == nullptr) (unused_ = &nodes_.emplace_back())->priority = random_();
+    Node* const node = by_object_.emplace(&object, unused_)->second;
+    unused_ = node->next_unused;
     ++version_;
-    size_t at = count_;
-    for (; at > 0 && entries[at - 1].start > start; --at) entries[at].take(entries[at - 1]);
-    entries[at].take({start, length, &object});
-    ++count_;
+    node->start = start;
+    node->length = length;
+    node->object = &object;
+    Link* place = &root_;
+    while (*place != nullptr && place->load()->priority > node->priority) {
+      place = &place->load()->child(start);
+    }
+    // Split the subtree that was there between the node's two sides.
+    Link* sides[] = {&node->children[0], &node->children[1]};
+    for (Node* rest = place->exchange(node); rest != nullptr; rest = rest->child(start)) {
+      Link*& side = sides[rest->start > start];
+      *side = rest;
+      side = &rest->child(start);
+    }
+    *sides[0] = *sides[1] = nullptr;
     ++version_;
   }
 
   // All of the object's intervals.
   void erase(const T& object) noexcept {
-    Entry* entries = entries_;
     ++version_;
-    size_t kept = 0;
-    for (size_t i = 0; i < count_; ++i) {
-      if (entries[i].object != &object) entries[kept++].take(entries[i]);
+    while (const auto entry = by_object_.extract(&object)) {
+      Node* const node = entry.mapped();
+      Link* place = &root_;
+      while (*place != node) place = &place->load()->child(node->start);
+      // Merge its two sides.
+      Node* sides[] = {node->children[0], node->children[1]};
+      while (sides[0] != nullptr && sides[1] != nullptr) {
+        Node*& side = sides[sides[1]->priority > sides[0]->priority];
+        *place = side;
+        place = &side->child(node->start);
+        side = *place;
+      }
+      *place = sides[sides[0] == nullptr];
+      node->next_unused = unused_;
+      unused_ = node;
     }
-    count_ = kept;
     ++version_;
   }
 
  private:
-  struct Entry {
+  // A treap: a search tree by start, and a heap by random priority, which keeps it shallow.
+  struct Node;
+  using Link = std::atomic<Node*>;
+  struct Node {
     std::atomic<uintptr_t> start;
     std::atomic<size_t> length;
     std::atomic<const T*> object;
+    mutable Link children[2];
+    uint_fast32_t priority = 0;
+    Node* next_unused = nullptr;
 
-    void take(const Entry& other) {
-      start = other.start.load();
-      length = other.length.load();
-      object = other.object.load();
-    }
+    [[nodiscard]] Link& child(uintptr_t towards) const { return children[towards > start]; }
   };
 
-  // The last entry that starts at or below `number`, or else the first.
-  static const Entry* last_from(const Entry* entry, size_t count, uintptr_t number) {
-    for (; count > 1; count -= count / 2) {
-      if (entry[count / 2].start <= number) entry += count / 2;
-    }
-    return entry;
-  }
-
-  // The old arrays stay, since a reader may be in one. Together they are smaller than the new.
-  void grow() {
-    std::vector<Entry>& larger = arrays_.emplace_back(std::max<size_t>(2 * count_, 8));
-    for (size_t i = 0; i < count_; ++i) larger[i].take(entries_.load()[i]);
-    entries_ = larger.data();
-  }
-
   std::atomic<unsigned> version_ = 0;  // odd during a change
-  std::atomic<size_t> count_ = 0;
-  std::atomic<Entry*> entries_ = nullptr;
-  std::list<std::vector<Entry>> arrays_;
+  Link root_ = nullptr;
+  std::deque<Node> nodes_;  // none is ever freed, since a reader may be in it
+  Node* unused_ = nullptr;
+  std::multimap<const T*, Node*> by_object_;
+  std::minstd_rand random_;
 };
 
 }  // namespace gshmem::impl

@@ -1,8 +1,10 @@
 #include "memory/region.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <gshmem/detail/compiler.hpp>
 
+#include "memory/shared_pages.hpp"
 #include "support/elements.hpp"
 
 namespace gshmem::impl {
@@ -23,6 +25,8 @@ Range slice_at(Location location) {
 
 }  // namespace
 
+bool Region::was_freed(Range range) const { return pages != nullptr && !pages->still_has(range); }
+
 Regions::Regions() {
   for (uint16_t id = 0; Region & region : regions_) region.id = RegionId{id++};
   (*this)[RegionId::gpu].space = GSHMEM_SPACE_GPU;
@@ -35,7 +39,7 @@ const Region* Regions::with_id(RegionId id) const {
 
 void Regions::add_window(const Region& window) {
   const std::scoped_lock lock(mutex_);
-  by_id_.insert(static_cast<size_t>(window.id), 1, window);
+  add_id(window_ids_, window);
   by_address_.insert(address_of(window.base), window.extent, window);
   if (window.beyond == nullptr) return;
   by_address_.insert(address_of(window.beyond), window.capacity, window);
@@ -43,31 +47,43 @@ void Regions::add_window(const Region& window) {
 
 void Regions::remove_window(const Region& window) noexcept {
   by_address_.erase(window);
-  remove_private(window);
-}
-
-RegionId Regions::unused_id() const { return unused_id(RegionId::first_window, 49000, " windows"); }
-
-RegionId Regions::unused_id(RegionId first, int most, const char* what) const {
-  for (int i = 0; i < most; ++i) {
-    const auto id = static_cast<RegionId>(static_cast<int>(first) + i);
-    if (with_id(id) == nullptr) return id;
-  }
-  fail(GSHMEM_ERR_NO_MEMORY, "the job already has ", most, what, ", which is the most");
+  remove_id(window_ids_, window);
 }
 
 void Regions::add_private(Region& region) {
   const std::scoped_lock lock(mutex_);
-  region.id = unused_id(RegionId::first_private, 15000, " teams with GPU memory");
-  by_id_.insert(static_cast<size_t>(region.id), 1, region);
+  region.id = private_ids_.unused();
+  add_id(private_ids_, region);
 }
 
-void Regions::remove_private(const Region& region) noexcept {
+void Regions::remove_private(const Region& region) noexcept { remove_id(private_ids_, region); }
+
+RegionId Regions::Ids::unused() const {
+  if (!returned.empty()) return returned.back();
+  if (ever_used < most) return static_cast<RegionId>(static_cast<size_t>(first) + ever_used);
+  fail(GSHMEM_ERR_NO_MEMORY, "the job already has ", most, what, ", which is the most");
+}
+
+// The region has the id that unused() gives.
+void Regions::add_id(Ids& ids, const Region& region) {
+  ids.returned.reserve(std::bit_ceil(ids.ever_used + 1));
+  by_id_.insert(static_cast<size_t>(region.id), 1, region);
+  if (ids.returned.empty()) {
+    ++ids.ever_used;
+  } else {
+    ids.returned.pop_back();
+  }
+}
+
+void Regions::remove_id(Ids& ids, const Region& region) noexcept {
+  if (with_id(region.id) != &region) return;
   {
     const std::scoped_lock lock(mutex_);
     by_id_.erase(region);
   }
   tell_watcher(region.id, {0, SIZE_MAX});
+  const std::scoped_lock lock(mutex_);
+  ids.returned.push_back(region.id);
 }
 
 void Regions::add_chunk(RegionId heap, Range chunk) {
@@ -111,10 +127,11 @@ void Regions::tell_watcher(RegionId id, Range range) const noexcept {
 
 bool Regions::overlaps(const void* address, size_t bytes) const {
   const uintptr_t start = address_of(address);
-  const auto meets = [&](const Region& heap) {
+  const auto overlaps_heap = [&](const Region& heap) {
     return address_of(heap.base) < start + bytes && start < address_of(heap.base) + heap.capacity;
   };
-  return bytes != 0 && (std::ranges::any_of(regions_, meets) || by_address_.overlaps(start, bytes));
+  return bytes != 0 &&
+         (std::ranges::any_of(regions_, overlaps_heap) || by_address_.overlaps(start, bytes));
 }
 
 void Regions::refuse(const void* address, size_t bytes, int pe, const char* name) const {

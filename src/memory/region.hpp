@@ -20,6 +20,8 @@ namespace gshmem::impl {
 // A heap's is that of its gshmem_space_t. It is the same on every PE, except a private region's.
 enum class RegionId : uint16_t { host, gpu, pinned, scratch, first_window, first_private = 50000 };
 
+class SharedPages;
+
 // One thread sets a region up and changes its extent, while any may look addresses up in it.
 struct Region {
   // The caller's own copy.
@@ -46,6 +48,7 @@ struct Region {
   // `peers` are valid. The ragged ends around it are reached through the owner. Empty if none has
   // such ends.
   std::vector<Range> shared;
+  const SharedPages* pages = nullptr;  // of the caller's own copy, if it is host memory
 
   void open(std::vector<char*> mappings, int my_pe, size_t bytes) {
     peers = std::move(mappings);
@@ -55,6 +58,8 @@ struct Region {
   }
 
   [[nodiscard]] bool is_window() const { return id >= RegionId::first_window && !is_private(); }
+  // Whether the application is known to have freed these bytes of its window. It asks the kernel.
+  [[nodiscard]] bool was_freed(Range range) const;
   [[nodiscard]] bool is_ragged() const { return !shared.empty(); }
   [[nodiscard]] bool is_private() const { return id >= RegionId::first_private; }
   [[nodiscard]] bool is_librarys() const { return id == RegionId::scratch || is_private(); }
@@ -101,7 +106,7 @@ class Regions {
   // One thread at a time calls these.
   void add_window(const Region& window);
   void remove_window(const Region& window) noexcept;
-  [[nodiscard]] RegionId unused_id() const;
+  [[nodiscard]] RegionId unused_id() const { return window_ids_.unused(); }
   // Whether any of the bytes lies in a heap's reserved range or in a window.
   [[nodiscard]] bool overlaps(const void* address, size_t bytes) const;
 
@@ -154,8 +159,20 @@ class Regions {
   }
 
  private:
+  // The ids of one kind of region. Equal calls give equal ids.
+  struct Ids {
+    RegionId first;
+    size_t most;
+    const char* what;
+    size_t ever_used = 0;
+    std::vector<RegionId> returned{};
+
+    [[nodiscard]] RegionId unused() const;
+  };
+
+  void add_id(Ids& ids, const Region& region);
+  void remove_id(Ids& ids, const Region& region) noexcept;
   void tell_watcher(RegionId id, Range range) const noexcept;
-  [[nodiscard]] RegionId unused_id(RegionId first, int most, const char* what) const;
 
   [[nodiscard]] std::optional<Location> find_in_heaps(const void* address, size_t bytes) const {
     for (const RegionId id : {RegionId::host, RegionId::gpu, RegionId::pinned}) {
@@ -172,6 +189,8 @@ class Regions {
   IntervalMap<Region> by_id_;
 
   mutable std::mutex mutex_;  // for changes of `by_id_`, and for the rest
+  Ids window_ids_{RegionId::first_window, 49000, " windows"};
+  Ids private_ids_{RegionId::first_private, 15000, " teams with GPU memory"};
   std::map<std::pair<RegionId, size_t>, size_t> chunks_;
   Watcher watcher_;
 };

@@ -1,71 +1,144 @@
 #include "memory/shared_pages.hpp"
 
+#include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
+#include <map>
 #include <mutex>
 
 #include "memory/headroom.hpp"
 #include "memory/pages/fork.hpp"
 #include "memory/pages/mappings.hpp"
-#include "memory/pages/moves.hpp"
 #include "support/descriptor.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::impl {
 
-// A sparse image of a stretch of the address space, so that ranges which overlap in memory overlap
-// in the file. One file covers all addresses, unless ulimit -f forbids that.
+// A vast sparse file with the pages of many buffers. No offset is used twice.
 struct PageFile {
   Descriptor descriptor;
-  ino_t inode = 0;
-  Span addresses;
-  std::vector<Span> ranges;  // one for each SharedPages
+  uint64_t inode = 0;
+  size_t size = 0;
+  size_t used = 0;
+  size_t slots = 0;  // that are in use
 
-  [[nodiscard]] size_t offset_of(uintptr_t address) const { return address - addresses.start; }
   [[nodiscard]] bool backs(const Mapping& mapping) const {
     return mapping.inode == inode && mapping.name.starts_with("/memfd:gshmem-pages");
   }
-  [[nodiscard]] bool has_in_place(const Mapping& mapping) const {
-    return backs(mapping) && mapping.offset == offset_of(mapping.pages.start);
-  }
-  [[nodiscard]] Piece piece(const Mapping& mapping, Span pages) const {
-    return {.pages = pages,
-            .protection = mapping.protection,
-            .file = descriptor.get(),
-            .offset = mapping.offset + (pages.start - mapping.pages.start),
-            .in_place = has_in_place(mapping)};
+};
+
+// Bytes that belong to some window. Claims are disjoint, and their pages move only as they begin
+// and end, so no page moves under the window of another job.
+struct Claim {
+  Span bytes;
+  int users = 0;
+  bool is_static = false;
+  bool is_parents = false;  // in the child of a fork
+
+  // Of those that have whole pages.
+  std::shared_ptr<PageFile> file;
+  Range slot;  // in the file: the pages, and room for mremap to extend them into
+  Span view;   // a second mapping of the pages, by which they are recognized
+
+  [[nodiscard]] Span pages() const { return bytes.inner_pages(); }
+  // Whether the page at this address is still the one that was shared.
+  [[nodiscard]] bool has_page_at(uintptr_t address) const {
+    if (is_static) return true;
+    // The kernel refuses to requeue a futex to itself, and knows a shared futex by its page. With
+    // other pages the call finds no waiters, and does nothing.
+    const size_t offset = (address - pages().start) / page_size() * page_size();
+    const long result = syscall(SYS_futex, pages().start + offset, FUTEX_CMP_REQUEUE_PI, 1, 0L,
+                                view.start + offset, 0);
+    return result < 0 && errno != EAGAIN && errno != EFAULT;
   }
 };
 
 namespace {
 
-constexpr uintptr_t address_limit = uintptr_t{1} << 57;
-
-// Pages belong to the process, whichever jobs share them. The kernel's list of mappings says which
-// are shared now, since the application may have unmapped or moved some.
-struct Registry {
+// Pages belong to the process, whichever jobs share them.
+struct PageRegistry {
   std::mutex mutex;
+  std::map<uintptr_t, std::shared_ptr<Claim>> claims;  // by their ends
   std::vector<std::shared_ptr<PageFile>> files;
-  std::vector<Span> views;  // of MappedPages, which may show this process's own files
+  std::map<uintptr_t, uintptr_t> views;  // the library's own mappings of files: starts, by end
+  bool has_static_data = false;
 };
 
-Registry& registry();
+PageRegistry& registry();
+
+Span map_view(int file, size_t offset, size_t bytes) {
+  void* address =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
+  if (address == MAP_FAILED) fail_errno("cannot map a window's buffer (see ulimit -v)");
+  madvise(address, bytes, MADV_DONTDUMP);
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  registry().views.emplace(start + bytes, start);
+  return {start, start + bytes};
+}
+
+void unmap_view(Span view) {
+  if (registry().views.erase(view.end) != 0) munmap(view.address(), view.bytes());
+}
+
+// The application's mappings of a range of the file. It may have moved or unmapped any of them.
+void add_shared_pieces(std::vector<Piece>& pieces, const std::vector<Mapping>& mappings,
+                       const PageFile& file, Range range) {
+  for (const Mapping& mapping : mappings) {
+    const auto view = registry().views.upper_bound(mapping.pages.start);
+    const bool is_view = view != registry().views.end() && view->second <= mapping.pages.start;
+    const size_t first = std::max(mapping.offset, range.offset);
+    const size_t last = std::min(mapping.offset + mapping.pages.bytes(), range.end());
+    if (!file.backs(mapping) || is_view || first >= last) continue;
+    const uintptr_t start = mapping.pages.start + (first - mapping.offset);
+    pieces.push_back(
+        {{start, start + (last - first)}, mapping.protection, file.descriptor.get(), first});
+  }
+}
+
+void check_move(int error) {
+  if (error == ETIMEDOUT) {
+    fail(GSHMEM_ERR_TIMEOUT, "another thread did not pause while the static data were to move");
+  }
+  errno = error;
+  if (error != 0) fail_errno("cannot move the buffer's pages to shared memory");
+}
+
+void make_private(const Claim& claim) {
+  std::vector<Piece> pieces;
+  add_shared_pieces(pieces, mappings_in(claim.pages()), *claim.file, claim.slot);
+  size_t in_place = 0;
+  for (const Piece& piece : pieces) in_place += piece.pages.within(claim.pages()).bytes();
+  if (in_place != claim.pages().bytes()) {
+    pieces.clear();
+    add_shared_pieces(pieces, mappings_in(all_addresses), *claim.file, claim.slot);
+  }
+  check_move(move_from_file(pieces));
+}
 
 void before_fork() {
   registry().mutex.lock();
   std::vector<Piece> pieces;
-  const bool listed = registry().files.empty() || !attempt([&] {
-                        for (const Mapping& mapping : read_mappings()) {
-                          for (const auto& file : registry().files) {
-                            if (file->backs(mapping))
-                              pieces.push_back(file->piece(mapping, mapping.pages));
-                          }
-                        }
-                      });
-  prepare_fork(std::move(pieces), listed);
+  const Outcome failure = attempt([&] {
+    if (registry().files.empty()) return;
+    // This stack changes after any copy. A buffer that lay here was in a frame that has ended.
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    const auto found = registry().claims.upper_bound(frame);
+    if (found != registry().claims.end() && found->second->pages().holds(frame)) {
+      if (found->second->is_static) fail(GSHMEM_ERR_UNSUPPORTED, "the stack is static data");
+      make_private(*found->second);
+    }
+    const std::vector<Mapping> mappings = mappings_in(all_addresses);
+    for (const auto& file : registry().files) {
+      add_shared_pieces(pieces, mappings, *file, {0, file->size});
+    }
+  });
+  prepare_fork(std::move(pieces), !failure,
+               registry().has_static_data ? OtherThreads::pause : OtherThreads::run);
 }
 
 void after_fork_in_parent() {
@@ -75,15 +148,18 @@ void after_fork_in_parent() {
 
 void after_fork_in_child() {
   finish_fork_in_child();
+  for (const auto& [end, claim] : registry().claims) claim->is_parents = true;
   for (const auto& file : registry().files) file->descriptor.reset();
+  registry().claims.clear();
   registry().files.clear();
+  registry().has_static_data = false;
   registry().mutex.unlock();
 }
 
 // Never destroyed: a SharedPages may outlive the static objects.
-Registry& registry() {
-  static Registry* const instance = [] {
-    auto made = std::make_unique<Registry>();
+PageRegistry& registry() {
+  static PageRegistry* const instance = [] {
+    auto made = std::make_unique<PageRegistry>();
     if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0) {
       throw std::bad_alloc();
     }
@@ -92,81 +168,27 @@ Registry& registry() {
   return *instance;
 }
 
-void check_move(int error) {
-  if (error == ETIMEDOUT) {
-    fail(GSHMEM_ERR_TIMEOUT, "another thread did not pause while the buffer's pages were to move");
-  }
-  errno = error;
-  if (error != 0) fail_errno("cannot move the buffer's pages to shared memory");
-}
-
-// Makes private whatever no range needs.
-void take_back(const std::vector<Mapping>& mappings) {
-  std::vector<Piece> pieces;
-  for (const Mapping& mapping : mappings) {
-    for (const auto& file : registry().files) {
-      if (!file->backs(mapping)) continue;
-      const auto& needed = file->has_in_place(mapping) ? file->ranges : registry().views;
-      for (const Span pages : mapping.pages.without(needed)) {
-        pieces.push_back(file->piece(mapping, pages));
-      }
-    }
-  }
-  check_move(move_from_file(pieces));
-}
-
-// If that fails, the pages stay shared and usable, and the next call tries again.
-void remove_range(PageFile& file, Span pages) noexcept {
-  file.ranges.erase(std::ranges::find(file.ranges, pages));
-  attempt([&] {
-    take_back(read_mappings());
-    for (const Span unused : pages.without(file.ranges)) {
-      discard(file.descriptor.get(), file.offset_of(unused.start), unused.bytes());
-    }
-    std::erase_if(registry().files, [](const auto& other) { return other->ranges.empty(); });
-  });
-}
-
-// Beyond this the kernel would send SIGXFSZ.
-size_t file_limit() {
+std::shared_ptr<PageFile> file_with_room(size_t bytes) {
+  // Beyond this limit the kernel would send SIGXFSZ.
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_FSIZE, &limit);
-  return std::min<rlim_t>(limit.rlim_cur, address_limit) & ~(page_size() - 1);
-}
-
-[[noreturn]] void fail_file_limit() {
-  fail(GSHMEM_ERR_NO_MEMORY, "shared memory counts as a file, and files are limited to ",
-       size_text(file_limit()), " (raise ulimit -f)");
-}
-
-std::shared_ptr<PageFile> file_for(Span pages) {
-  const size_t limit = file_limit();
-  const auto fits = [&](const PageFile& file) {
-    return file.addresses.holds(pages) && file.offset_of(pages.end) <= limit;
-  };
-  std::shared_ptr<PageFile> found;
-  for (const auto& file : registry().files) {
-    const bool overlaps =
-        std::ranges::any_of(file->ranges, [&](Span range) { return !range.within(pages).empty(); });
-    if (overlaps && (!fits(*file) || found)) fail_file_limit();
-    if (overlaps) found = file;
+  const size_t size = std::min(limit.rlim_cur, rlim_t{1} << 62) / page_size() * page_size();
+  if (bytes > size) {
+    fail(GSHMEM_ERR_NO_MEMORY, "shared memory counts as a file, and files are limited to ",
+         size_text(size), " (raise ulimit -f)");
   }
-  if (found) return found;
   for (const auto& file : registry().files) {
-    if (fits(*file)) return file;
+    if (file->used + bytes <= std::min(file->size, size)) return file;
   }
-  if (pages.bytes() > limit) fail_file_limit();
   auto file = std::make_shared<PageFile>();
-  const size_t room_below = std::min((limit - pages.bytes()) / 2, pages.start);
-  file->addresses.start = Span::around(pages.start - room_below, 0).start;
-  file->addresses.end = file->addresses.start + limit;
   file->descriptor = Descriptor(memfd_create("gshmem-pages", MFD_CLOEXEC));
   struct stat status{};
-  if (!file->descriptor || ftruncate(file->descriptor.get(), static_cast<off_t>(limit)) != 0 ||
+  if (!file->descriptor || ftruncate(file->descriptor.get(), static_cast<off_t>(size)) != 0 ||
       fstat(file->descriptor.get(), &status) != 0) {
     fail_errno("cannot make shared memory");
   }
   file->inode = status.st_ino;
+  file->size = size;
   return registry().files.emplace_back(std::move(file));
 }
 
@@ -185,28 +207,6 @@ void check_movable(const Mapping& mapping) {
   if (mapping.name.starts_with("/anon_hugepage")) refuse("a MAP_HUGETLB mapping");
 }
 
-std::vector<Piece> private_pieces(const std::vector<Mapping>& mappings, const PageFile& file,
-                                  Span pages) {
-  std::vector<Piece> pieces;
-  uintptr_t next = pages.start;
-  for (const Mapping& mapping : mappings) {
-    const Span part = mapping.pages.within(pages);
-    if (part.empty() || part.start != next) continue;
-    next = part.end;
-    if (file.has_in_place(mapping)) continue;
-    check_movable(mapping);
-    pieces.push_back({.pages = part,
-                      .protection = mapping.protection,
-                      .file = file.descriptor.get(),
-                      .offset = file.offset_of(part.start),
-                      .anonymous = mapping.inode == 0});
-  }
-  if (next != pages.end) {
-    fail(GSHMEM_ERR_ARGUMENT, "the buffer is not mapped at ", reinterpret_cast<void*>(next));
-  }
-  return pieces;
-}
-
 // The old pages are freed as the move goes on, so it needs room for one step only.
 void check_room(size_t bytes) {
   if (bytes < move_step / 16) return;
@@ -217,71 +217,157 @@ void check_room(size_t bytes) {
        " has only ", size_text(left), " left, too little to move the buffer to shared memory");
 }
 
-// The main stack grows from its lowest page, which therefore must not be one of those that move.
-__attribute__((noinline)) void extend_stack() {
-  *static_cast<volatile char*>(__builtin_alloca(2 * page_size())) = 0;
+void share(Claim& claim) {
+  const std::vector<Mapping> mappings = mappings_in(claim.bytes);
+  uintptr_t next = claim.bytes.start;
+  for (const Mapping& mapping : mappings) {
+    if (!mapping.pages.holds(next)) break;
+    check_movable(mapping);
+    next = mapping.pages.end;
+  }
+  if (next < claim.bytes.end) {
+    fail(GSHMEM_ERR_ARGUMENT, "the buffer is not mapped at ", reinterpret_cast<void*>(next));
+  }
+  const Span pages = claim.pages();
+  if (pages.empty()) return;
+  check_room(pages.bytes());
+
+  PageFile& file = *(claim.file = file_with_room(pages.bytes()));
+  const size_t gap = (file.size >> 20) / page_size() * page_size();
+  claim.slot = {file.used, pages.bytes() + gap};
+  file.used = claim.slot.end();
+  ++file.slots;
+  if (!claim.is_static) {
+    claim.view = map_view(file.descriptor.get(), claim.slot.offset, pages.bytes());
+  }
+  std::vector<Piece> pieces;
+  for (const Mapping& mapping : mappings) {
+    const Span part = mapping.pages.within(pages);
+    if (part.empty()) continue;
+    pieces.push_back({part, mapping.protection, file.descriptor.get(),
+                      claim.slot.offset + (part.start - pages.start), mapping.inode == 0});
+  }
+  check_move(move_to_file(pieces, claim.is_static ? OtherThreads::pause : OtherThreads::run));
+  if (claim.is_static) std::ranges::for_each(pieces, exclude_holes_from_dumps);
+}
+
+// If that fails, the pages stay shared and usable. The caller still holds the claim.
+void end_claim(Claim& claim) noexcept {
+  registry().claims.erase(claim.bytes.end);
+  unmap_view(claim.view);
+  if (!claim.file || attempt([&] { make_private(claim); })) return;
+  (void)fallocate(claim.file->descriptor.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  static_cast<off_t>(claim.slot.offset), static_cast<off_t>(claim.slot.bytes));
+  if (--claim.file->slots == 0) std::erase(registry().files, claim.file);
+}
+
+// The claim that holds the first of the bytes. A new one takes as many of them as it can.
+std::shared_ptr<Claim> claim_start_of(Span bytes, bool is_static) {
+  const auto next = registry().claims.upper_bound(bytes.start);
+  if (next != registry().claims.end()) {
+    if (next->second->bytes.holds(bytes.start)) return next->second;
+    bytes.end = std::min(bytes.end, next->second->bytes.start);
+  }
+  auto claim = std::make_shared<Claim>();
+  claim->bytes = bytes;
+  claim->is_static = is_static;
+  registry().claims.emplace(bytes.end, claim);
+  if (const Outcome failure = attempt([&] { share(*claim); })) {
+    // Only with the other threads paused could static data move back.
+    if (is_static) claim->file.reset();
+    end_claim(*claim);
+    throw Error(*failure);
+  }
+  return claim;
+}
+
+Span span_of(void* buffer, size_t bytes) {
+  const auto address = reinterpret_cast<uintptr_t>(buffer);
+  if (address >= all_addresses.end || bytes > all_addresses.end - address) {
+    fail(GSHMEM_ERR_ARGUMENT, "no buffer of ", size_text(bytes), " can lie at ", buffer);
+  }
+  return {address, address + bytes};
 }
 
 }  // namespace
 
-SharedPages::SharedPages(void* buffer, size_t bytes) {
-  const auto address = reinterpret_cast<uintptr_t>(buffer);
-  if (bytes == 0 || address >= address_limit || bytes > address_limit - address) {
-    fail(GSHMEM_ERR_ARGUMENT, "no buffer of ", size_text(bytes), " can lie at ", buffer);
-  }
-  const Span pages = Span::around(address, bytes);
-  // The kernel writes there, and finds those who wait to join a thread by the page behind it.
-  if (pages.holds(Span::around(pthread_self(), 1))) {
-    fail(GSHMEM_ERR_ARGUMENT, "the buffer is on a page with thread-local storage, which cannot ",
-         "be shared in place");
-  }
-  extend_stack();
-  check_room(pages.bytes());
+SharedPages::SharedPages(void* buffer, size_t bytes) : buffer_(span_of(buffer, bytes)) {
   const std::scoped_lock lock(registry().mutex);
-  if (!registry().files.empty()) take_back(read_mappings());
-  file_ = file_for(pages);
-  export_ = {file_->offset_of(address), bytes};
-  file_->ranges.push_back(pages);
   try {
-    check_move(move_to_file(private_pieces(read_mappings(), *file_, pages)));
+    for (Span rest = buffer_; !rest.empty(); rest.start = claims_.back()->bytes.end) {
+      Claim& claim = *claims_.emplace_back(claim_start_of(rest, false));
+      ++claim.users;
+      const Span part = claim.pages().within(buffer_.inner_pages());
+      if (part.bytes() <= export_.part.bytes) continue;
+      // The buffer of an older window may have been freed, and this one be other memory.
+      const bool is_older = claim.users > 1;
+      if (is_older && !(claim.has_page_at(part.start) && claim.has_page_at(part.end - 1))) continue;
+      exported_claim_ = &claim;
+      export_ = {{part.start - buffer_.start, part.bytes()},
+                 claim.slot.offset + (part.start - claim.pages().start)};
+    }
   } catch (const std::exception&) {
-    remove_range(*file_, pages);
+    release();
     throw;
   }
 }
 
 SharedPages::~SharedPages() {
   const std::scoped_lock lock(registry().mutex);
-  if (!file_->descriptor) return;  // in the child of a fork
-  remove_range(*file_, Span::around(file_->addresses.start + export_.offset, export_.bytes));
+  release();
 }
 
-int SharedPages::descriptor() const { return file_->descriptor.get(); }
+void SharedPages::release() noexcept {
+  for (const auto& claim : claims_) {
+    if (--claim->users == 0 && !claim->is_static && !claim->is_parents) end_claim(*claim);
+  }
+}
+
+int SharedPages::descriptor() const {
+  return exported_claim_ != nullptr ? exported_claim_->file->descriptor.get() : -1;
+}
+
+// A ragged end cannot be recognized, so the shared page next to it stands witness.
+bool SharedPages::still_has(Range range) const {
+  const size_t page = page_size();
+  const Range part = export_.part;
+  const auto has = [&](size_t offset) {
+    const uintptr_t address = buffer_.start + offset;
+    const bool is_ragged = offset - part.offset >= part.bytes;
+    // This only asks whether the page is mapped.
+    if (is_ragged && syscall(SYS_msync, address / page * page, page, MS_ASYNC) != 0) {
+      return false;
+    }
+    return part.bytes == 0 || exported_claim_->has_page_at(
+                                  buffer_.start + std::clamp(offset, part.offset, part.end() - 1));
+  };
+  const bool is_one_page = (buffer_.start + range.offset) % page + range.bytes <= page;
+  return has(range.offset) && (is_one_page || has(range.end() - 1));
+}
+
+void share_static_data(void* start, size_t bytes) {
+  const std::scoped_lock lock(registry().mutex);
+  for (Span rest = span_of(start, bytes); !rest.empty();) {
+    rest.start = claim_start_of(rest, true)->bytes.end;
+    registry().has_static_data = true;
+  }
+}
 
 MappedPages::MappedPages(int descriptor, const SharedPages::Export& exported)
-    : buffer_(nullptr, Unmap{exported.bytes}) {
+    : skipped_(exported.part.offset) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0) fail_errno("cannot map another PE's buffer");
-  const auto size = static_cast<uint64_t>(status.st_size);
-  if (exported.bytes == 0 || exported.offset > size || exported.bytes > size - exported.offset) {
+  const auto size = static_cast<size_t>(status.st_size);
+  if (exported.file_offset > size || exported.part.bytes > size - exported.file_offset) {
     fail(GSHMEM_ERR_ARGUMENT, "another PE's buffer lies outside the memory that it shared");
   }
-  const Span pages = Span::around(exported.offset, exported.bytes);
   const std::scoped_lock lock(registry().mutex);
-  registry().views.reserve(registry().views.size() + 1);
-  void* start = mmap(nullptr, pages.bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
-                     static_cast<off_t>(pages.start));
-  if (start == MAP_FAILED) fail_errno("cannot map another PE's buffer (see ulimit -v)");
-  madvise(start, pages.bytes(), MADV_DONTDUMP);
-  registry().views.push_back(Span::around(reinterpret_cast<uintptr_t>(start), pages.bytes()));
-  buffer_.reset(static_cast<char*>(start) + (exported.offset - pages.start));
+  view_ = map_view(descriptor, exported.file_offset, exported.part.bytes);
 }
 
-void MappedPages::Unmap::operator()(char* buffer) const {
-  const Span pages = Span::around(reinterpret_cast<uintptr_t>(buffer), bytes);
+MappedPages::~MappedPages() {
   const std::scoped_lock lock(registry().mutex);
-  munmap(pages.address(), pages.bytes());
-  std::erase(registry().views, pages);
+  unmap_view(view_);
 }
 
 }  // namespace gshmem::impl

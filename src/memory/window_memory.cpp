@@ -33,17 +33,22 @@ void WindowMemory::share_host(NodeLink& link, const std::vector<int>& mapped_pes
   Descriptor placeholder;
   peers.agree(attempt([&] {
     // A PE without neighbours does it too, so that a buffer is refused whatever the placement.
-    if (region_.extent != 0) return (void)own_pages_.emplace(region_.base, region_.extent);
+    if (region_.extent != 0) region_.pages = &own_pages_.emplace(region_.base, region_.extent);
+    if (own_pages_ && own_pages_->descriptor() >= 0) return;
     placeholder = Descriptor(eventfd(0, EFD_CLOEXEC));
     if (!placeholder) fail_errno("cannot share host memory");
   }));
   const auto exports = peers.allgather(own_pages_ ? own_pages_->exported() : SharedPages::Export{});
   const auto map = [&](int pe, Descriptor file) {
-    if (!needs_mapping(pe) || !std::ranges::binary_search(mapped_pes, pe)) return;
-    region_.peers[pe] = their_pages_.emplace_back(file.get(), exports[pe]).address();
+    const bool is_mapped = pe != my_pe_ && std::ranges::binary_search(mapped_pes, pe);
+    if (!is_mapped || exports[pe].part.bytes == 0) return;
+    region_.peers[pe] = their_pages_.emplace_back(file.get(), exports[pe]).base();
   };
   peers.agree(attempt([&] {
-    link.share_descriptor(own_pages_ ? own_pages_->descriptor() : placeholder.get(), map);
+    link.share_descriptor(placeholder ? placeholder.get() : own_pages_->descriptor(), map);
+    const auto size_of = [](const SharedPages::Export& exported) { return exported.part.bytes; };
+    if (std::ranges::equal(exports, region_.sizes, {}, size_of)) return;
+    for (const SharedPages::Export& exported : exports) region_.shared.push_back(exported.part);
   }));
 }
 
@@ -55,7 +60,7 @@ void WindowMemory::share_gpu(Device& device, const std::vector<int>& mapped_pes,
   const auto handles = peers.allgather(mine);
   peers.agree(attempt([&] {
     for (const int pe : mapped_pes) {
-      if (!needs_mapping(pe)) continue;
+      if (pe == my_pe_ || region_.sizes[pe] == 0) continue;
       region_.peers[pe] = imports_.emplace_back(device, handles[pe]).address();
     }
   }));

@@ -1,6 +1,8 @@
 // A buffer of the application's own on each PE, as a region.
 #pragma once
 
+#include <list>
+
 #include "bootstrap/node_link.hpp"
 #include "memory/ipc.hpp"
 #include "memory/peers.hpp"
@@ -29,17 +31,15 @@ class WindowMemory {
   void share_host(NodeLink& link, const std::vector<int>& mapped_pes, Peers& peers);
   void share_gpu(Device& device, const std::vector<int>& mapped_pes, Peers& peers);
 
-  // Lets go of the others' buffers, which they may free after that.
+  // Unmaps the others' buffers, which they may then free.
   void detach() noexcept;
 
  private:
-  [[nodiscard]] bool needs_mapping(int pe) const { return pe != my_pe_ && region_.sizes[pe] != 0; }
-
   int my_pe_;
   Region region_;
   Reservation beyond_;
   std::optional<SharedPages> own_pages_;
-  std::vector<MappedPages> their_pages_;
+  std::list<MappedPages> their_pages_;
   std::vector<Import> imports_;
 };
 

@@ -1,7 +1,11 @@
 #include "openshmem/segments.hpp"
 
+#include <fcntl.h>
 #include <link.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
 
 #include "openshmem/ending.hpp"
 #include "openshmem/state.hpp"
@@ -36,7 +40,7 @@ void find_program() {
   }
 }
 
-// Starts on a page, so that a variable's alignment is the same in the window. Empty after the last.
+// It is whole pages, so that peers can load and store all of it. Empty after the last.
 Area writable_area(int index) {
   for (const auto& segment : program) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
@@ -45,7 +49,8 @@ Area writable_area(int index) {
       area.start = program.relocated.end;
     }
     if (area.start >= area.end || index-- > 0) continue;
-    return {area.start & -static_cast<uintptr_t>(getpagesize()), area.end};
+    const uintptr_t mask = getpagesize() - 1;
+    return {area.start & ~mask, (area.end + mask) & ~mask};
   }
   return {0, 0};
 }
@@ -54,23 +59,95 @@ bool holds(Area area, uintptr_t address, size_t bytes) {
   return address >= area.start && address < area.end && bytes <= area.end - address;
 }
 
+// FNV-1a.
+void add_to_hash(uint64_t& hash, const void* data, size_t bytes) {
+  for (size_t i = 0; i < bytes; ++i) {
+    hash = (hash ^ static_cast<const unsigned char*>(data)[i]) * 0x100000001b3;
+  }
+}
+
+bool hash_build_id(uint64_t& hash, const ElfW(Phdr) & notes) {
+  const size_t mask = notes.p_align == 8 ? 7 : 3;
+  const Area area = program.area_of(notes);
+  for (uintptr_t at = area.start; at + sizeof(ElfW(Nhdr)) <= area.end;) {
+    const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(at);
+    at = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+    if (note->n_type == NT_GNU_BUILD_ID && std::memcmp(note + 1, ELF_NOTE_GNU, 4) == 0) {
+      add_to_hash(hash, reinterpret_cast<const void*>(at), note->n_descsz);
+      return true;
+    }
+    at = (at + note->n_descsz + mask) & ~mask;
+  }
+  return false;
+}
+
+// From the file, since a debugger's breakpoints change the copy in memory.
+void hash_contents(uint64_t& hash, const ElfW(Phdr) & segment) {
+  const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  char block[16 << 10];
+  for (size_t done = 0; done < segment.p_filesz; done += sizeof block) {
+    const ssize_t bytes = pread(file, block, std::min(sizeof block, segment.p_filesz - done),
+                                static_cast<off_t>(segment.p_offset + done));
+    if (bytes > 0) add_to_hash(hash, block, bytes);
+  }
+  close(file);
+}
+
+// Equal for equal executables, and never 0. Sizes alone would not show variables that swap places.
+uint64_t fingerprint() {
+  uint64_t hash = 0xcbf29ce484222325;
+  add_to_hash(hash, program.first, (program.last - program.first) * sizeof *program.first);
+  for (const auto& segment : program) {
+    if (segment.p_type == PT_NOTE && hash_build_id(hash, segment)) return hash | 1;
+  }
+  for (const auto& segment : program) {
+    if (segment.p_type == PT_LOAD) hash_contents(hash, segment);
+  }
+  return hash | 1;
+}
+
+uint64_t largest_of_all(uint64_t mine) {
+  check(gshmem_reduce(state.world, &mine, &mine, 1, GSHMEM_TYPE_UINT64, GSHMEM_OP_MAX));
+  return mine;
+}
+
+// Collective. The other PEs have no bytes in these windows, so an access to them is refused.
+void share_program(bool is_mine) {
+  for (int index = 0;; ++index) {
+    const Area area = is_mine ? writable_area(index) : Area{0, 0};
+    auto* const start = reinterpret_cast<void*>(area.start);
+    const size_t bytes = area.end - area.start;
+    if (largest_of_all(bytes) == 0) return;
+    gshmem_window_t window = nullptr;
+    if (!survives(gshmem_share_static_data(start, bytes)) ||
+        !survives(gshmem_window_create(state.job, start, bytes, &window))) {
+      die("cannot make the global variables symmetric: %s", gshmem_last_error());
+    }
+    if (is_mine && index + 1 < n_areas) state.areas[index + 1] = area;
+  }
+}
+
+// Handlers that were registered first prepare a fork last. So the child's copy of the variables is
+// made once the program's own handlers have taken their locks.
+__attribute__((constructor)) void register_fork_handlers() {
+  (void)gshmem_share_static_data(nullptr, 0);
+}
+
 }  // namespace
 
 void share_segments() {
   find_program();
-  for (int index = 0;; ++index) {
-    const Area area = writable_area(index);
-    const auto bytes = static_cast<int64_t>(area.end - area.start);
-    // PEs may run different programs. This finds the largest segment and the smallest.
-    int64_t most[] = {bytes, -bytes};
-    check(gshmem_reduce(state.world, most, most, 2, GSHMEM_TYPE_INT64, GSHMEM_OP_MAX));
-    if (most[0] == 0) return;
-    gshmem_window_t window = nullptr;
-    if (!survives(
-            gshmem_window_create(state.job, reinterpret_cast<void*>(area.start), bytes, &window))) {
-      die("cannot make the global variables symmetric: %s", gshmem_last_error());
+  uint64_t mine = fingerprint();
+  // One round for each executable of the job.
+  for (int round = 0; const uint64_t next = largest_of_all(mine); ++round) {
+    if (round == 1 && state.my_pe == 0) {
+      report(
+          "the PEs run different executables. A global or static variable is symmetric only "
+          "among PEs that run the same one; on the others it has 0 bytes.");
     }
-    if (index + 1 < n_areas) state.areas[index + 1] = {area.start, area.start - most[1]};
+    share_program(mine == next);
+    if (mine == next) mine = 0;
   }
 }
 

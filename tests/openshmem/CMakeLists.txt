@@ -1,7 +1,11 @@
 gshmem_add_test_program(openshmem SOURCES types_test.c routines_test.c
                         USES test-harness gshmem-openshmem)
 gshmem_add_test_program(openshmem-program SOURCES program.c USES gshmem-openshmem Threads::Threads)
-set_target_properties(test-openshmem test-openshmem-program PROPERTIES C_STANDARD 11)
+gshmem_add_test_program(openshmem-other SOURCES program.c USES gshmem-openshmem Threads::Threads)
+target_compile_definitions(test-openshmem-other PRIVATE OTHER_LAYOUT)
+target_link_options(test-openshmem-other PRIVATE LINKER:--build-id=none)
+set_target_properties(test-openshmem test-openshmem-program test-openshmem-other
+                      PROPERTIES C_STANDARD 11)
 # It is a thousand calls, which gain nothing from the optimizer.
 set_source_files_properties(types_test.c PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -14,7 +18,8 @@ gshmem_add_job_test(openshmem.nic-atomics openshmem PES 2
       GSHMEM_TEST_WIRE=one-sided GSHMEM_GPU=local-rank GSHMEM_TEST_GPUS=2 GSHMEM_TEST_PEER_ACCESS=none)
 
 set(programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh
-  ENV RUN=$<TARGET_FILE:gshmem-run> PROGRAM=$<TARGET_FILE:test-openshmem-program>)
+  ENV RUN=$<TARGET_FILE:gshmem-run> PROGRAM=$<TARGET_FILE:test-openshmem-program>
+      OTHER=$<TARGET_FILE:test-openshmem-other>)
 gshmem_add_test(openshmem.programs ${programs})
 gshmem_add_test(route.two-sided.openshmem.exit ${programs} TEST_FILTER=exit
   GSHMEM_NETWORK=testwire GSHMEM_TEST_WIRE=two-sided GSHMEM_DISABLE_IPC=1

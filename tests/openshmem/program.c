@@ -1,12 +1,16 @@
 /* program CASE [STATUS]: whole programs, for programs.sh and installed.sh. It is valid C and C++,
  * and profiles one routine. */
 #include <mpp/pshmem.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef OTHER_LAYOUT
+long ahead_of_the_box[64] = {1};
+#endif
 static long box = -1;
 static long sync_words[SHMEM_BARRIER_SYNC_SIZE];
 static int profiled;
@@ -93,12 +97,25 @@ static void finish_late(void) {
   if (shmem_my_pe() == 0) shmem_finalize();
 }
 
+static void set_box(void) { box = 5; }
+
+static int fork_with_older_handlers(void) {
+  if (pthread_atfork(set_box, NULL, NULL) != 0) return 7;
+  shmem_init();
+  if (fork() == 0) _exit(box == 5 ? 0 : 1);
+  int status = -1;
+  (void)wait(&status);
+  shmem_finalize();
+  return status != 0;
+}
+
 int main(int argc, char** argv) {
   const char* which = argc > 1 ? argv[1] : "ring";
   const int status = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
   int provided = 0;
   if (strcmp(which, "start_pes") == 0) return start_without_finalize(status);
   if (strcmp(which, "init_thread") == 0 && shmem_init_thread(0, &provided) != 0) return 9;
+  if (strcmp(which, "fork") == 0) return fork_with_older_handlers();
   if (strcmp(which, "early") == 0) shmem_barrier_all();
   if (strcmp(which, "late") == 0 && atexit(finish_late) != 0) return 7;
   shmem_init();

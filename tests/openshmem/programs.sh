@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# How OpenSHMEM programs start and end. CMakeLists.txt sets RUN and PROGRAM.
+# How OpenSHMEM programs start and end. CMakeLists.txt sets RUN, PROGRAM and OTHER.
 # shellcheck source=tests/launcher/checks.sh
 source "$(dirname "$0")/../launcher/checks.sh"
 
@@ -42,6 +42,17 @@ test_start_pes_needs_no_finalize() {
   prints "${ring[@]}"
   expect 5 job 2 start_pes 5
   says 'PE 1 .* ended without'
+}
+
+test_a_child_sees_what_older_fork_handlers_wrote() { expect 0 job 2 fork; }
+
+test_variables_are_symmetric_only_within_an_executable() {
+  expect 0 "$RUN" -np 2 "${OTHER:?}"
+  prints "${ring[@]}"
+  # shellcheck disable=SC2016  # for the PEs' shells
+  expect 1 "$RUN" -np 2 sh -c 'if [ "$GSHMEM_RUN_RANK" = 0 ]; then exec "$PROGRAM"; fi; exec "$OTHER"'
+  says 'different executables'
+  says 'has 0 bytes on PE'
 }
 
 test_misuse_ends_the_job_and_names_the_cause() {

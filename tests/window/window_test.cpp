@@ -1,5 +1,6 @@
 // Windows on the application's own host and GPU memory, from the host and from streams.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <gshmem/gshmem.hpp>
@@ -356,6 +357,49 @@ void the_buffer_is_ordinary_again_afterwards(void**) {
   assert_int_equal(values[2], -1);
 }
 
+void only_whole_pages_have_an_address_on_other_pes(void**) {
+  if (on_gpu()) skip();
+  const size_t page = getpagesize();
+  auto* pages = static_cast<char*>(std::aligned_alloc(page, 3 * page));
+  const bool is_mapped = gshmem_ptr(here->ctx, Symmetric<char>(), here->next) != nullptr;
+  for (const size_t skew : {0, 8}) {
+    const Job job;
+    const Window<char> window(job, pages + skew, 2 * page);
+    assert_int_equal(gshmem_ptr(job.context(), window.at(page), here->next) != nullptr,
+                     here->n_pes == 1 || (is_mapped && skew == 0));
+    const Bytes sent = pattern(here->me, 2 * page, skew);
+    assert_ok(gshmem_put(job.context(), window.at(0), sent.data(), sent.size(), here->next));
+    assert_ok(gshmem_barrier(job.world()));
+    assert_bytes(pages + skew, pattern(here->previous, 2 * page, skew).data(), 2 * page);
+  }
+  std::free(pages);
+}
+
+// A store goes to the old pages, and the owner refuses a request.
+void no_put_reaches_memory_that_has_replaced_a_buffer(void**) {
+  if (on_gpu() || here->n_pes == 1) skip();
+  const size_t bytes = size_t{16} * getpagesize();
+  const auto map = [&](void* at, int flags) {
+    return static_cast<char*>(
+        mmap(at, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
+  };
+  gshmem_job_t job = nullptr;
+  assert_ok(gshmem_init(nullptr, &job));
+  char* const memory = map(nullptr, 0);
+  gshmem_window_t window = nullptr;
+  assert_ok(gshmem_window_create(job, memory + 16, bytes - 32, &window));
+  if (here->me == 1) assert_ptr_equal(map(memory, MAP_FIXED), memory);
+  barrier();
+  if (here->me == 0) {
+    const Bytes ones(bytes - 32, 1);
+    (void)gshmem_put(gshmem_default_ctx(job), memory + 16, ones.data(), ones.size(), 1);
+  }
+  assert_fails(GSHMEM_ERR_ABORTED, "was freed", gshmem_barrier(gshmem_world(job)));
+  assert_int_equal(gshmem_finalize(job), GSHMEM_ERR_ABORTED);
+  assert_bytes(memory, Bytes(bytes).data(), bytes);
+  munmap(memory, bytes);
+}
+
 void a_window_may_be_empty_everywhere(void**) { assert_null(OwnWindow(0).at(0)); }
 
 const CMUnitTest tests[] = {
@@ -372,6 +416,8 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_refused_buffer_fails_every_pe),
     cmocka_unit_test(windows_come_and_go),
     cmocka_unit_test(the_buffer_is_ordinary_again_afterwards),
+    cmocka_unit_test(only_whole_pages_have_an_address_on_other_pes),
+    cmocka_unit_test(no_put_reaches_memory_that_has_replaced_a_buffer),
     cmocka_unit_test(a_window_may_be_empty_everywhere),
 };
 

@@ -183,6 +183,9 @@ Section windows() {
           {"window_is_coherent",
            {window, {"coherent", any_inout}},
            "coherent.set_logical(gshmem_window_is_coherent(window) != 0)"},
+          {"share_static_data",
+           {{"buffer", buffer_inout}},
+           "gshmem_share_static_data(buffer.contiguous_data(), buffer.bytes())"},
       },
       {{"window_job", "window", "job"}}};
 }

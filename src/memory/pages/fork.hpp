@@ -10,7 +10,7 @@ namespace gshmem::impl {
 // The three handlers of pthread_atfork. The copies are taken in the first, so its caller must
 // neither allocate nor free after it. Without `complete`, or without memory for the copies, the
 // child ends with a message.
-void prepare_fork(std::vector<Piece> pieces, bool complete) noexcept;
+void prepare_fork(std::vector<Piece> pieces, bool complete, OtherThreads others) noexcept;
 void finish_fork_in_parent() noexcept;
 void finish_fork_in_child() noexcept;
 

@@ -1,8 +1,6 @@
 // The kernel's list of this process's mappings.
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <vector>
 
@@ -15,11 +13,12 @@ struct Mapping {
   int protection = 0;
   bool shared = false;
   size_t offset = 0;
-  ino_t inode = 0;  // 0 for anonymous memory
+  uint64_t inode = 0;  // 0 for anonymous memory
   std::string name;
 };
 
-// In the order of their addresses.
-std::vector<Mapping> read_mappings();
+// Those that overlap the span, whole and in the order of their addresses. Before Linux 6.11 it
+// reads the list up to there.
+std::vector<Mapping> mappings_in(Span span);
 
 }  // namespace gshmem::impl

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 
-#include "memory/pages/stop_the_world.hpp"
 #include "support/descriptor.hpp"
 
 namespace gshmem::impl {
@@ -19,11 +18,12 @@ struct Moves {
   const Piece* last;
   size_t page;
   int page_map;  // -1 where the kernel offers none
+  OtherThreads others;
 };
 
-struct Loan {
-  const Piece* piece;
-  uintptr_t original;
+struct Copies {
+  Piece* first;
+  Piece* last;
 };
 
 GSHMEM_BARE size_t least(size_t a, size_t b) { return a < b ? a : b; }
@@ -45,16 +45,6 @@ GSHMEM_BARE bool is_zero(uintptr_t page, size_t bytes) {
     if ((words[i] | words[i + 1] | words[i + 2] | words[i + 3]) != 0) return false;
   }
   return true;
-}
-
-GSHMEM_BARE void punch(int file, size_t offset, size_t bytes) {
-  syscall(SYS_fallocate, file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, bytes);
-}
-
-GSHMEM_BARE int map_file(const Piece& piece, size_t at, size_t bytes) {
-  const long start = syscall(SYS_mmap, piece.pages.start + at, bytes, piece.protection,
-                             MAP_SHARED | MAP_FIXED, piece.file, piece.offset + at);
-  return start == -1 ? errno : 0;
 }
 
 GSHMEM_BARE int write_used_pages(const Moves& moves, const Piece& piece, size_t at, size_t bytes) {
@@ -99,33 +89,37 @@ GSHMEM_BARE long read_used_pages(const Piece& piece, size_t at, size_t bytes) {
       return -1;
     }
   }
+  if (piece.protection != read_write) syscall(SYS_mprotect, copy, bytes, piece.protection);
   return copy;
 }
 
-GSHMEM_BARE int make_private(const Piece& piece, size_t at, size_t bytes) {
-  const long copy = read_used_pages(piece, at, bytes);
-  if (copy == -1) return errno;
-  if (syscall(SYS_mprotect, copy, bytes, piece.protection) == 0 &&
-      syscall(SYS_mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-              piece.pages.start + at) != -1) {
-    return 0;
-  }
-  const int error = errno;
-  syscall(SYS_munmap, copy, bytes);
-  return error;
-}
-
 GSHMEM_BARE int step_to_file(const Moves& moves, const Piece& piece, size_t at, size_t bytes) {
-  punch(piece.file, piece.offset + at, bytes);
-  const int error = write_used_pages(moves, piece, at, bytes);
-  return error != 0 ? error : map_file(piece, at, bytes);
+  if (const int error = write_used_pages(moves, piece, at, bytes)) return error;
+  auto* const start = reinterpret_cast<void*>(piece.pages.start + at);
+  const auto offset = static_cast<off_t>(piece.offset + at);
+  constexpr int flags = MAP_SHARED | MAP_FIXED;
+  // A hook on libc's mmap might need a lock that a paused thread holds.
+  const bool mapped =
+      moves.others == OtherThreads::run
+          ? mmap(start, bytes, piece.protection, flags, piece.file, offset) != MAP_FAILED
+          : syscall(SYS_mmap, start, bytes, piece.protection, flags, piece.file, offset) != -1;
+  return mapped ? 0 : errno;
 }
 
 GSHMEM_BARE int step_from_file(const Moves& /*moves*/, const Piece& piece, size_t at,
                                size_t bytes) {
-  const int error = make_private(piece, at, bytes);
-  if (error == 0 && piece.in_place) punch(piece.file, piece.offset + at, bytes);
-  return error;
+  const long copy = read_used_pages(piece, at, bytes);
+  if (copy == -1) return errno;
+  // Not libc's mremap: the hook of older UCX releases drops its last argument.
+  if (syscall(SYS_mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+              piece.pages.start + at) == -1) {
+    const int error = errno;
+    syscall(SYS_munmap, copy, bytes);
+    return error;
+  }
+  syscall(SYS_fallocate, piece.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, piece.offset + at,
+          bytes);
+  return 0;
 }
 
 template <auto step>
@@ -140,35 +134,18 @@ GSHMEM_BARE int in_steps(const void* argument) {
   return 0;
 }
 
-GSHMEM_BARE int start_loan(const void* argument) {
-  const Loan& loan = *static_cast<const Loan*>(argument);
-  const Piece& piece = *loan.piece;
-  const size_t bytes = piece.pages.end - piece.pages.start;
-  if (const int error = make_private(piece, 0, bytes)) return error;
-  const auto* now = reinterpret_cast<const volatile char*>(piece.pages.start);
-  for (size_t i = 0; i < bytes; ++i) reinterpret_cast<char*>(loan.original)[i] = now[i];
+GSHMEM_BARE int copy_all(const void* argument) {
+  const Copies copies = *static_cast<const Copies*>(argument);
+  for (Piece* piece = copies.first; piece != copies.last; ++piece) {
+    const long copy = read_used_pages(*piece, 0, piece->pages.end - piece->pages.start);
+    if (copy == -1) return errno;
+    piece->copy = reinterpret_cast<char*>(copy);
+  }
   return 0;
 }
 
-GSHMEM_BARE int end_loan(const void* argument) {
-  const Loan& loan = *static_cast<const Loan*>(argument);
-  const Piece& piece = *loan.piece;
-  const size_t bytes = piece.pages.end - piece.pages.start;
-  const auto* now = reinterpret_cast<const char*>(piece.pages.start);
-  const auto* original = reinterpret_cast<const char*>(loan.original);
-  for (size_t first = 0, i = 0; i <= bytes; ++i) {
-    if (i < bytes && now[i] != original[i]) continue;
-    if (const int error = transfer(SYS_pwrite64, piece.file, piece.pages.start + first, i - first,
-                                   piece.offset + first)) {
-      return error;
-    }
-    first = i + 1;
-  }
-  return map_file(piece, 0, bytes);
-}
-
-// MPI libraries cache which pages they gave to a network card, and watch libc's madvise to learn
-// of changes. On shared memory this call loses nothing.
+// MPI and UCX cache which pages they gave to a NIC, and all of them hook libc's madvise to learn
+// that some are going. On shared memory this call loses nothing.
 void tell_registration_caches(std::span<const Piece> pieces) {
   for (const Piece& piece : pieces) {
     madvise(piece.pages.address(), piece.pages.bytes(), MADV_DONTNEED);
@@ -177,39 +154,43 @@ void tell_registration_caches(std::span<const Piece> pieces) {
 
 }  // namespace
 
-int move_to_file(std::span<const Piece> pieces) noexcept {
-  if (pieces.empty()) return 0;
+int move_to_file(std::span<const Piece> pieces, OtherThreads others) noexcept {
   const Descriptor page_map(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
-  const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), page_map.get()};
-  const int error = stop_the_world(in_steps<step_to_file>, &moves);
+  const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), page_map.get(),
+                    others};
+  const int error = others == OtherThreads::run ? in_steps<step_to_file>(&moves)
+                                                : run_bare(others, in_steps<step_to_file>, &moves);
   if (error == 0) tell_registration_caches(pieces);
   return error;
 }
 
+// If the buffer lay in a stack frame that has ended, the caller may be running on these pages.
 int move_from_file(std::span<const Piece> pieces) noexcept {
-  if (pieces.empty()) return 0;
   tell_registration_caches(pieces);
-  const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), -1};
-  return stop_the_world(in_steps<step_from_file>, &moves);
+  const Moves moves{pieces.data(), pieces.data() + pieces.size(), page_size(), -1,
+                    OtherThreads::run};
+  return run_bare(OtherThreads::run, in_steps<step_from_file>, &moves);
 }
 
-void discard(int file, size_t offset, size_t bytes) noexcept { punch(file, offset, bytes); }
-
-char* copy_of(const Piece& piece) noexcept {
-  const long copy = read_used_pages(piece, 0, piece.pages.bytes());
-  if (copy == -1) return nullptr;
-  syscall(SYS_mprotect, copy, piece.pages.bytes(), piece.protection);
-  return reinterpret_cast<char*>(copy);
+int copy_from_file(std::span<Piece> pieces, OtherThreads others) noexcept {
+  const Copies copies{pieces.data(), pieces.data() + pieces.size()};
+  return run_bare(others, copy_all, &copies);
 }
 
-int borrow(const Piece& piece, char* original) noexcept {
-  const Loan loan{&piece, reinterpret_cast<uintptr_t>(original)};
-  return stop_the_world(start_loan, &loan);
-}
-
-int give_back(const Piece& piece, const char* original) noexcept {
-  const Loan loan{&piece, reinterpret_cast<uintptr_t>(original)};
-  return stop_the_world(end_loan, &loan);
+void exclude_holes_from_dumps(const Piece& piece) noexcept {
+  // Small variables that are still zero lie at the edges of a hole.
+  constexpr off_t margin = off_t{4} << 20;
+  const auto first = static_cast<off_t>(piece.offset);
+  const auto end = static_cast<off_t>(piece.offset + piece.pages.bytes());
+  for (off_t hole = lseek(piece.file, first, SEEK_HOLE); hole >= 0 && hole < end;) {
+    const off_t found = lseek(piece.file, hole, SEEK_DATA);
+    const off_t data = found < 0 ? end : std::min(found, end);
+    if (data - hole > 2 * margin) {
+      madvise(piece.pages.address() + (hole - first) + margin, data - hole - 2 * margin,
+              MADV_DONTDUMP);
+    }
+    hole = data < end ? lseek(piece.file, data, SEEK_HOLE) : end;
+  }
 }
 
 }  // namespace gshmem::impl

@@ -1,10 +1,12 @@
 // Exchanges the memory behind addresses for other memory with the same contents. The functions
-// return 0 or an errno value, call no malloc, and leave every page usable when they fail.
+// return 0 or an errno value, call no malloc, and leave every page usable when they fail. One
+// thread at a time calls them.
 #pragma once
 
 #include <span>
 
 #include "memory/pages/span.hpp"
+#include "memory/pages/stop_the_world.hpp"
 
 namespace gshmem::impl {
 
@@ -15,23 +17,20 @@ struct Piece {
   int file = -1;
   size_t offset = 0;
   bool anonymous = false;  // so a page that is neither in memory nor in swap is zero
-  bool in_place = true;    // false if mremap has taken the pages from where they were shared
+  char* copy = nullptr;
 };
 
 // The most memory that a move holds twice.
 inline constexpr size_t move_step = size_t{16} << 20;
 
-// Pages of zeros stay holes in the file.
-int move_to_file(std::span<const Piece> pieces) noexcept;
+// Pages of zeros stay holes in the file. A thread that is not paused may only read the pages.
+int move_to_file(std::span<const Piece> pieces, OtherThreads others) noexcept;
 int move_from_file(std::span<const Piece> pieces) noexcept;
 
-void discard(int file, size_t offset, size_t bytes) noexcept;
-// A private copy of the piece at some other address, or null.
-char* copy_of(const Piece& piece) noexcept;
+// Gives each piece a private copy at some other address.
+int copy_from_file(std::span<Piece> pieces, OtherThreads others) noexcept;
 
-// Makes a piece private for a while. `original`, of the same size, keeps what it held.
-int borrow(const Piece& piece, char* original) noexcept;
-// Shares it again, and writes only the bytes that changed, since peers may have written others.
-int give_back(const Piece& piece, const char* original) noexcept;
+// Leaves the file's large holes out of core dumps, which would commit them.
+void exclude_holes_from_dumps(const Piece& piece) noexcept;
 
 }  // namespace gshmem::impl

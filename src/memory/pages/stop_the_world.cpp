@@ -39,12 +39,14 @@ struct Call {
   alignas(64) char stack[256 << 10];
   int (*work)(const void*);
   const void* argument;
+  OtherThreads others;
   int result;
   volatile bool started;
   ucontext_t caller;
   ucontext_t callee;
   siginfo_t request;
   alignas(dirent64) char entries[4096];
+  char text[1 << 20];                   // a file of /proc, which may list every group of the user
   uint8_t last_round[most_thread_ids];  // in which each thread was sent the signal
 };
 
@@ -96,22 +98,47 @@ GSHMEM_BARE unsigned long number_at(const char* text) {
   return number;
 }
 
-// False for a thread that has ended, and for the kernel's io_uring workers.
-GSHMEM_BARE bool runs_user_code(long threads, const char* name) {
-  const long folder = syscall(SYS_openat, threads, name, O_PATH | O_CLOEXEC);
-  if (folder < 0) return errno != ENOENT;
-  const long file = syscall(SYS_openat, folder, "stat", O_RDONLY | O_CLOEXEC);
-  char text[256];
-  long at = file < 0 ? 0 : syscall(SYS_read, file, text, sizeof text - 1);
+// Reads a thread's file into call->text. Returns its length, which is 0 if the thread has gone.
+GSHMEM_BARE long read_thread_file(long threads, const char* thread, const char* name) {
+  const long folder = syscall(SYS_openat, threads, thread, O_PATH | O_CLOEXEC);
+  const long file = folder < 0 ? -1 : syscall(SYS_openat, folder, name, O_RDONLY | O_CLOEXEC);
+  long length = file < 0 ? -1 : syscall(SYS_read, file, call->text, sizeof call->text - 1);
+  if (length < 0 && (errno == ENOENT || errno == ESRCH)) length = 0;
   if (file >= 0) syscall(SYS_close, file);
-  syscall(SYS_close, folder);
-  if (at <= 0) return true;
-  text[at] = '\0';
+  if (folder >= 0) syscall(SYS_close, folder);
+  call->text[length > 0 ? length : 0] = '\0';
+  return length;
+}
+
+// False for a thread that has ended, and for the kernel's io_uring workers.
+GSHMEM_BARE bool runs_user_code(long threads, const char* thread) {
+  long at = read_thread_file(threads, thread, "stat");
+  if (at <= 0) return at < 0;
+  const char* text = call->text;
   while (at > 0 && text[at] != ')') --at;
   if (text[at + 2] == 'Z' || text[at + 2] == 'X') return false;
   for (int fields = 0; fields < 7 && text[at] != '\0'; ++at) fields += text[at] == ' ' ? 1 : 0;
   constexpr unsigned long io_worker = 0x10;
   return (number_at(text + at) & io_worker) == 0;
+}
+
+// /proc may belong to an outer PID namespace. The thread's id in its own is the last one of NSpid.
+// It is 0 if the thread has gone.
+GSHMEM_BARE unsigned long id_of(long threads, const char* thread) {
+  if (read_thread_file(threads, thread, "status") == 0) return 0;
+  const char* const key = "\nNSpid:";
+  const char* id = thread;
+  int matched = 0;
+  for (const char* at = call->text; *at != '\0'; ++at) {
+    if (key[matched] != '\0') {
+      matched = *at == key[matched] ? matched + 1 : static_cast<int>(*at == '\n');
+    } else if (*at == '\t') {
+      id = at + 1;
+    } else if (*at == '\n') {
+      break;
+    }
+  }
+  return number_at(id);
 }
 
 // Signals the threads that are new in this round. Returns how many have to stop, or -1.
@@ -126,8 +153,9 @@ GSHMEM_BARE int signal_threads(long threads, uint8_t round) {
     for (long at = 0; at < bytes;) {
       const auto* entry = reinterpret_cast<const dirent64*>(call->entries + at);
       at += entry->d_reclen;
-      const unsigned long id = number_at(entry->d_name);
-      if (id == 0 || id == self || !runs_user_code(threads, entry->d_name)) continue;
+      if (entry->d_name[0] == '.' || !runs_user_code(threads, entry->d_name)) continue;
+      const unsigned long id = id_of(threads, entry->d_name);
+      if (id == 0 || id == self) continue;
       ++count;
       uint8_t& last = call->last_round[id % most_thread_ids];
       if (last != round &&
@@ -184,18 +212,21 @@ GSHMEM_BARE void on_own_stack() {
   syscall(SYS_rt_sigaction, stop_signal, nullptr, &glibc_action, mask_bytes);
   // glibc installs its handler before it makes the first thread. 0 and 1 are SIG_DFL and SIG_IGN.
   const bool has_threads = reinterpret_cast<uintptr_t>(glibc_action.handler) > 1;
-  call->result = has_threads ? work_among_threads() : call->work(call->argument);
+  const bool must_pause = has_threads && call->others == OtherThreads::pause;
+  call->result = must_pause ? work_among_threads() : call->work(call->argument);
 }
 
 }  // namespace
 
-GSHMEM_BARE int stop_the_world(int (*work)(const void*), const void* argument) noexcept {
+GSHMEM_BARE int run_bare(OtherThreads others, int (*work)(const void*),
+                         const void* argument) noexcept {
   const long memory = syscall(SYS_mmap, nullptr, sizeof(Call), PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
   if (memory == -1) return errno;
   call = reinterpret_cast<Call*>(memory);
   call->work = work;
   call->argument = argument;
+  call->others = others;
   getcontext(&call->callee);
   call->callee.uc_stack.ss_sp = call->stack;
   call->callee.uc_stack.ss_size = sizeof call->stack;

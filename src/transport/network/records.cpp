@@ -55,6 +55,11 @@ Op decode(const Record& record, const std::byte* body, const Regions& regions, i
          " of region ", static_cast<int>(record.region),
          ", which this PE does not have: was the memory freed while it was in use?");
   }
+  if (region->was_freed(touched)) {
+    fail(GSHMEM_ERR_ABORTED, "a peer asked for offset ", record.offset,
+         " of a window whose buffer was freed or reallocated on PE ", my_pe,
+         " before gshmem_window_destroy");
+  }
   if (record.kind != Kind::op) return op;
   const OpRow& row = op.row();
   if (!row.has_update && record.has(Record::fetching) == row.sends_data) {

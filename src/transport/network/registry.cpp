@@ -69,6 +69,8 @@ Registry::Entry* Registry::entry_for(Location location) {
     Device* gpu = memory.on_gpu ? &stager_.launcher()->device() : nullptr;
     const auto result = std::make_shared<std::promise<std::unique_ptr<Registration>>>();
     entry.chunk = *chunk;
+    // A registration keeps the pages that it finds, so they must still be the window's.
+    if (region.was_freed(*chunk)) return &entry;
     entry.pending = result->get_future();
     worker_.post([=, this, &rdma = *rdma_] { result->set_value(try_register(rdma, memory, gpu)); });
   } else if (entry.pending.valid() &&

@@ -50,4 +50,9 @@ class Window {
   detail::Unwinding unwinding_;
 };
 
+/// For layers that make a program's variables symmetric: see gshmem_share_static_data().
+inline void share_static_data(void* start, size_t bytes) {
+  check(gshmem_share_static_data(start, bytes));
+}
+
 }  // namespace gshmem
