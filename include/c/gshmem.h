@@ -624,10 +624,10 @@ GSHMEM_API gshmem_status_t gshmem_quiet_pe(gshmem_ctx_t ctx, int pe);
 
 /** @defgroup rma Put and get
  *
- * The remote buffer is symmetric memory of any space. The local one is any host memory or, once the
- * job has GPU or pinned memory, any GPU memory. The two must not overlap. A blocking put returns
- * when its source may be reused, and a blocking get when the data has arrived. The non-blocking
- * (_nbi) forms reach that point, and every put is sure to be visible, after gshmem_quiet().
+ * The remote buffer is symmetric memory of any space. The local one is any host or GPU memory. The
+ * two must not overlap. A blocking put returns when its source may be reused, and a blocking get
+ * when the data has arrived. The non-blocking (_nbi) forms reach that point, and every put is sure
+ * to be visible, after gshmem_quiet().
  *
  * @retval GSHMEM_ERR_ARGUMENT The PE is out of range, the remote range is not symmetric, a buffer
  *   is NULL, or the blocks of a destination overlap. A range is checked against its window or the
@@ -996,7 +996,7 @@ GSHMEM_API gshmem_status_t gshmem_wait_any(gshmem_ctx_t ctx, gshmem_type_t type,
                                            const void* values, size_t n_values, size_t* index);
 
 /**
- * @brief Wait until words of an array group_barrier a condition, and list all that do.
+ * @brief Wait until words of an array meet a condition, and list all that do.
  * @copydetails gshmem_wait_all
  * @param[out] indices Room for @p count indices, filled in rising order.
  * @param[out] n_met How many were filled in.
@@ -1026,7 +1026,7 @@ GSHMEM_API gshmem_status_t gshmem_test_any(gshmem_ctx_t ctx, gshmem_type_t type,
                                            const void* values, size_t n_values, size_t* index);
 
 /**
- * @brief List the words of an array that group_barrier a condition.
+ * @brief List the words of an array that meet a condition.
  * @copydetails gshmem_wait_some
  */
 GSHMEM_API gshmem_status_t gshmem_test_some(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,
@@ -1493,7 +1493,8 @@ typedef struct gshmem_ipc_event* gshmem_ipc_event_t;
  * The handle can travel by any means and holds no resource. It is valid until the allocation is
  * freed, which should come after its imports are closed.
  *
- * @param address The start of the range, anywhere in an allocation of any GPU.
+ * @param address The start of the range, anywhere in an allocation of any GPU. It may be NULL if
+ *   @p bytes is 0, and the import then gives NULL.
  * @param bytes Its size. The range ends within the allocation.
  * @param[out] handle The handle.
  * @return A status.
@@ -1527,9 +1528,10 @@ GSHMEM_API gshmem_status_t gshmem_ipc_close(void* address);
  * @brief Give all members of a team their addresses of each other's GPU buffers.
  *
  * The team keeps the mappings, so a repeated exchange makes no import. An address is valid until
- * its owner frees the buffer, until gshmem_ipc_forget() or the team's end, or until the owner has
- * passed GSHMEM_IPC_CACHE other allocations to this team since it last passed this one, counting
- * those after it in that call. The latest call's addresses are valid whatever that setting.
+ * its owner frees the buffer, or until gshmem_ipc_forget() or the team's end. If GSHMEM_IPC_CACHE
+ * is set, it also ends once the owner has passed that many other allocations to this team since it
+ * last passed this one, counting those after it in that call. The latest call's addresses are valid
+ * whatever that setting.
  *
  * @param team The team.
  * @param buffers The caller's ranges, as for gshmem_ipc_export(). Any may be NULL or empty.
@@ -1607,7 +1609,7 @@ GSHMEM_API gshmem_status_t gshmem_ipc_event_wait_on_stream(gshmem_ipc_event_t ev
  * @brief Release an event.
  * @param event An event, or NULL, which does nothing. Its maker releases it only when the other
  *   processes have finished with it.
- * @return #GSHMEM_OK.
+ * @return #GSHMEM_OK, or #GSHMEM_ERR_ARGUMENT if it was destroyed already.
  * @threads No other thread may be using the event.
  */
 GSHMEM_API gshmem_status_t gshmem_ipc_event_destroy(gshmem_ipc_event_t event);
