@@ -29,21 +29,6 @@ void merge_group(const Workspace& workspace, int level, Header& header, size_t b
   }
 }
 
-void merge(Workspace& workspace, Header& header, size_t bytes, Fold fold) {
-  const int below_top = detail::highest_level_below_top(workspace);
-  for (int level = 0; level < workspace.levels(); ++level) {
-    workspace.exchange(level, header, header_bytes + bytes);
-    if (level > below_top || workspace.group_index(level) == 0) {
-      merge_group(workspace, level, header, bytes, fold);
-    }
-  }
-  for (int level = below_top; level >= 0; --level) {
-    const bool leads = workspace.group_index(level) == 0;
-    workspace.exchange(level, header, leads ? header_bytes + bytes : 0, Workspace::Way::down);
-    if (!leads) std::memcpy(&header, &workspace.received(level, 0), header_bytes + bytes);
-  }
-}
-
 template <class T>
 T reduce(Workspace& workspace, const T& mine, detail::AnyReducer reducer) {
   T result;
@@ -51,7 +36,7 @@ T reduce(Workspace& workspace, const T& mine, detail::AnyReducer reducer) {
     const size_t bytes = std::min(Header::most_payload, sizeof mine - done);
     Header header;
     std::memcpy(header.payload, detail::advance(&mine, done), bytes);
-    merge(workspace, header, bytes, fold_for(reducer));
+    agree(workspace, header, {}, bytes, fold_for(reducer));
     std::memcpy(detail::advance(&result, done), header.payload, bytes);
   }
   return result;
@@ -66,31 +51,31 @@ T broadcast(Workspace& workspace, const T& mine, int root) {
 
 // Finds the lowest member that has failed, or else the lowest that differs from the first.
 [[noreturn]] __attribute__((cold)) void report_mismatch(Workspace& workspace, const Signature& mine,
-                                                        Outcome complaint) {
+                                                        Outcome error) {
   const int me = workspace.my_pe();
   const int n_pes = workspace.n_pes();
   const Signature first = broadcast(workspace, mine, 0);
-  const bool failed = complaint.has_value();
-  const int urgency = failed ? 0 : mine != first ? 1 : 2;
-  const int winner = reduce(workspace, urgency * n_pes + me, {GSHMEM_TYPE_INT32, Op::min});
-  const int speaker = winner % n_pes;
-  if (me == speaker && !failed) {
-    complaint = Error(GSHMEM_ERR_MISMATCH,
-                      describe_difference(first, workspace.job_pe(0), mine, workspace.job_pe(me)));
+  const bool failed = error.has_value();
+  const int priority = failed ? 0 : mine != first ? 1 : 2;
+  const int winner = reduce(workspace, priority * n_pes + me, {GSHMEM_TYPE_INT32, Op::min});
+  const int reporter = winner % n_pes;
+  if (me == reporter && !failed) {
+    error = Error(GSHMEM_ERR_MISMATCH,
+                  describe_difference(first, workspace.job_pe(0), mine, workspace.job_pe(me)));
   }
 
   struct Report {
     gshmem_status_t status;
     std::array<char, 1020> text;
   } report{};
-  if (me == speaker) {
-    report.status = complaint->status();
-    std::string_view(complaint->what()).copy(report.text.data(), report.text.size() - 1);
+  if (me == reporter) {
+    report.status = error->status();
+    std::string_view(error->what()).copy(report.text.data(), report.text.size() - 1);
   }
-  report = broadcast(workspace, report, speaker);
-  const bool mine_too = failed && std::string_view(complaint->what()) == report.text.data();
+  report = broadcast(workspace, report, reporter);
+  const bool mine_too = failed && std::string_view(error->what()) == report.text.data();
   if (winner >= n_pes || mine_too) throw Error(report.status, report.text.data());
-  fail(report.status, "PE ", workspace.job_pe(speaker), " reports: ", report.text.data());
+  fail(report.status, "PE ", workspace.job_pe(reporter), " reports: ", report.text.data());
 }
 
 }  // namespace
@@ -106,14 +91,57 @@ char* address_of_place(const Regions& regions, uint64_t place) {
   return Location{region, place & ((uint64_t{1} << region_shift) - 1)}.address();
 }
 
+Agreement::Agreement(Workspace& workspace, Header& header, const Outcome& mine,
+                     size_t payload_bytes, Fold fold)
+    : workspace_(workspace),
+      header_(header),
+      signature_(header.signature),
+      mine_(mine),
+      bytes_(mine ? 0 : payload_bytes),
+      fold_(fold) {
+  workspace.health().check();
+  if (mine) header.signature.operation = Operation::disputed;
+  post();
+}
+
+bool Agreement::advance() {
+  while (workspace_.all_arrived()) {
+    merge();
+    if (++step_ < detail::barrier_steps(workspace_)) {
+      post();
+    } else if (header_.signature.operation == Operation::disputed) [[unlikely]] {
+      report_mismatch(workspace_, signature_, mine_);
+    } else {
+      return true;
+    }
+  }
+  return false;
+}
+
+int Agreement::level() const {
+  return detail::barrier_level(workspace_, detail::whole_team, step_);
+}
+
+void Agreement::post() const {
+  if (step_ < workspace_.levels()) return workspace_.post(level(), header_, header_bytes + bytes_);
+  const bool leads = workspace_.group_index(level()) == 0;
+  workspace_.post(level(), header_, leads ? header_bytes + bytes_ : 0, Workspace::Direction::down);
+}
+
+void Agreement::merge() const {
+  const int at = level();
+  const bool leads = workspace_.group_index(at) == 0;
+  if (step_ >= workspace_.levels()) {
+    if (!leads) std::memcpy(&header_, &workspace_.received(at, 0), header_bytes + bytes_);
+  } else if (leads || at > detail::highest_level_below_top(workspace_)) {
+    merge_group(workspace_, at, header_, bytes_, fold_);
+  }
+}
+
 void agree(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes,
            Fold fold) {
-  workspace.health().check();
-  const Signature signature = header.signature;
-  if (mine) header.signature.operation = Operation::disputed;
-  merge(workspace, header, mine ? 0 : payload_bytes, fold);
-  if (header.signature.operation == Operation::disputed) [[unlikely]] {
-    report_mismatch(workspace, signature, mine);
+  for (Agreement agreement(workspace, header, mine, payload_bytes, fold); !agreement.advance();) {
+    workspace.wait();
   }
 }
 

@@ -1,6 +1,6 @@
 // A runtime may refuse to map a peer's GPU memory, or offer access that then loses data or hangs,
-// as behind an IOMMU or a PCIe switch with access control. So each PE's kernels try their way to
-// the others before any relies on it.
+// as behind an IOMMU or a PCIe switch with access control. So each PE's kernels test their access
+// to the others before any relies on it.
 #pragma once
 
 #include <functional>

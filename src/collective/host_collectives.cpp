@@ -1,6 +1,5 @@
 #include "collective/host_collectives.hpp"
 
-#include "collective/host_executor.hpp"
 #include "support/elements.hpp"
 
 namespace gshmem::impl {
@@ -23,28 +22,42 @@ void HostCollectives::allgather_bytes(const void* mine, void* all, size_t bytes)
   run({Operation::collect, all, mine, bytes});
 }
 
-void HostCollectives::run(const Request& request) {
-  Header header;
-  header.signature = request.signature();
-  Call call{};
-  size_t small = 0;
+void HostCollectives::start(const Request& request) {
+  header_.signature = request.signature();
+  header_.places = {};
+  reducer_ = request.reducer;
   Fold fold;
   const Outcome checked = attempt([&] {
-    call = request.check(topology_, regions());
-    small = payload_bytes(call);
-    if (small != 0) {
-      fold = fold_for(request.reducer);
-      pack(call, header);
+    call_ = request.check(topology_, regions());
+    payload_bytes_ = payload_bytes(call_);
+    if (payload_bytes_ != 0) {
+      fold = fold_for(reducer_);
+      pack(call_, header_);
     } else {
-      header.places = places_of(call, request.reducer.type);
+      header_.places = places_of(call_, reducer_.type);
     }
   });
-  impl::agree(workspace_, header, checked, small, fold);
-  if (call.shape.bytes() == 0) return;
+  agreement_.emplace(workspace_, header_, checked, payload_bytes_, fold);
+}
+
+bool HostCollectives::resume() {
+  const bool was_agreeing = agreement_.has_value();
+  if (was_agreeing && !agreement_->advance()) return false;
+  agreement_.reset();
+  if (call_.shape.bytes() == 0) return true;
+  bool done = true;
   vital([&] {
-    if (small != 0) return router().copy(call.dest, header.payload, {small});
-    run_large(call, request.reducer, header.places);
+    if (payload_bytes_ != 0) return router().copy(call_.dest, header_.payload, {payload_bytes_});
+    if (was_agreeing) start_schedule();
+    done = executor_.advance([this](Schedule& x) {
+      is_direct_ ? run_direct(x, reducer_, call_) : run_staged(x, reducer_, call_);
+    });
   });
+  return done;
+}
+
+void HostCollectives::wait() {
+  while (!resume()) workspace_.wait();
 }
 
 size_t HostCollectives::payload_bytes(const Call& call) const {
@@ -56,7 +69,7 @@ size_t HostCollectives::payload_bytes(const Call& call) const {
 // A broadcast or a collect is a bitwise or of payloads that are zero but for their sender's part.
 void HostCollectives::pack(const Call& call, Header& header) const {
   if (!call.reduces()) std::memset(header.payload, 0, payload_bytes(call));
-  if (call.kind == Collective::broadcast && my_pe() != call.root) return;
+  if (!call.reads_source(my_pe())) return;
   router().copy(header.payload + (call.gathers() ? my_pe() * call.shape.count : 0), call.source,
                 {call.shape.count});
 }
@@ -67,14 +80,14 @@ bool HostCollectives::touches_gpu(const Call& call) const {
 
 Header::Places HostCollectives::places_of(const Call& call, gshmem_type_t type) const {
   Header::Places places{place_of(regions(), call.dest), place_of(regions(), call.source)};
-  if (call.kind == Collective::broadcast && my_pe() != call.root) places.source = anywhere;
-  // A member that cannot take the direct way says so by naming no source.
+  if (!call.reads_source(my_pe())) places.source = anywhere;
+  // A member that cannot take the direct path says so by naming no source.
   bool able = detail::can_run_direct(call, topology_.flat());
   if (able && call.reduces() && touches_gpu(call)) {
     const auto for_kernels = [&](const void* buffer) {
       return router().gpu()->kind_of(buffer) != MemoryKind::pageable;
     };
-    // Inputs from further away are fetched into the stage, which kernels cannot touch.
+    // Remote inputs are fetched into the stage, which kernels cannot touch.
     able = gpu_ != nullptr && gpu_.load()->maps_all() && suits_kernels(type) &&
            for_kernels(call.dest) && for_kernels(call.source);
   }
@@ -85,16 +98,15 @@ Header::Places HostCollectives::places_of(const Call& call, gshmem_type_t type) 
   return able ? places : Header::Places{};
 }
 
-void HostCollectives::run_large(Call call, detail::AnyReducer reducer,
-                                const Header::Places& places) {
-  HostExecutor x(workspace_);
-  if (((call.needs_symmetric_dest() || call.strided) && places.dest == nowhere) ||
-      (call.needs_symmetric_source() && places.source == nowhere)) {
-    return detail::run_staged(x, reducer, call);
+void HostCollectives::start_schedule() {
+  const auto [dest, source] = header_.places;
+  is_direct_ = (dest != nowhere || !(call_.needs_symmetric_dest() || call_.strided)) &&
+               (source != nowhere || !call_.needs_symmetric_source());
+  if (is_direct_ && call_.kind == Collective::broadcast) {
+    call_.source = address_of_place(regions(), source);
   }
-  if (call.kind == Collective::broadcast) call.source = address_of_place(regions(), places.source);
-  if (call.reduces() && touches_gpu(call)) x.combine_on_gpu(gpu_.load()->handle());
-  detail::run_direct(x, reducer, call);
+  const bool on_gpu = is_direct_ && call_.reduces() && touches_gpu(call_);
+  executor_.start(on_gpu ? std::optional(gpu_.load()->handle()) : std::nullopt);
 }
 
 }  // namespace gshmem::impl

@@ -4,6 +4,42 @@
 
 namespace gshmem::impl {
 
+void HostExecutor::start(const std::optional<detail::Handle>& gpu_handle) {
+  schedule_.rewind();
+  next_ = 0;
+  gpu_handle_ = gpu_handle;
+}
+
+bool HostExecutor::run_round() {
+  for (const auto steps = schedule_.steps(); next_ < steps.size(); ++next_) {
+    if (!std::visit([this](const auto& step) { return run(step); }, steps[next_])) return false;
+  }
+  return true;
+}
+
+bool HostExecutor::run(const Transfer& step) const {
+  switch (step.direction) {
+    case Transfer::put: put(step.dest, step.source, step.shape, step.pe); break;
+    case Transfer::get: get(step.dest, step.source, step.shape, step.pe); break;
+    case Transfer::local: router().complete(); router().copy(step.dest, step.source, step.shape);
+  }
+  return true;
+}
+
+bool HostExecutor::run(const Combine& step) const {
+  combine_anywhere(*this, step.reducer, step.dest, step.to, step.source, step.from, step.bytes);
+  return true;
+}
+
+bool HostExecutor::run(const Barrier& step) {
+  if (!in_barrier_) {
+    router().complete();
+    workspace_.post(step.level);
+  }
+  in_barrier_ = !workspace_.all_arrived();
+  return !in_barrier_;
+}
+
 bool HostExecutor::maps(const void* address, const detail::Members& members) const {
   for (int i = 0; i < members.count; ++i) {
     if (!workspace_.target(address, pe_of(*this, members, i)).is_mapped()) return false;
@@ -11,33 +47,16 @@ bool HostExecutor::maps(const void* address, const detail::Members& members) con
   return true;
 }
 
-void HostExecutor::barrier(int level) {
-  router().complete();
-  const Header unread{};
-  if (level != detail::whole_team) return workspace_.exchange(level, unread, 0);
-  for (int step = 0, steps = detail::barrier_steps(*this); step < steps; ++step) {
-    workspace_.exchange(detail::barrier_level(step, steps, *this), unread, 0);
-  }
-}
-
 void HostExecutor::put(void* dest, const void* source, const Shape& shape, int pe) const {
-  if (shape.bytes() == 0) return;
   router().put(workspace_.target(dest, pe), source, shape, Completion::by_quiet);
 }
 
 void HostExecutor::get(void* dest, const void* source, const Shape& shape, int pe) const {
-  if (shape.bytes() == 0) return;
   router().get(dest, workspace_.target(source, pe), shape, Completion::by_quiet);
-}
-
-void HostExecutor::copy(void* dest, const void* source, const Shape& shape) const {
-  router().complete();
-  router().copy(dest, source, shape);
 }
 
 void HostExecutor::combine(detail::AnyReducer reducer, void* dest, const detail::Members& to,
                            const void* source, const detail::Members& from, size_t bytes) const {
-  if (bytes == 0) return;
   if (gpu_handle_) {
     router().gpu()->launch(*gpu_handle_, Combine{reducer, dest, to, source, from, bytes});
     return router().complete();

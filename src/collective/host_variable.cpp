@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "collective/host_collectives.hpp"
-#include "collective/host_executor.hpp"
 #include "support/elements.hpp"
 
 namespace gshmem::impl {
@@ -54,6 +53,13 @@ void check_blocks_apart(const VariableBlocks& blocks, int n_pes) {
 
 }  // namespace
 
+template <class Algorithm>
+void HostCollectives::run_schedule(Algorithm algorithm) {
+  vital([&] {
+    for (executor_.start(); !executor_.advance(algorithm);) workspace_.wait();
+  });
+}
+
 void HostCollectives::collect(const VariableCollect& request) {
   agree({Operation::collectv},
         attempt([&] { check_buffer(regions(), request.source, request.bytes, "source"); }));
@@ -73,8 +79,7 @@ void HostCollectives::collect(const VariableCollect& request) {
                 check_apart(request.dest, total, request.source, request.bytes);
               }));
   if (request.total != nullptr) *request.total = total;
-  vital([&] {
-    HostExecutor x(workspace_);
+  run_schedule([&](Schedule& x) {
     const detail::Range mine{offset, request.bytes};
     if (header.places.dest == nowhere) {
       return detail::collect_staged(x, request.dest, request.source, mine, total);
@@ -118,10 +123,9 @@ void HostCollectives::alltoall(const VariableBlocks& blocks) {
   std::memcpy(&largest, header.payload, sizeof largest);
   if (largest == 0) return;
 
-  vital([&] {
-    HostExecutor x(workspace_);
+  run_schedule([&](Schedule& x) {
     if (header.places.source == nowhere) {
-      return detail::alltoall_staged(x, blocks, detail::single_bytes(largest));
+      return detail::alltoall_staged(x, blocks, largest);
     }
     for (int distance = 0; distance < n_pes(); ++distance) {
       const int pe = detail::pe_after(x, distance);

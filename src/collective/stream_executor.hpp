@@ -30,6 +30,10 @@ class StreamExecutor : public TopologyView {
     pending_.if_direct = pending_.count == 0;
   }
 
+  template <class Body>
+  static void for_each_round(size_t rounds, Body body) {
+    for (size_t round = 0; round < rounds; ++round) body(round);
+  }
   void barrier(int level) { append(Barrier{level, call_}); }
   void put(void* dest, const void* source, const Shape& shape, int pe) {
     transfer({Transfer::put, pe, dest, source, shape});

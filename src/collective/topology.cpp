@@ -11,7 +11,7 @@ namespace {
 using Members = std::vector<int>;
 
 // A set for each node, or one set once no node has two members left.
-std::vector<Members> neighbourhoods(const Members& members, const std::vector<int>& nodes) {
+std::vector<Members> sets_by_node(const Members& members, const std::vector<int>& nodes) {
   std::map<int, size_t> index_of_node;
   std::vector<Members> sets;
   for (const int member : members) {
@@ -26,7 +26,7 @@ std::vector<Members> neighbourhoods(const Members& members, const std::vector<in
 // As few groups as the radix allows, of nearly equal sizes.
 std::vector<Members> form_groups(const Members& members, const std::vector<int>& nodes, int radix) {
   std::vector<Members> groups;
-  for (const Members& set : neighbourhoods(members, nodes)) {
+  for (const Members& set : sets_by_node(members, nodes)) {
     const auto size = std::ssize(set);
     const auto count = (size + radix - 1) / radix;
     for (ptrdiff_t i = 0; i < count; ++i) {
@@ -40,20 +40,20 @@ std::vector<Members> form_groups(const Members& members, const std::vector<int>&
 
 Topology::Topology(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group)
     : job_pes(std::move(pes)), my_pe(me), radix(most_in_group) {
-  Members standing(job_pes.size());
-  std::iota(standing.begin(), standing.end(), 0);
+  Members remaining(job_pes.size());
+  std::iota(remaining.begin(), remaining.end(), 0);
   do {
     Members leaders;
-    for (Members& members : form_groups(standing, nodes, radix)) {
+    for (Members& members : form_groups(remaining, nodes, radix)) {
       leaders.push_back(members[0]);
       if (const auto mine = std::ranges::find(members, me); mine != members.end()) {
         const auto index = static_cast<int>(mine - members.begin());
         groups.push_back({std::move(members), index});
       }
     }
-    standing = std::move(leaders);
+    remaining = std::move(leaders);
     ++height;
-  } while (standing.size() > 1);
+  } while (remaining.size() > 1);
 }
 
 }  // namespace gshmem::impl

@@ -26,7 +26,7 @@ struct Topology {
   int my_pe;
   int radix;
   int height = 0;
-  std::vector<Group> groups;  // from level 0 up, for as long as this PE stands for its group
+  std::vector<Group> groups;  // from level 0 up, for as long as this PE leads its group
 };
 
 // The part of an executor of <gshmem/detail/algorithms.hpp> that describes the team.

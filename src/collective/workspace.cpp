@@ -27,7 +27,7 @@ Target Workspace::target(const void* address, int pe) const {
   return {router_.regions().locate(address, 1, job_pe(pe), "a buffer"), job_pe(pe)};
 }
 
-void Workspace::exchange(int level, const Header& header, size_t bytes, Way way) {
+void Workspace::post(int level, const Header& header, size_t bytes, Direction direction) {
   const uint64_t epoch = ++epochs_[level];
   const int size = group_size(level);
   const int me = group_index(level);
@@ -38,33 +38,28 @@ void Workspace::exchange(int level, const Header& header, size_t bytes, Way way)
     router_.post({theirs.plus(offsetof(Slot, header)), job_pe(pe)}, &header, bytes,
                  {theirs, job_pe(pe)}, epoch);
   }
-  int heard = 0;
-  const auto all_have_come = [&] {
-    while (heard < size && __atomic_load_n(&slot(level, heard).epoch, __ATOMIC_ACQUIRE) == epoch) {
-      ++heard;
-    }
-    return heard == size;
-  };
-  health_.wait_until(all_have_come, [this, level, &header, way] {
-    return describe(level, header.signature.operation, way);
-  });
+  pending_ = {level, 0, header.signature.operation, direction};
 }
 
-Awaited Workspace::describe(int level, Operation operation, Way way) const {
-  const bool is_relayed = way == Way::down;
+void Workspace::wait() {
+  health_.wait_until([this] { return all_arrived(); }, [this] { return describe(); });
+}
+
+Awaited Workspace::describe() const {
+  const auto [level, arrived, operation, direction] = pending_;
+  const bool is_relayed = direction == Direction::down;
   const bool is_first_step = operation < Operation::inner;
   Awaited awaited{.pes = {},
-                  .what = concat(level > 0 || is_relayed ? ", or members behind, to " : " to ",
+                  .what = concat(level > 0 || is_relayed ? ", or a PE in its subtree, to " : " to ",
                                  is_first_step ? concat("join ", name_of(operation))
                                                : "go on with a collective",
                                  " in the team of ", pe_list(topology().job_pes)),
                   .relay_depth = is_relayed ? 2 * topology().height - level : level,
                   .is_relayed = is_relayed};
-  for (int i = 0; i < group_size(level); ++i) {
-    if (__atomic_load_n(&slot(level, i).epoch, __ATOMIC_RELAXED) == epochs_[level]) continue;
-    awaited.pes.push_back(job_pe(member(level, i)));
+  for (int i = arrived; i < group_size(level); ++i) {
+    if (!has_posted(level, i)) awaited.pes.push_back(job_pe(member(level, i)));
   }
-  // All have come at the last moment.
+  // All have arrived at the last moment.
   if (awaited.pes.empty()) awaited.what.insert(0, "the last PEs");
   return awaited;
 }

@@ -1,4 +1,5 @@
-// A team's block of each member's scratch memory: a card for set-up, two stages, and a mailbox.
+// A team's block of each member's scratch memory: the card on which it exports its GPU state,
+// two staging buffers, and the slots in which groups exchange headers.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace gshmem::impl {
 
 // What a member brings to a collective. The first cache line has room for 16 bytes of payload.
 struct Header {
-  // Where the member's buffers lie in symmetric memory: see Agreement.
+  // Where the member's buffers lie in symmetric memory: see agreement.hpp.
   struct Places {
     uint64_t dest = 0;
     uint64_t source = 0;
@@ -27,6 +28,7 @@ struct Header {
 
 class Workspace : public TopologyView {
  public:
+  static constexpr Header empty{};
   static constexpr size_t card_bytes = 256;
   static constexpr size_t stage_bytes = size_t{128} << 10;
 
@@ -48,12 +50,21 @@ class Workspace : public TopologyView {
   // A member's copy of an address in this block or in symmetric memory.
   [[nodiscard]] Target target(const void* address, int pe) const;
 
-  // On the way down the tree, all members have come, and a group waits only for its first.
-  enum class Way { up, down };
+  // On the way down the tree, all members have arrived, and a group waits only for its leader.
+  enum class Direction { up, down };
 
-  // Sends the first bytes of a header to this PE's group on a level, and waits for all of theirs.
-  // They can be read until the next exchange there.
-  void exchange(int level, const Header& header, size_t bytes, Way way = Way::up);
+  // Starts an exchange: sends the first bytes of a header to this PE's group on a level.
+  void post(int level, const Header& header = empty, size_t bytes = 0,
+            Direction direction = Direction::up);
+  // Whether the whole group has posted too. Its headers then last until the next exchange there.
+  bool all_arrived() {
+    const int level = pending_.level;
+    for (const int size = group_size(level); pending_.arrived < size; ++pending_.arrived) {
+      if (!has_posted(level, pending_.arrived)) return false;
+    }
+    return true;
+  }
+  void wait();
   [[nodiscard]] const Header& received(int level, int index) const {
     return slot(level, index).header;
   }
@@ -65,13 +76,23 @@ class Workspace : public TopologyView {
   };
   static_assert(sizeof(Slot) == 512);
 
+  struct Exchange {
+    int level;
+    int arrived;  // the members before this one have
+    Operation operation;
+    Direction direction;
+  };
+
   // A member gets at most one exchange ahead, so two slots for each are enough.
   [[nodiscard]] Slot& slot(int level, int index) const {
     const size_t parity = epochs_[level] % 2;
     return reinterpret_cast<Slot*>(stage(2))[(level * radix() + index) * size_t{2} + parity];
   }
 
-  [[nodiscard]] Awaited describe(int level, Operation operation, Way way) const;
+  [[nodiscard]] bool has_posted(int level, int index) const {
+    return __atomic_load_n(&slot(level, index).epoch, __ATOMIC_ACQUIRE) == epochs_[level];
+  }
+  [[nodiscard]] Awaited describe() const;
 
   const Router& router_;
   const Health& health_;
@@ -81,6 +102,7 @@ class Workspace : public TopologyView {
   char* start_;
   std::vector<size_t> offsets_;
   std::vector<uint64_t> epochs_;  // by level
+  Exchange pending_{};
 };
 
 }  // namespace gshmem::impl

@@ -1,4 +1,4 @@
-// The calls that a team enqueues on a stream. Each checks its arguments on this PE alone, and PE
+// The calls that a team enqueues on a stream. The host checks only its own arguments, and PE
 // numbers are the team's.
 #pragma once
 

@@ -28,7 +28,7 @@ void every_wait_ends(void** /*state*/) {
   }
 }
 
-// Each call by the way of packets, directly, and through the stage.
+// Each call as packets, directly, and through the stage.
 template <class Kernel>
 void abort_collectives(const Crew& crew) {
   constexpr size_t count = detail::packet_limit + 1;
@@ -72,7 +72,7 @@ auto odd_reduce(size_t count, gshmem_type_t type = GSHMEM_TYPE_FLOAT,
 void expect_dispute(const SpareJob& job, const char* difference, int odd_pe) {
   const gshmem_status_t status = gshmem_stream_synchronize(job, nullptr);
   assert_fails(GSHMEM_ERR_ABORTED, difference, status);
-  // In a tree, the PE that finds the difference may hear of it from another's leader.
+  // With more PEs, any two that differ may be named.
   if (here->n_pes == 2) {
     assert_fails(GSHMEM_ERR_ABORTED, ("on PE " + std::to_string(odd_pe)).c_str(), status);
     assert_fails(GSHMEM_ERR_ABORTED, ("on PE " + std::to_string(1 - odd_pe)).c_str(), status);

@@ -52,20 +52,20 @@ void pes_may_differ_in_their_groups(void** /*state*/) {
 }
 
 template <class Kernel>
-void run_through_windows() {
+void run_in_chunks() {
   const std::vector<Signature> signatures = Kernel::signatures();
   std::vector<Case> cases;
   cases.reserve(signatures.size());
   for (size_t i = 0; i < scaled(signatures.size()); ++i) {
-    cases.push_back({i % signatures.size(), Size::many_windows});
+    cases.push_back({i % signatures.size(), Size::many_chunks});
   }
   Plan plan(here->world, signatures, cases, 0);
   run_plan<Kernel>(crews().back(), plan);
 }
 
 void buffers_may_be_larger_than_the_stage(void** /*state*/) {
-  run_through_windows<Moves>();
-  run_through_windows<Reductions>();
+  run_in_chunks<Moves>();
+  run_in_chunks<Reductions>();
 }
 
 template <class Kernel>

@@ -24,7 +24,7 @@ void enqueue_kernel(const Plan& plan, gshmem_stream_t stream) {
 void replays_mix_with_other_collectives(void** /*state*/) {
   const std::vector<Signature> signatures = stream_signatures();
   std::vector<Case> cases = random_cases(signatures.size(), scaled(3 * signatures.size()), 1);
-  cases.push_back({0, Size::many_windows});
+  cases.push_back({0, Size::many_chunks});
   Plan captured(here->world, signatures, cases, 1, Plan::Runner::stream);
   Plan uncaptured(here->world, signatures, random_cases(signatures.size(), scaled(11), 2), 2,
                   Plan::Runner::stream);

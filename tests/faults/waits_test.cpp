@@ -103,7 +103,7 @@ void a_slow_pe_is_named_once_and_the_job_goes_on(void**) {
     enter_scene();
     if (here->me == victim) {
       await_output(report());
-      await_output("or members behind, to join gshmem_sync");
+      await_output("or a PE in its subtree, to join gshmem_sync");
       dawdle(1'200'000);
     }
     assert_ok(gshmem_sync(here->world));

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <gshmem/detail/algorithms.hpp>
 #include <map>
 #include <numeric>
 #include <set>
 
+#include "collective/schedule.hpp"
 #include "units/groups.hpp"
 
 #include "harness/cmocka.h"
@@ -17,7 +17,6 @@ namespace {
 
 using detail::Collective;
 using detail::Members;
-using detail::Shape;
 using Nodes = std::vector<int>;
 
 template <class NodeOf>
@@ -96,78 +95,74 @@ void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
   }
 }
 
-// An executor that only counts steps, and the bytes that pass between this PE and others.
-class Counter : public TopologyView {
- public:
-  using TopologyView::TopologyView;
+constexpr size_t chunk_bytes = 1 << 16;
 
-  [[nodiscard]] char* stage(int which) { return &stages_[which * stage_bytes()]; }
-  [[nodiscard]] static constexpr size_t stage_bytes() { return 1 << 16; }
-  [[nodiscard]] static bool maps(const void* /*address*/, const Members& /*members*/) {
-    return true;
-  }
-
-  void put(void* dest, const void* source, const Shape& shape, int pe) {
-    get(dest, source, shape, pe);
-  }
-  void barrier(int level) {
-    steps += level == detail::whole_team ? detail::barrier_steps(*this) : 1;
-  }
-  void get(void* /*dest*/, const void* /*source*/, const Shape& shape, int pe) {
-    if (pe != my_pe()) bytes += shape.bytes();
-  }
-  static void copy(void* /*dest*/, const void* /*source*/, const Shape& /*shape*/) {}
-  template <class Reducer>
-  void combine(Reducer /*reducer*/, void* dest, const Members& to, const void* source,
-               const Members& from, size_t size) {
-    for (const Members& side : {to, from}) {
-      for (int i = 0; i < side.count; ++i) get(dest, source, {size}, pe_of(*this, side, i));
-    }
-  }
-
+// Of a schedule: its barriers, the bytes between this PE and others, and its longest round.
+struct Cost {
   size_t steps = 0;
   size_t bytes = 0;
+  size_t longest_round = 0;
 
- private:
-  std::vector<char> stages_ = std::vector<char>(2 * stage_bytes());
+  void add(const Schedule& /*x*/, const Barrier& /*step*/) { ++steps; }
+  void add(const Schedule& x, const Transfer& step) {
+    if (step.direction != Transfer::local && step.pe != x.my_pe()) bytes += step.shape.bytes();
+  }
+  void add(const Schedule& x, const Combine& step) {
+    for (const Members& side : {step.to, step.from}) {
+      for (int i = 0; i < side.count; ++i) bytes += pe_of(x, side, i) != x.my_pe() ? step.bytes : 0;
+    }
+  }
 };
 
-Counter staged(const Topology& topology, Collective kind, size_t bytes) {
+Cost staged(const Topology& topology, Collective kind, size_t bytes) {
   static std::array<char, 1 << 20> buffer;
-  Counter x(topology);
   const detail::Call call{kind, buffer.data(), buffer.data(), detail::single_bytes(bytes),
                           topology.size() / 2};
-  detail::run_staged(x, detail::Reducer<uint8_t, Op::sum>{}, call);
-  return x;
+  Schedule schedule(topology, buffer.data(), chunk_bytes);
+  Cost cost;
+  while (schedule.emit_round([&](Schedule& x) { run_staged(x, detail::AnyReducer{}, call); })) {
+    cost.longest_round = std::max(cost.longest_round, schedule.steps().size());
+    for (const Schedule::Step& step : schedule.steps()) {
+      std::visit([&](const auto& one) { cost.add(schedule, one); }, step);
+    }
+  }
+  return cost;
+}
+
+void a_schedule_does_not_grow_with_the_message(void** /*state*/) {
+  const Topology topology = topology_of(0, in_blocks(4, 2), 2);
+  for (const Collective kind : {Collective::broadcast, Collective::collect, Collective::alltoall,
+                                Collective::reduce, Collective::exclusive_scan}) {
+    assert_int_equal(staged(topology, kind, 4 * chunk_bytes).longest_round,
+                     staged(topology, kind, chunk_bytes).longest_round);
+  }
 }
 
 void check_costs(const Nodes& nodes, size_t barrier) {
   constexpr size_t radix = 16;
-  constexpr size_t window = Counter::stage_bytes();
   const size_t n = nodes.size();
   const size_t rounds = ceil_log(n, radix);
   assert_int_equal(2 * documented_height(nodes, radix) - 1, barrier);
   for (const int me : {0, 1, 128, 4999, 9999}) {
     const Topology topology = topology_of(me, nodes, radix);
-    Counter sync(topology);
-    sync.barrier(detail::whole_team);
+    const Cost sync = staged(topology, Collective::reduce, 0);
     // The first PE is on every level. The others sit out the steps above their own.
     assert_in_range(sync.steps, me == 0 ? barrier : 1, barrier);
     const auto check = [&](Collective kind, size_t bytes, size_t barriers, size_t most_bytes) {
-      const Counter x = staged(topology, kind, bytes);
+      const Cost x = staged(topology, kind, bytes);
       assert_int_equal(x.steps, barriers * sync.steps);
       assert_in_range(x.bytes, 0, most_bytes);
     };
-    const size_t m = 3 * window;
+    const size_t m = 3 * chunk_bytes;
     const size_t passes = 2 * topology.levels() + 1;
-    const size_t windows_of_all = (n * 64 + window - 1) / window;
+    const size_t chunks_of_all = detail::divide_up(n * 64, chunk_bytes);
     check(Collective::broadcast, m, 3 * 2, m);
     check(Collective::reduce, m, 3 * 2, passes * m);
-    check(Collective::collect, 64, windows_of_all * 2, passes * n * 64);
-    check(Collective::reduce_scatter, 64, windows_of_all * 2, passes * n * 64);
+    check(Collective::collect, 64, chunks_of_all * 2, passes * n * 64);
+    check(Collective::reduce_scatter, 64, chunks_of_all * 2, passes * n * 64);
     check(Collective::inclusive_scan, m, 6 * (rounds + 1), rounds * (radix - 1) * m);
     check(Collective::exclusive_scan, m, 6 * (rounds + 2), rounds * (radix - 1) * m + m);
-    check(Collective::alltoall, 64, windows_of_all * 2, (n - 1) * 64);
+    check(Collective::alltoall, 64, chunks_of_all * 2, (n - 1) * 64);
   }
 }
 
@@ -183,6 +178,7 @@ void ten_thousand_members_cost_what_is_documented(void** /*state*/) {
 
 int test_topology() {
   const CMUnitTest topology[] = {cmocka_unit_test(members_agree_and_one_speaks_for_each_node),
+                                 cmocka_unit_test(a_schedule_does_not_grow_with_the_message),
                                  cmocka_unit_test(ten_thousand_members_cost_what_is_documented)};
   return cmocka_run_group_tests(topology, nullptr, nullptr);
 }

@@ -32,7 +32,7 @@ size_t random_count(const Signature& signature, Size size, Random& random) {
 }
 
 Area random_area(Random& random, Size size) {
-  if (size == Size::many_windows || random.one_in(3)) return Area::local;
+  if (size == Size::many_chunks || random.one_in(3)) return Area::local;
   return random.one_in(5) ? Area::pinned : Area::gpu;
 }
 
@@ -104,7 +104,7 @@ void Plan::add(const Signature& signature, const Case& wanted, Random& random) {
                            " of " + std::to_string(entry.count) + " of type " +
                            std::to_string(signature.type) + ")";
   // Every PE reserves the same. If the members differ, each takes one of two slices.
-  const bool members_differ = wanted.size != Size::many_windows && random.one_in(3);
+  const bool members_differ = wanted.size != Size::many_chunks && random.one_in(3);
   const auto reserve_bytes = [&](const std::string& what, size_t bytes, size_t alignment) {
     const auto one = [&] {
       const Area area = random_area(random, wanted.size);

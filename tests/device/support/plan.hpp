@@ -6,15 +6,15 @@
 
 namespace gshmem::test {
 
-// The size of one PE's block, by the way that it takes.
-enum class Size { empty, tiny, packets, most_packets, least_beyond_packets, medium, many_windows };
+// The size of one PE's block, by the path that it takes.
+enum class Size { empty, tiny, packets, most_packets, least_beyond_packets, medium, many_chunks };
 
 struct Case {
   size_t call;  // an index into the signatures
   Size size;
 };
 
-// Takes the calls in turn, from a random one, and gives them random sizes below a window.
+// Takes the calls in turn, from a random one, and gives them random sizes below a chunk.
 std::vector<Case> random_cases(size_t calls, size_t count, uint64_t seed);
 
 class Plan {

@@ -13,22 +13,22 @@
 namespace gshmem::test {
 
 // What the threads of a group share. Its barrier sleeps, and ThreadSanitizer knows it.
-class Meeting {
+class GroupState {
  public:
-  explicit Meeting(unsigned size) : turns_(size), values_{Values(size), Values(size)} {
+  explicit GroupState(unsigned size) : gathers_(size), values_{Values(size), Values(size)} {
     assert_int_equal(pthread_barrier_init(&barrier_, nullptr, size), 0);
   }
-  Meeting(const Meeting&) = delete;
-  Meeting& operator=(const Meeting&) = delete;
-  ~Meeting() { pthread_barrier_destroy(&barrier_); }
+  GroupState(const GroupState&) = delete;
+  GroupState& operator=(const GroupState&) = delete;
+  ~GroupState() { pthread_barrier_destroy(&barrier_); }
 
   void wait() {
-    if (turns_.size() > 1) pthread_barrier_wait(&barrier_);
+    if (gathers_.size() > 1) pthread_barrier_wait(&barrier_);
   }
 
   // Two arrays are used in turn, so that one barrier is enough.
   std::span<const uint64_t> gather(unsigned rank, uint64_t value) {
-    Values& values = values_[turns_[rank]++ % 2];
+    Values& values = values_[gathers_[rank]++ % 2];
     values[rank] = value;
     wait();
     return values;
@@ -40,23 +40,23 @@ class Meeting {
   using Values = std::vector<uint64_t>;
 
   pthread_barrier_t barrier_{};
-  std::vector<unsigned> turns_;
+  std::vector<unsigned> gathers_;
   std::array<Values, 2> values_;
   alignas(16) std::array<unsigned char, shared_bytes_per_group> shared_{};
 };
 
-void HostGroup::sync() const { meeting_->wait(); }
+void HostGroup::sync() const { group_->wait(); }
 
 bool HostGroup::all(bool vote) const {
-  return std::ranges::all_of(meeting_->gather(rank_, vote), [](uint64_t one) { return one != 0; });
+  return std::ranges::all_of(group_->gather(rank_, vote), [](uint64_t one) { return one != 0; });
 }
 
-uint64_t HostGroup::first(uint64_t value) const { return meeting_->gather(rank_, value)[0]; }
+uint64_t HostGroup::first(uint64_t value) const { return group_->gather(rank_, value)[0]; }
 
 namespace {
 
 struct Running {
-  std::list<Meeting> meetings;
+  std::list<GroupState> groups;
   std::vector<std::jthread> threads;
 };
 
@@ -71,10 +71,10 @@ void start_threads(const Crew& crew, const Seat& seat, const ThreadBody& body,
                    gshmem_stream_t stream) {
   if (stream != nullptr) assert_ok(gshmem_stream_synchronize(here->job, stream));
   for (Seat own = seat; own.index < seat.groups; ++own.index) {
-    Meeting& meeting = running().meetings.emplace_back(crew.size());
-    own.shared = meeting.shared_memory();
+    GroupState& group = running().groups.emplace_back(crew.size());
+    own.shared = group.shared_memory();
     for (unsigned rank = 0; rank < crew.size(); ++rank) {
-      running().threads.emplace_back(body, HostGroup(meeting, rank, crew.size()), own);
+      running().threads.emplace_back(body, HostGroup(group, rank, crew.size()), own);
     }
   }
   if (stream != nullptr) await_kernel();
@@ -82,7 +82,7 @@ void start_threads(const Crew& crew, const Seat& seat, const ThreadBody& body,
 
 void await_kernel() {
   running().threads.clear();
-  running().meetings.clear();
+  running().groups.clear();
 }
 
 void open_backend() {}

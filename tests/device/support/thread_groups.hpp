@@ -5,12 +5,12 @@
 
 namespace gshmem::test {
 
-class Meeting;
+class GroupState;
 
 class HostGroup {
  public:
-  HostGroup(Meeting& meeting, unsigned rank, unsigned size)
-      : meeting_(&meeting), rank_(rank), size_(size) {}
+  HostGroup(GroupState& group, unsigned rank, unsigned size)
+      : group_(&group), rank_(rank), size_(size) {}
 
   [[nodiscard]] unsigned rank() const { return rank_; }
   [[nodiscard]] unsigned size() const { return size_; }
@@ -19,7 +19,7 @@ class HostGroup {
   [[nodiscard]] uint64_t first(uint64_t value) const;
 
  private:
-  Meeting* meeting_;
+  GroupState* group_;
   unsigned rank_;
   unsigned size_;
 };

@@ -2,7 +2,7 @@
 // The collective algorithms, written once for the host, for streams and for kernels.
 //
 // A team is a tree of small groups. Level 0 groups PEs of one node, and the first member of a group
-// stands for it on the next level. A team that is one group is flat. Each collective has two paths.
+// represents it on the next level. A team that is one group is flat. Each collective has two paths.
 // The direct one, for a flat team with symmetric buffers, copies every byte once; it starts after
 // the barrier in which the members agree on it. The staged one passes any buffers of any team
 // through scratch memory of a fixed size.
@@ -13,9 +13,11 @@
 //   levels(), reaches_top()    The levels that this PE is on, and whether the last is the top.
 //   group_size(level), group_index(level), member(level, index)
 //   stage(0 or 1), stage_bytes()
-//                              Symmetric scratch memory. Other members touch stage 0 alone.
+//                              Symmetric scratch memory. Other members touch only stage 0.
 //   barrier(level)             Completes all that went before, and waits for this PE's group on a
 //                              level, or for the `whole_team`.
+//   for_each_round(n, body)    Calls `body(round)`. An algorithm has no step outside of it, or else
+//                              does not call it, so a schedule can take one round at a time.
 //   put(...), get(...)         Start a transfer with any member, by whatever route.
 //   copy(...)                  A local transfer, after all before it and before all after it.
 //   maps(address, members)     Whether this PE can load and store all those members' copies of a
@@ -63,7 +65,7 @@ struct Range {
 
 // One of `parts` shares. They end on whole cache lines, and so on whole elements.
 GSHMEM_HOST_DEVICE Range share_of(size_t bytes, int index, int parts) {
-  const size_t share = round_up((bytes + parts - 1) / parts, 128);
+  const size_t share = round_up(divide_up(bytes, parts), 128);
   return Range{smaller(share * index, bytes), share}.within({0, bytes});
 }
 
@@ -79,22 +81,23 @@ GSHMEM_DEVICE int highest_level_below_top(const X& x) {
   return x.levels() - (x.reaches_top() ? 2 : 1);
 }
 
-// A barrier of the whole team is so many of groups, up the tree and down again.
+// A barrier of the whole team is a series of the groups' barriers, up the tree and down again.
 template <class X>
-GSHMEM_DEVICE int barrier_steps(const X& x) {
-  return x.flat() ? 1 : x.levels() + highest_level_below_top(x) + 1;
+GSHMEM_DEVICE int barrier_steps(const X& x, int level = whole_team) {
+  return level != whole_team || x.flat() ? 1 : x.levels() + highest_level_below_top(x) + 1;
 }
 
 template <class X>
-GSHMEM_DEVICE int barrier_level(int step, int steps, const X& x) {
-  return x.flat() ? 0 : step < x.levels() ? step : steps - 1 - step;
+GSHMEM_DEVICE int barrier_level(const X& x, int level, int step) {
+  if (level != whole_team) return level;
+  return x.flat() ? 0 : step < x.levels() ? step : barrier_steps(x) - 1 - step;
 }
 
 template <class X, class Body>
-GSHMEM_DEVICE void for_each_chunk(const X& x, size_t bytes, Body body) {
-  for (size_t offset = 0; offset < bytes; offset += x.stage_bytes()) {
-    body(Range{offset, smaller(x.stage_bytes(), bytes - offset)});
-  }
+GSHMEM_DEVICE void for_each_chunk(X& x, size_t bytes, size_t chunk_bytes, Body body) {
+  x.for_each_round(divide_up(bytes, chunk_bytes), [&](size_t round) {
+    body(Range{round * chunk_bytes, smaller(chunk_bytes, bytes - round * chunk_bytes)});
+  });
 }
 
 // A combine with any members. Inputs beyond load and store are fetched into stage 1 piece by piece,
@@ -120,7 +123,7 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
   }
 }
 
-// Hands stage 0 down from the top group.
+// Broadcasts stage 0 down the tree from the top group.
 template <class X>
 GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
   for (int level = highest_level_below_top(x); level >= 0; --level) {
@@ -152,7 +155,7 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
 template <class X, class R>
 GSHMEM_DEVICE void reduce_staged(X& x, R reducer, void* dest, Range wanted, const void* source,
                                  size_t bytes) {
-  for_each_chunk(x, bytes, [&](Range chunk) {
+  for_each_chunk(x, bytes, x.stage_bytes(), [&](Range chunk) {
     x.copy(x.stage(0), advance(source, chunk.offset), Shape{chunk.bytes});
     reduce_stage(x, reducer, chunk.bytes);
     const Range part = wanted.within(chunk);
@@ -171,14 +174,13 @@ GSHMEM_DEVICE void reduce_direct(X& x, R reducer, void* dest, const void* source
                    share.bytes);
 }
 
-// Each round multiplies by the radix the span of PEs that a PE's partial result covers.
+// Each pass multiplies by the radix the span of PEs that a PE's partial result covers.
 template <class X, class R>
 GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, size_t bytes,
                                bool inclusive) {
   const size_t half = x.stage_bytes() / 2;
   const auto partial = [&](int which) { return x.stage(0) + which * half; };
-  for (size_t offset = 0; offset < bytes; offset += half) {
-    const Range chunk{offset, smaller(half, bytes - offset)};
+  for_each_chunk(x, bytes, half, [&](Range chunk) {
     int current = 0;
     x.copy(partial(current), advance(source, chunk.offset), Shape{chunk.bytes});
     for (int64_t span = 1; span < x.n_pes(); span *= x.radix()) {
@@ -195,13 +197,13 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
     combine_anywhere(x, reducer, advance(dest, chunk.offset), Members{}, partial(current),
                      Members{holder < 0 ? 0 : 1, holder}, chunk.bytes);
     x.barrier(whole_team);
-  }
+  });
 }
 
 template <class X>
 GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t bytes, int root) {
   const bool is_root = x.my_pe() == root;
-  for_each_chunk(x, bytes, [&](Range chunk) {
+  for_each_chunk(x, bytes, x.stage_bytes(), [&](Range chunk) {
     const Shape shape{chunk.bytes};
     if (is_root) x.copy(x.stage(0), advance(source, chunk.offset), shape);
     x.barrier(whole_team);
@@ -227,7 +229,7 @@ GSHMEM_DEVICE void put_to_all(X& x, void* place, const void* source, size_t byte
 template <class X>
 GSHMEM_DEVICE void collect_staged(X& x, void* dest, const void* source, Range mine, size_t total) {
   const Reducer<uint8_t, Op::bit_or> merge;
-  for_each_chunk(x, total, [&](Range chunk) {
+  for_each_chunk(x, total, x.stage_bytes(), [&](Range chunk) {
     x.combine(merge, x.stage(0), Members{}, x.stage(0), Members{}, chunk.bytes);
     if (const Range part = mine.within(chunk); part.bytes != 0) {
       x.copy(x.stage(0) + (part.offset - chunk.offset), advance(source, part.offset - mine.offset),
@@ -291,49 +293,69 @@ GSHMEM_DEVICE void alltoall_direct(X& x, const EvenBlocks& blocks) {
   }
 }
 
-// `shape` is that of the largest block. A round stages a piece of as many blocks as fit.
-// Elements must fit the stage.
-template <class X, class Blocks>
-GSHMEM_DEVICE void alltoall_staged(X& x, const Blocks& blocks, const Shape& shape) {
-  const auto dense = static_cast<ptrdiff_t>(shape.block);
-  const size_t piece = smaller(shape.count, x.stage_bytes() / shape.block);
-  const size_t slot = piece * shape.block;
-  const auto per_round = static_cast<int>(smaller<size_t>(x.stage_bytes() / slot, x.n_pes()));
-  for (int first = 0; first < x.n_pes(); first += per_round) {
-    const int slots = smaller(per_round, x.n_pes() - first);
-    for (size_t done = 0; done < shape.count; done += piece) {
-      for (int i = 0; i < slots; ++i) {
-        const int pe = pe_after(x, first + i);
-        if (blocks.count_out(pe) <= done) continue;
-        x.copy(x.stage(0) + i * slot, blocks.outgoing(pe) + done * shape.source_stride,
-               Shape{shape.block, smaller(piece, blocks.count_out(pe) - done), dense,
-                     shape.source_stride});
-      }
-      x.barrier(whole_team);
-      for (int i = 0; i < slots; ++i) {
-        const int pe = pe_after(x, x.n_pes() - first - i);
-        if (blocks.count_in(pe) <= done) continue;
-        x.get(blocks.incoming(pe) + done * shape.dest_stride, x.stage(0) + i * slot,
-              Shape{shape.block, smaller(piece, blocks.count_in(pe) - done), shape.dest_stride,
-                    dense},
-              pe);
-      }
-      x.barrier(whole_team);
+// How a staged alltoall cuts blocks of at most `shape`, whose elements must fit the stage. A round
+// stages one piece of as many blocks as fit.
+struct AlltoallRounds {
+  template <class X>
+  GSHMEM_DEVICE AlltoallRounds(const X& x, const Shape& largest)
+      : shape(largest),
+        piece(smaller(shape.count, x.stage_bytes() / shape.block)),
+        pieces(divide_up(shape.count, piece)),
+        blocks_at_once(smaller<size_t>(x.stage_bytes() / (piece * shape.block), x.n_pes())),
+        count(pieces * divide_up(x.n_pes(), blocks_at_once)) {}
+
+  template <class X, class Blocks>
+  GSHMEM_DEVICE void run(X& x, const Blocks& blocks, size_t round) const {
+    const auto dense = static_cast<ptrdiff_t>(shape.block);
+    const auto first = static_cast<int>(round / pieces * blocks_at_once);
+    const int slots = smaller(static_cast<int>(blocks_at_once), x.n_pes() - first);
+    const size_t done = round % pieces * piece;
+    const auto slot = [&](int i) { return x.stage(0) + i * piece * shape.block; };
+    for (int i = 0; i < slots; ++i) {
+      const int pe = pe_after(x, first + i);
+      if (blocks.count_out(pe) <= done) continue;
+      const size_t elements = smaller(piece, blocks.count_out(pe) - done);
+      x.copy(slot(i), blocks.outgoing(pe) + done * shape.source_stride,
+             Shape{shape.block, elements, dense, shape.source_stride});
     }
+    x.barrier(whole_team);
+    for (int i = 0; i < slots; ++i) {
+      const int pe = pe_after(x, x.n_pes() - first - i);
+      if (blocks.count_in(pe) <= done) continue;
+      const size_t elements = smaller(piece, blocks.count_in(pe) - done);
+      x.get(blocks.incoming(pe) + done * shape.dest_stride, slot(i),
+            Shape{shape.block, elements, shape.dest_stride, dense}, pe);
+    }
+    x.barrier(whole_team);
   }
+
+  Shape shape;
+  size_t piece;  // in elements
+  size_t pieces;
+  size_t blocks_at_once;
+  size_t count;
+};
+
+// `largest` is the size in bytes of the team's largest block, and not 0.
+template <class X>
+GSHMEM_DEVICE void alltoall_staged(X& x, const VariableBlocks& blocks, size_t largest) {
+  const AlltoallRounds rounds(x, single_bytes(largest));
+  x.for_each_round(rounds.count, [&](size_t round) { rounds.run(x, blocks, round); });
 }
 
 template <class X>
-GSHMEM_DEVICE void alltoall_staged_even(X& x, EvenBlocks blocks) {
-  const Shape shape = blocks.shape;
-  // An element too large for the stage makes an exchange of its own.
+GSHMEM_DEVICE void alltoall_staged(X& x, const EvenBlocks& blocks) {
+  const Shape& shape = blocks.shape;
+  // An element too large for the stage makes an alltoall of its own.
   const bool one_by_one = shape.block > x.stage_bytes();
-  if (one_by_one) blocks.shape = single_bytes(shape.block);
-  for (size_t i = 0; i < (one_by_one ? shape.count : 1); ++i) {
-    alltoall_staged(x, blocks, blocks.shape);
-    blocks.dest = advance(blocks.dest, shape.dest_stride);
-    blocks.source = advance(blocks.source, shape.source_stride);
-  }
+  const AlltoallRounds rounds(x, one_by_one ? single_bytes(shape.block) : shape);
+  x.for_each_round(rounds.count * (one_by_one ? shape.count : 1), [&](size_t round) {
+    const size_t element = round / rounds.count;
+    const EvenBlocks part{advance(blocks.dest, element * shape.dest_stride),
+                          advance(blocks.source, element * shape.source_stride), rounds.shape,
+                          blocks.dest_pitch, blocks.source_pitch};
+    rounds.run(x, part, round % rounds.count);
+  });
 }
 
 // A collective whose sizes are the same on every PE. `shape` is that of one PE's block:
@@ -422,7 +444,7 @@ GSHMEM_DEVICE void run_staged(X& x, R reducer, const Call& call) {
     case Collective::broadcast:
       return broadcast_staged(x, call.dest, call.source, bytes, call.root);
     case Collective::collect: return collect_staged(x, call.dest, call.source, mine, total);
-    case Collective::alltoall: return alltoall_staged_even(x, call.blocks());
+    case Collective::alltoall: return alltoall_staged(x, call.blocks());
     case Collective::reduce:
     case Collective::reduce_scatter:
       return reduce_staged(x, reducer, call.dest, scatter ? mine : Range{0, bytes}, call.source,

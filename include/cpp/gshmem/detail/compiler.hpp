@@ -41,8 +41,12 @@ GSHMEM_HOST_DEVICE constexpr T smaller(T a, T b) {
   return b < a ? b : a;
 }
 
+GSHMEM_HOST_DEVICE constexpr size_t divide_up(size_t value, size_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
 GSHMEM_HOST_DEVICE constexpr size_t round_up(size_t value, size_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
+  return divide_up(value, multiple) * multiple;
 }
 
 GSHMEM_HOST_DEVICE uintptr_t address_of(const void* pointer) {

@@ -35,18 +35,18 @@ GSHMEM_DEVICE void put_and_signal(const Handle& handle, Group group, void* dest,
   };
   const Shortcut data = shortcut(dest, Access::data);
   const Shortcut flag = shortcut(signal, access_for(op));
-  const bool is_near = data.applies && flag.applies;
+  const bool is_mapped = data.applies && flag.applies;
   char* const remote = reinterpret_cast<char*>(data.remote);
   const auto announce = [&] {
     gather_writes(group);
     if (group.rank() == 0) signal_mapped(flag.remote, value, op);
   };
   group.sync();
-  if (__builtin_expect(is_near && is_short(group, remote, source, bytes), 1)) {
+  if (__builtin_expect(is_mapped && is_short(group, remote, source, bytes), 1)) {
     copy_short(group, in_global_memory(remote), advance(source, 0), static_cast<unsigned>(bytes));
     return announce();
   }
-  if (__builtin_expect(is_near && (data.remote | address_of(source) | bytes) % 16 == 0, 1)) {
+  if (__builtin_expect(is_mapped && (data.remote | address_of(source) | bytes) % 16 == 0, 1)) {
     copy_packs(group, in_global_memory(remote), advance(source, 0), bytes / 16);
     return announce();
   }
@@ -59,7 +59,7 @@ GSHMEM_DEVICE void put_and_signal(const Handle& handle, Group group, void* dest,
 }  // namespace detail
 
 GSHMEM_DEVICE bool DeviceContext::failed() const {
-  return !detail::look_around(&handle_.memory->state, Thread{}, true);
+  return !detail::check_host(&handle_.memory->state, Thread{}, true);
 }
 
 template <class T>

@@ -146,7 +146,7 @@ GSHMEM_DEVICE void copy_packs(Group group, char* dest, const char* source, size_
       [](const Pack& pack) { return pack; });
 }
 
-// The time of a short message is that of its instructions, so it has a way without a loop.
+// Instructions dominate the latency of a short message, so it has a path without a loop.
 template <class Group>
 GSHMEM_DEVICE bool is_short(Group group, const void* dest, const void* source, size_t bytes) {
   return (address_of(dest) | address_of(source) | bytes) % 8 == 0 &&

@@ -45,6 +45,12 @@ class GroupExecutor {
     return true;
   }
 
+  template <class Body>
+  GSHMEM_DEVICE static void for_each_round(size_t rounds, Body body) {
+    GSHMEM_NO_UNROLL
+    for (size_t round = 0; round < rounds; ++round) body(round);
+  }
+
   // The first barrier of a call that has not begun the staged path. `places` start with 0 if this
   // member cannot take the direct one.
   GSHMEM_DEVICE Path propose(const Places& places) {
@@ -102,11 +108,10 @@ class GroupExecutor {
 
   // In a tree the merged path travels up and comes back down, so all members get the same.
   GSHMEM_DEVICE Path exchange(int level, Offer offer) {
-    const int steps = level == whole_team ? barrier_steps(*this) : 1;
+    const int steps = barrier_steps(*this, level);
     GSHMEM_NO_UNROLL
     for (int step = 0; step < steps && ok_; ++step) {
-      const int number = level == whole_team ? barrier_level(step, steps, *this) : level;
-      offer.path = group_barrier(handle_, group_, number, offer);
+      offer.path = group_barrier(handle_, group_, barrier_level(*this, level, step), offer);
       ok_ = offer.path != Path::failed;
     }
     return ok_ ? offer.path : Path::failed;

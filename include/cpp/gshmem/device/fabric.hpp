@@ -48,18 +48,18 @@ GSHMEM_DEVICE void start_get(const Handle& handle, Group group, void* dest, cons
            [&](char* remote) { copy_shape(group, dest, remote, shape); });
 }
 
-// Gives `near` the member's aligned word as an unsigned integer, or else has the network carry out
-// `command`, and returns the result. `near` is small enough to be compiled twice, and the common
-// case then need not wait for a branch.
-template <class T, class Near>
+// Gives `mapped` the member's aligned word as an unsigned integer, or else has the network carry
+// out `command`, and returns the result. `mapped` is small enough to be compiled twice, and the
+// common case then need not wait for a branch.
+template <class T, class Mapped>
 GSHMEM_DEVICE Unsigned<sizeof(T)> on_peer_word(const Handle& handle, const T* word, Command command,
-                                               uint64_t operand, uint64_t expected, Near near) {
+                                               uint64_t operand, uint64_t expected, Mapped mapped) {
   using Word = Unsigned<sizeof(T)>;
   static_assert(sizeof(T) == sizeof(Word), "a word has 1, 2, 4 or 8 bytes");
   if (!check_access(handle, word, sizeof(T), command.pe, sizeof(T))) return 0;
   const Access access = command.kind == Command::update ? Access::update : Access::data;
   const auto use = [&](uintptr_t remote) {
-    return near(reinterpret_cast<Word*>(address_in(remote, 0)));
+    return mapped(reinterpret_cast<Word*>(address_in(remote, 0)));
   };
   const Shortcut shortcut = find_shortcut(handle, word, command.pe, access);
   if (__builtin_expect(shortcut.applies, 1)) return use(shortcut.remote);

@@ -9,7 +9,7 @@
 
 namespace gshmem {
 
-/// The calling thread alone.
+/// Only the calling thread.
 struct Thread {
   [[nodiscard]] GSHMEM_DEVICE static unsigned rank() { return 0; }
   [[nodiscard]] GSHMEM_DEVICE static unsigned size() { return 1; }

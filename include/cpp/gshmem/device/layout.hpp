@@ -42,7 +42,7 @@ struct Alarm {
   uint64_t bytes;
 };
 
-// What a wait lacks. Without an address it is a member: see awaited_member().
+// What a wait is waiting for. Without an address it is a member: see awaited_member().
 struct AwaitedWord {
   const void* address;
   uint64_t value;
@@ -51,7 +51,8 @@ struct AwaitedWord {
   uint16_t is_signed;
 };
 
-// A PE's clock for the waits of its kernels, and room for a note from one, in pinned memory.
+// A PE's clock for the waits of its kernels, and room for the report of one long wait, in pinned
+// memory.
 struct WatchdogState {
   enum : uint32_t { tick = 256, never = UINT32_MAX };
   uint32_t now;          // rises by `tick`

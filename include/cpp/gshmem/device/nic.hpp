@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Transfers and atomics as entries of a NIC's queue. Each call says whether it could take the
-// operation on; the proxy gets the rest, and with it whatever deserves an error.
+// operation on; the proxy gets the rest, including bad requests, which it reports.
 #pragma once
 
 #include <gshmem/device/nic_queue.hpp>

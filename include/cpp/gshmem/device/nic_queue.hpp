@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-// How any number of threads share a NIC's queue: reserving entries, ringing for them in order, and
-// waiting for them. Counts have 64 bits, so only the NIC's own format knows of a wrap.
+// How any number of threads share a NIC's queue: reserving entries, ringing the doorbell in order,
+// and waiting for completions. Counts have 64 bits, so only the NIC's own format knows of a wrap.
 #pragma once
 
 #include <gshmem/device/alarm.hpp>
-#include <gshmem/device/backoff.hpp>
 #include <gshmem/device/groups.hpp>
 #include <gshmem/device/mlx5.hpp>
 #include <gshmem/device/queue.hpp>
@@ -16,6 +15,27 @@ namespace nic_format = mlx5;
 
 // Null unless the network is gda.
 GSHMEM_DEVICE Nic* nic_of(const TeamState* state) { return in_global_memory(state->proxy)->nic; }
+
+// Sleeps until the count at `front` is near `place`, and returns it: hundreds of waves that poll
+// one word would delay the one at the front. It returns too if the count stalls, so that the caller
+// can notice a failure. It cannot oversleep if each step takes twice `nanoseconds_each`.
+GSHMEM_DEVICE uint64_t back_off_in_queue(const uint64_t* front, uint64_t place,
+                                         unsigned nanoseconds_each) {
+  constexpr uint64_t near = 768;  // short naps take longer than asked
+  constexpr uint64_t longest_nap = 100000;
+  constexpr unsigned longest_standstill = 10 * longest_nap;
+  uint64_t count = load<Order::relaxed>(front);
+  GSHMEM_NO_UNROLL
+  for (unsigned standstill = 0; count + near < place && standstill < longest_standstill;) {
+    const auto time =
+        static_cast<unsigned>(smaller((place - count) * nanoseconds_each, longest_nap));
+    nap(time);
+    const uint64_t before = count;
+    count = load<Order::relaxed>(front);
+    standstill = count == before ? standstill + time : 0;
+  }
+  return count;
+}
 
 // One thread's use of a queue. As with RemoteTransfer, outlined members keep it in memory, or every
 // kernel would pay for the registers. Nothing that it waits for needs a work item, so it runs none.
@@ -30,7 +50,7 @@ class QueueUser {
 
   // These return false if the job has failed.
 
-  // Posts `work`, together with those of its wave's lanes that have come for the same.
+  // Posts `work`, together with the other lanes of its wave that post to the same queue.
   GSHMEM_DEVICE_OUTLINED bool post() {
     with_alike_lanes(address_of(queue_) | flags, [&](Lanes lanes) { post_together(lanes); });
     return end != 0;
@@ -93,7 +113,7 @@ class QueueUser {
   [[nodiscard]] GSHMEM_DEVICE unsigned slot() const { return number_ & (queue().rings.depth - 1); }
 
   template <class Done>
-  GSHMEM_DEVICE bool spin_alone(Done done) const {
+  GSHMEM_DEVICE bool spin_in_thread(Done done) const {
     GSHMEM_NO_UNROLL
     for (unsigned round = 1; !done(); pause()) {
       if (++round % 256 == 0 && job_failed(state())) return false;
@@ -101,15 +121,15 @@ class QueueUser {
     return true;
   }
 
-  // For the entries below `needed`. Completions lie across the bus, so one thread's look serves
-  // all, and its first goes as far as `hope`.
-  GSHMEM_DEVICE_OUTLINED bool await(uint64_t needed, uint64_t hope) const {
+  // For the entries below `needed`. Completions lie across the bus, so one thread's poll serves
+  // all. Its first poll is for the entries below `wanted`, which may be more.
+  GSHMEM_DEVICE_OUTLINED bool await(uint64_t needed, uint64_t wanted) const {
     NicQueue& shared = queue();
-    return spin_alone([&] {
+    return spin_in_thread([&] {
       uint64_t known = load<Order::relaxed>(&shared.completed);
       if (known >= needed) return true;
-      const uint64_t count = hope;
-      hope = needed;
+      const uint64_t count = wanted;
+      wanted = needed;
       // Until an entry is written, a completion of an earlier lap could pass for its own. Once its
       // slot has been written again, it must have completed.
       const uint64_t written = load<Order::relaxed>(&shared.written);
@@ -117,7 +137,7 @@ class QueueUser {
                               !nic_format::has_completed(shared.rings, count - 1))) {
         return false;
       }
-      // It never steps back, since those far behind sleep until it has come near.
+      // The count never falls, since threads at the back of the queue sleep on it.
       GSHMEM_NO_UNROLL
       while (known < count) {
         const uint64_t found = compare_exchange(&shared.completed, known, count);
@@ -140,7 +160,7 @@ class QueueUser {
   GSHMEM_DEVICE_OUTLINED void write() {
     if ((flags & fetches_word) != 0) {
       uint64_t* const in_use = queue().in_use + slot();
-      (void)spin_alone([&] { return load<Order::relaxed>(in_use) == 0; });
+      (void)spin_in_thread([&] { return load<Order::relaxed>(in_use) == 0; });
       store<Order::relaxed, uint64_t>(in_use, 1);
       work.local.address = address_of(queue().results + slot());
     }
@@ -149,19 +169,19 @@ class QueueUser {
   }
 
   // By the first of the lanes, whose one fence covers all, on AMD too. Their entries join the queue
-  // in their turn, and whoever gets the bell rings for all that have joined by then.
+  // in order, and the thread that holds the doorbell rings for all that have joined by then.
   GSHMEM_DEVICE_OUTLINED bool hand_over() const {
     NicQueue& shared = queue();
     release_fence();
     if ((flags & writes_gpu) != 0)
       fetch_add<Order::relaxed, uint64_t>(&shared.gpu_writes.issued, 1);
     if (back_off_in_queue(&shared.written, number_, nanoseconds_an_entry) != number_ &&
-        !spin_alone([&] { return load<Order::relaxed>(&shared.written) == number_; })) {
+        !spin_in_thread([&] { return load<Order::relaxed>(&shared.written) == number_; })) {
       return false;
     }
     // Unlike a store, an addition passes on the earlier waves' releases to the one that rings.
     fetch_add<Order::relaxed>(&shared.written, end - number_);
-    return spin_alone([&] {
+    return spin_in_thread([&] {
       const uint64_t bell = load<Order::relaxed>(&shared.bell);
       if (bell / 4 >= end) return true;
       if (bell % 2 != 0 || compare_exchange(&shared.bell, bell, bell + 1) != bell) return false;

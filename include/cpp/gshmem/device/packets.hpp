@@ -3,7 +3,7 @@
 // of data beside the number of the exchange, so whoever sees the number has the data.
 //
 // The thread that has the first bytes also sets and polls the flags of a barrier, which compares
-// the members' calls. So every PE hears from every other, none gets more than one exchange ahead,
+// the members' calls. So every PE waits for every other, none gets more than one exchange ahead,
 // and two buffers that alternate are never overwritten unread.
 #pragma once
 
@@ -170,7 +170,7 @@ class PacketExchange {
     return words(peer, handle_.my_pe, at);
   }
 
-  // What `pe` has sent as its call. One thread's look is enough.
+  // What `pe` has sent as its call. One thread's check is enough.
   [[nodiscard]] GSHMEM_DEVICE uint64_t call_of(int pe, unsigned at) const {
     return at == 0 ? load<Order::relaxed>(&flag_in(memory_, 0, pe, call_).call) : call_.bits;
   }

@@ -1,15 +1,30 @@
 // SPDX-License-Identifier: MIT
-// A kernel's side of the queue. remote.hpp calls it out of line, so load and store do not pay for
-// it.
+// A kernel's side of the proxy's queue. remote.hpp calls it out of line, so load and store do not
+// pay for it.
 #pragma once
 
 #include <gshmem/device/queue.hpp>
-#include <gshmem/device/routes.hpp>
 #include <gshmem/device/waiting.hpp>
+
+/// @name The routes that a file's kernels can take
+/// Define GSHMEM_DEVICE_ROUTES as a sum of these to leave the others' code out. Load and store is
+/// always there. Without gda a kernel takes the proxy, and without that a call that needs it makes
+/// the job fail.
+/// @{
+#define GSHMEM_DEVICE_ROUTE_PROXY 1
+#define GSHMEM_DEVICE_ROUTE_GDA 2
+#ifndef GSHMEM_DEVICE_ROUTES
+#define GSHMEM_DEVICE_ROUTES (GSHMEM_DEVICE_ROUTE_PROXY | GSHMEM_DEVICE_ROUTE_GDA)
+#endif
+/// @}
 
 namespace gshmem::detail {
 
-// One thread's hold on a slot. It is invalid if the job failed while it waited.
+inline constexpr bool has_proxy_route = ((GSHMEM_DEVICE_ROUTES)&GSHMEM_DEVICE_ROUTE_PROXY) != 0;
+inline constexpr bool has_gda_route = ((GSHMEM_DEVICE_ROUTES)&GSHMEM_DEVICE_ROUTE_GDA) != 0;
+static_assert(has_proxy_route || !has_gda_route, "GSHMEM_DEVICE_ROUTES: gda needs the proxy too");
+
+// One thread's reservation of a slot. It is invalid if the job failed while it waited.
 class Ticket {
  public:
   static constexpr uint64_t invalid = UINT64_MAX;
@@ -68,7 +83,7 @@ class Ticket {
   }
 
   // Once the answer and the payload have been read.
-  GSHMEM_DEVICE void let_go() const {
+  GSHMEM_DEVICE void release() const {
     store<Order::relaxed>(&entrance_.laps[slot()], number_ / queue_slots + 1);
   }
 
@@ -82,14 +97,14 @@ class Ticket {
 };
 
 // One thread's request for anything but a put or a get.
-GSHMEM_DEVICE uint64_t ask_proxy(const TeamState* state, const Request& request) {
+GSHMEM_DEVICE uint64_t call_proxy(const TeamState* state, const Request& request) {
   const uint64_t number = Ticket::take(*state);
   if (number == Ticket::invalid) return 0;
   const Ticket ticket(*state, number);
   ticket.post(request);
   const uint64_t value =
       (request.command.flags & Command::answered) != 0 ? ticket.answer(Thread{}) : 0;
-  ticket.let_go();
+  ticket.release();
   return value;
 }
 
@@ -101,7 +116,7 @@ GSHMEM_DEVICE void quiet_by_proxy(const TeamState* state, Group group) {
   const Ticket ticket(*state, number);
   if (group.rank() == 0) ticket.post({0, 0, 0, {Command::quiet, Command::answered, 0, 0, 0}});
   (void)ticket.answer(group);
-  if (group.rank() == 0) ticket.let_go();
+  if (group.rank() == 0) ticket.release();
 }
 
 // Between a slot's payload, where they are dense, and `rows` blocks of `width` bytes. It is kept
@@ -162,7 +177,7 @@ class RemoteTransfer {
   }
 
   // Returns whether there is another piece.
-  GSHMEM_DEVICE_OUTLINED bool move_on() {
+  GSHMEM_DEVICE_OUTLINED bool next_piece() {
     const unsigned done = rows();
     at_ = at_ + width();
     if (at_ < block_) return true;
@@ -197,7 +212,7 @@ class RemoteTransfer {
 template <class Group>
 GSHMEM_DEVICE void transfer_by_proxy(const TeamState* state, Group group, RemoteTransfer& transfer,
                                      bool sees_host_copies) {
-  // The host's way costs about as much as eight trips across the bus.
+  // Leaving it to the host costs about as much as eight trips across the bus.
   const bool by_host = transfer.suits_host(smaller<size_t>(4 * payload_size, 512 * group.size())) &&
                        (transfer.is_put() || sees_host_copies);
   GSHMEM_NO_UNROLL
@@ -215,8 +230,8 @@ GSHMEM_DEVICE void transfer_by_proxy(const TeamState* state, Group group, Remote
       if (!by_host) transfer.copy_piece(group, ticket.payload());
       group.sync();
     }
-    if (group.rank() == 0) ticket.let_go();
-  } while (!by_host && transfer.move_on());
+    if (group.rank() == 0) ticket.release();
+  } while (!by_host && transfer.next_piece());
 }
 
 }  // namespace gshmem::detail

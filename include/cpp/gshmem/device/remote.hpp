@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What load and store cannot do goes to the NIC's queues or to the proxy. This chooses, and keeps
-// the two in order: whatever takes one way first waits for what it must follow on the other.
+// the two in order: an operation on one route first waits for those it must follow on the other.
 #pragma once
 
 #include <gshmem/device/nic.hpp>
@@ -29,7 +29,7 @@ GSHMEM_DEVICE uint64_t outstanding_at_proxy(const TeamState* state) {
 // One thread's request, for which the NIC's queues do not matter.
 GSHMEM_DEVICE_OUTLINED inline uint64_t ask_host(const TeamState* state, const Request& request) {
   if constexpr (has_proxy_route) {
-    const uint64_t value = ask_proxy(state, request);
+    const uint64_t value = call_proxy(state, request);
     if ((request.command.flags & Command::answered) == 0) note_proxied(state);
     return value;
   } else {
@@ -39,8 +39,8 @@ GSHMEM_DEVICE_OUTLINED inline uint64_t ask_host(const TeamState* state, const Re
   }
 }
 
-// A queue keeps its own order, and settles before the proxy is asked. So only what the proxy has
-// been asked can be overtaken, and only by an operation that may take the NIC.
+// A queue keeps its own order, and is drained before a request goes to the proxy. So only the
+// proxy's requests can be overtaken, and only by an operation that may take the NIC.
 GSHMEM_DEVICE bool must_await_proxy(const TeamState* state, Command command) {
   const bool is_proxys = state->nic_atomics == 0 && command.op == uint8_t(Atomic::add);
   return command.kind == Command::fence || ((command.flags & Command::ordered) != 0 && !is_proxys);
@@ -48,7 +48,7 @@ GSHMEM_DEVICE bool must_await_proxy(const TeamState* state, Command command) {
 
 // One of `size` threads' share of the NIC's queues.
 GSHMEM_DEVICE_OUTLINED inline void drain_queues(const TeamState* state, unsigned rank,
-                                                   unsigned size) {
+                                                unsigned size) {
   GSHMEM_NO_UNROLL
   for (unsigned i = rank; i < nic_of(state)->n_queues; i += size) {
     QueueUser(state, nic_of(state)->queues + i).drain();
@@ -79,7 +79,7 @@ GSHMEM_DEVICE_OUTLINED inline uint64_t ask_remote(const TeamState* state, Comman
   return ask_host(state, request);
 }
 
-// The group has synchronized. With gda it troubles the host only if the proxy has had work.
+// The group has synchronized. With gda it involves the host only if the proxy has had work.
 template <class Group>
 GSHMEM_DEVICE_OUTLINED void quiet_remote([[maybe_unused]] const TeamState* state,
                                          [[maybe_unused]] Group group) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// From a symmetric address to a member's copy, and the checks on the way.
+// Translates a symmetric address to a member's copy, and checks it.
 #pragma once
 
 #include <gshmem/detail/shape.hpp>
@@ -142,8 +142,8 @@ GSHMEM_DEVICE bool check_transfer(const Handle& handle, const void* address, con
 // What a kernel does to another member's memory.
 enum class Access { data, flag, update };
 
-// In place of an address. With the second, the member's memory is mapped too, so a later store
-// could overtake the proxy.
+// Returned in place of an address. With the last, the member's memory is mapped too, so a later
+// store could overtake the proxy.
 enum Detour : uintptr_t { refused, by_proxy, by_proxy_and_wait };
 
 // The address of `pe`'s copy, or a Detour.

@@ -106,7 +106,7 @@ GSHMEM_DEVICE_OUTLINED bool alltoallv_staged(Handle handle, Group group, Variabl
                                                              &sizes.own, packed)) {
     return false;
   }
-  if (sizes.total != 0) alltoall_staged(x, blocks, single_bytes(sizes.total));
+  if (sizes.total != 0) alltoall_staged(x, blocks, sizes.total);
   return x.ok();
 }
 

@@ -26,8 +26,8 @@ GSHMEM_DEVICE void run_work_item(WorkItem item, unsigned rank, unsigned size) {
   });
 }
 
-// The number of the work item that leads the next phase, once the caller has the turn for it. A
-// kernel that waits leaves a phase with more than `most_work` to the library's own, for a time.
+// The number of the work item that leads the next phase, once the caller has claimed it. A kernel
+// that waits leaves a phase with more than `most_work` to the library's own, until it is overdue.
 inline constexpr uint64_t not_claimed = UINT64_MAX;
 GSHMEM_DEVICE uint64_t take_work_items(MailboxKey& key, uint64_t most_work) {
   const Mailbox& box = *in_global_memory(key.mailbox);
@@ -44,7 +44,7 @@ GSHMEM_DEVICE uint64_t take_work_items(MailboxKey& key, uint64_t most_work) {
   return next;
 }
 
-// Runs phases until none is left, or another group has the turn. The library's own kernel is
+// Runs phases until none is left, or another group holds the claim. The library's own kernel is
 // `dedicated` to that, and can spare the registers for a fast copy.
 template <bool dedicated, class Group>
 GSHMEM_DEVICE void run_work_items(MailboxKey* mailbox_key, Group group) {
@@ -77,10 +77,10 @@ GSHMEM_DEVICE void run_work_items(MailboxKey* mailbox_key, Group group) {
   }
 }
 
-// Returns whether the job is healthy. The host is across the bus, so it is asked seldom, and more
-// often only for work items and by a grid's first block.
+// Runs pending work items, and returns whether the job is healthy. Both are read across the bus, so
+// unless `thoroughly` only a grid's first block looks, and only for work items.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED bool look_around(const TeamState* state, Group group, bool thoroughly) {
+GSHMEM_DEVICE_OUTLINED bool check_host(const TeamState* state, Group group, bool thoroughly) {
   if (thoroughly && !group.all(group.rank() != 0 || !job_failed(*state))) return false;
   if (state->mailbox != nullptr && (thoroughly || in_first_block())) {
     run_work_items<false>(state->mailbox, group);
@@ -108,7 +108,7 @@ GSHMEM_DEVICE bool spin(const TeamState& state, Group group, bool watches, Done 
   for (unsigned round = 1;; ++round) {
     if (!is_done) is_done = poll(done);
     if (__builtin_expect(group.all(is_done), 1)) return true;
-    if (!look_around(&state, group, round % 32 == 0)) return false;
+    if (!check_host(&state, group, round % 32 == 0)) return false;
     if constexpr (!std::is_null_pointer_v<Describe>) {
       if (round % 32 == 0 && !is_done) round = check_watchdog(&state, round, describe());
     }

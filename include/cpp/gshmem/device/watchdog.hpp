@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Telling the host what a long wait lacks. A wait gets here once in a thousand polls.
+// Tells the host what a long wait is waiting for. A wait gets here once in a thousand polls.
 #pragma once
 
 #include <gshmem/device/layout.hpp>
@@ -18,7 +18,7 @@ GSHMEM_DEVICE AwaitedWord awaited_member(int level, unsigned index) {
   return {nullptr, static_cast<uint64_t>(level), index, 0, 0};
 }
 
-// So as to need no further register, a wait keeps all in its count of rounds: the count itself in
+// To save registers, a wait packs its state into its count of rounds: the count itself in
 // the lowest 6 bits, then two flags, and above them the time of its first call. Returns the next.
 GSHMEM_DEVICE_OUTLINED inline unsigned check_watchdog(const TeamState* state, unsigned round,
                                                       AwaitedWord awaited) {
@@ -32,7 +32,7 @@ GSHMEM_DEVICE_OUTLINED inline unsigned check_watchdog(const TeamState* state, un
   if (age == 0) return round;
   store<Order::relaxed>(&watchdog.last_waiting, now);
 
-  // A member that stands for others may be waiting itself, and should then be heard first.
+  // A leader may itself be waiting for its subtree. Delay the report, so that its own comes first.
   const auto level = static_cast<int>(awaited.address == nullptr ? awaited.value : 0);
   const bool is_leader = awaited.address == nullptr && awaited.seen == 0 &&
                          (state->reaches_top == 0 || level + 1 != state->n_levels);
