@@ -1,6 +1,7 @@
 // test-stress-work BLOCKS: the work of a heap's calls must hardly depend on how many blocks live.
 // It is counted, not timed: this program's copy of the heap is compiled to report each branch.
 #include <cstdlib>
+#include <random>
 
 #include "memory/heap.hpp"
 
@@ -18,11 +19,15 @@ namespace {
 
 size_t most_blocks;
 size_t commits;
+size_t committed;
 
 struct NoMemory final : Backing {
   [[nodiscard]] std::string limit() const override { return ""; }
-  void commit(Range /*chunk*/, Peers& /*peers*/) override { ++commits; }
-  void release(Range /*chunk*/) noexcept override {}
+  void commit(Range chunk, Peers& /*peers*/) override {
+    ++commits;
+    committed += chunk.bytes;
+  }
+  void release(Range chunk) noexcept override { committed -= chunk.bytes; }
 };
 
 struct NoPeers final : Peers {
@@ -78,7 +83,49 @@ void a_steady_loop_commits_nothing(void** /*state*/) {
   assert_int_equal(commits, 0);
 }
 
-const CMUnitTest tests[] = {cmocka_unit_test(a_steady_loop_commits_nothing),
+void random_use_commits_at_most_twice_what_lives(void** /*state*/) {
+  constexpr size_t mib = size_t{1} << 20;
+  Regions regions;
+  regions[RegionId::host].capacity = size_t{1} << 46;
+  Heap heap(GSHMEM_SPACE_HOST, regions, std::make_unique<NoMemory>(), 0);
+  NoPeers peers;
+  std::minstd_rand random;
+  std::array<Range, 24> blocks{};
+  size_t live = committed = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    Range& block = blocks[random() % blocks.size()];
+    // Phases of large blocks alternate with phases of small ones.
+    const size_t most = mib << random() % (round / 500 % 2 == 0 ? 8 : 1);
+    const size_t bytes = random() % 2 == 0 ? 0 : mib + random() % most / 64 * 64;
+    if (block.bytes == 0 || bytes == 0 || !heap.resize(block.offset, bytes)) {
+      if (block.bytes != 0) heap.free(block.offset);
+      if (bytes != 0) block.offset = heap.allocate(bytes, 1, peers);
+    }
+    live += bytes - std::exchange(block.bytes, bytes);
+    assert_in_range(committed, live, 2 * live + 60 * mib);
+  }
+}
+
+void intervals_come_and_go(void** /*state*/) {
+  constexpr size_t count = 500;
+  std::array<bool, count + 1> is_there{};
+  IntervalMap<bool> map;
+  std::minstd_rand random;
+  for (int round = 0; round < 20'000; ++round) {
+    const size_t changed = random() % count;
+    bool& object = is_there[changed];
+    object ? map.erase(object) : map.insert(10 * changed, 5, object);
+    object = !object;
+    const size_t i = random() % count;
+    assert_ptr_equal(map.find(10 * i + 4).object, is_there[i] ? &is_there[i] : nullptr);
+    assert_null(map.find(10 * i + 5).object);
+    assert_int_equal(map.overlaps(10 * i + 5, 6), is_there[i + 1]);
+  }
+}
+
+const CMUnitTest tests[] = {cmocka_unit_test(intervals_come_and_go),
+                            cmocka_unit_test(random_use_commits_at_most_twice_what_lives),
+                            cmocka_unit_test(a_steady_loop_commits_nothing),
                             cmocka_unit_test(gaps_that_are_too_small_cost_nothing),
                             cmocka_unit_test(gaps_that_are_misaligned_cost_nothing),
                             cmocka_unit_test(gaps_that_alignment_leaves_cost_nothing)};
