@@ -45,7 +45,7 @@ class ClosedInChildren {
   std::set<Descriptor*> sockets_;
 };
 
-// Fills in where it listens.
+// Writes its address into `place`.
 AuthListener open_auth_listener(UniqueId& place, bool over_tcp) {
   place.key = Key::random();
   std::vector<Descriptor> listeners;
@@ -58,7 +58,7 @@ AuthListener open_auth_listener(UniqueId& place, bool over_tcp) {
   return {std::move(listeners), place.key, 1};
 }
 
-// Each PE calls and is called at once, so it takes turns between the two.
+// Each PE connects and accepts at the same time, so it alternates between the two.
 void connect_ends(const std::optional<UniqueId>& next, bool over_tcp,
                   std::optional<AuthListener>& auth_listener, Descriptor& out, Descriptor& in) {
   const Deadline deadline = after(time_to_connect);
@@ -115,7 +115,7 @@ Keepalive::Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, c
   }
   agree(bootstrap, outcome);
 
-  // Without a welcome, the next PE has given up on this call, and hung up although it lives.
+  // Without a welcome, the next PE has given up waiting, and hung up although it is alive.
   char welcome = 0;
   if (to_next_ &&
       receive_all(to_next_.get(), &welcome, 1, after(time_to_connect)) != Transfer::done) {
@@ -146,8 +146,8 @@ std::optional<std::string> Keepalive::breakage() {
 }
 
 void Keepalive::note_answer() {
-  constexpr int most_from_the_dead = 2;  // they were on their way
-  if (!breakage() || ++answers_since_breakage_ <= most_from_the_dead) return;
+  constexpr int most_in_flight_answers = 2;  // a dead PE may have sent these
+  if (!breakage() || ++answers_since_breakage_ <= most_in_flight_answers) return;
   to_next_.reset();
   breakage_.reset();
 }

@@ -1,6 +1,6 @@
-// An idle socket from each PE to the next, where that is on another node. The kernel at its far end
-// answers for a process that is stopped or busy, and hangs up for one that has ended. So it tells
-// the dead from the slow, which silence on the network does not.
+// An idle socket from each PE to the next, where that is on another node. The remote kernel keeps
+// it open for a process that is stopped or busy, and closes it for one that has ended. So it tells
+// a dead PE from a slow one, which silence on the network does not.
 #pragma once
 
 #include <optional>
@@ -18,10 +18,10 @@ class Keepalive {
   Keepalive& operator=(const Keepalive&) = delete;
   ~Keepalive();
 
-  // What has become of the next PE, if it is gone.
+  // Why the next PE counts as lost, if it does.
   std::optional<std::string> breakage();
   // The next PE has answered over the network. If it goes on doing so after a breakage, only the
-  // keepalive socket's own link was down, and that must not condemn it at its next silence.
+  // keepalive socket's own link was down, so the breakage is forgotten.
   void note_answer();
 
  private:

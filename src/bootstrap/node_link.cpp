@@ -28,7 +28,7 @@ struct Whereabouts {
   uint64_t network_namespace;  // the reach of abstract socket names
   uint64_t pid_namespace;
   uint64_t host_id;
-  Key key;  // to this PE's listener, should it be a centre
+  Key key;  // of this PE's listener, if it is its node's centre
 };
 
 void find_out(Whereabouts& here, const Settings& settings) {
@@ -67,7 +67,8 @@ class Linker {
     }
   }
 
-  // Takes what can run out, while the others can still be told instead of left waiting.
+  // Opens the descriptors first, so that a shortage can be reported before any PE waits for this
+  // one.
   void prepare() {
     const int centre = local_pes_[0];
     for (const int pe : local_pes_) {
@@ -150,7 +151,7 @@ class Linker {
   std::vector<PeIdentity> identities_;
   std::vector<int> local_pes_;
   std::vector<Neighbour> neighbours_;
-  Descriptor socket_;  // the centre's listener; elsewhere it holds a descriptor for the call
+  Descriptor socket_;  // the centre's listener; elsewhere it reserves a descriptor for connecting
 };
 
 }  // namespace

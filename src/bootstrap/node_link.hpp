@@ -1,5 +1,5 @@
 // Unix sockets between the PEs of one node, in a star around the lowest of them. They carry file
-// descriptors, and their closing tells of a death.
+// descriptors, and they close when a PE dies.
 #pragma once
 
 #include <poll.h>
@@ -20,7 +20,7 @@ struct PeIdentity {
   int pid = 0;
   int node = 0;     // nodes are numbered in the order of their lowest PEs
   int machine = 0;  // likewise; a machine may be divided into several nodes
-  int sockets = 0;  // likewise; equal for PEs that can meet over Unix sockets
+  int sockets = 0;  // likewise; equal for PEs that can connect over Unix sockets
 };
 
 class NodeLink {
@@ -44,7 +44,7 @@ class NodeLink {
   virtual void supervise(Supervisor supervisor) = 0;
 
   // The events that poll() reports once a PE has ended or hung up. The centre of the star watches
-  // all, the others watch the centre. A forked child does not keep its parent alive.
+  // all, the others watch the centre. A forked child does not hide its parent's death.
   struct Departure {
     int pe;
     pollfd event;

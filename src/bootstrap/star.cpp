@@ -168,7 +168,7 @@ class Star final : public NodeLink {
   Descriptor hang_up_event_;
 
   // For share_descriptor().
-  Descriptor departures_;  // readable for good once anyone has departed
+  Descriptor departures_;  // stays readable once anyone has departed
   int lost_pe_ = -1;
   Supervisor supervisor_;
   Outcome abandoned_;

@@ -1,6 +1,6 @@
 #include "compat/process_exit.hpp"
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <cstdio>
@@ -10,12 +10,12 @@ namespace gshmem::compat {
 namespace {
 
 ExitSteps exit_steps;
-pid_t owner;
+bool is_child;
 std::atomic<bool> has_begun;
 bool is_unloading;
 
 // The steps wait for peers, and a launcher may kill the PE meanwhile.
-void flush_and_take(void (*step)()) {
+void flush_and_run(void (*step)()) {
   (void)std::fflush(stdout);
   step();
 }
@@ -24,27 +24,29 @@ void flush_and_take(void (*step)()) {
 // after the loader's destructors.
 void begin_exit(int status, void* /*unused*/) {
   if (status != 0 || is_forked_child() || has_begun.exchange(true)) return;
-  flush_and_take(exit_steps.first);
-  if (is_unloading) flush_and_take(exit_steps.last);
+  flush_and_run(exit_steps.first);
+  if (is_unloading) flush_and_run(exit_steps.last);
 }
 
 // The loader calls this after the exit handlers, and after the destructors of the program and of
 // every shared object that links this library.
 __attribute__((destructor)) void end_exit() {
   is_unloading = true;
-  if (is_exiting()) flush_and_take(exit_steps.last);
+  if (is_exiting()) flush_and_run(exit_steps.last);
 }
 
 }  // namespace
 
 void run_at_exit(ExitSteps steps) {
   exit_steps = steps;
-  owner = getpid();
+  is_child = false;
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { is_child = true; });
   on_exit(begin_exit, nullptr);
 }
 
 bool is_exiting() { return has_begun && !is_forked_child(); }
 
-bool is_forked_child() { return getpid() != owner; }
+bool is_forked_child() { return is_child; }
 
 }  // namespace gshmem::compat

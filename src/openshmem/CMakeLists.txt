@@ -1,28 +1,11 @@
 # libgshmem-openshmem and its compiler wrappers. It uses libgshmem as any program would.
-add_library(gshmem-openshmem SHARED active_sets.cpp aligned_blocks.cpp atomics.cpp collectives.cpp
-  ending.cpp environment.cpp memory.cpp rma.cpp segments.cpp setup.cpp teams.cpp waits.cpp)
-add_library(gshmem::openshmem ALIAS gshmem-openshmem)
-target_link_libraries(gshmem-openshmem PUBLIC gshmem PRIVATE gshmem_compat)
-target_include_directories(gshmem-openshmem PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC
+gshmem_add_compat_layer(openshmem active_sets.cpp atomics.cpp collectives.cpp memory.cpp rma.cpp
+  setup.cpp teams.cpp waits.cpp)
+target_include_directories(gshmem-openshmem PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/c/gshmem-openshmem>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/gshmem-openshmem>)
 # Saves a jump in each call of libgshmem.
 target_compile_options(gshmem-openshmem PRIVATE -fno-plt)
-
-# nodelete: its exit handler must outlive a dlclose.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(gshmem-openshmem PRIVATE
-  LINKER:--version-script=${exports},-z,nodelete,-Bsymbolic-functions)
-set_target_properties(gshmem-openshmem PROPERTIES EXPORT_NAME openshmem INSTALL_RPATH $ORIGIN
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
-install(TARGETS gshmem-openshmem EXPORT gshmem-openshmem-targets
-  LIBRARY COMPONENT runtime NAMELINK_COMPONENT development)
-install(EXPORT gshmem-openshmem-targets NAMESPACE gshmem::
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gshmem COMPONENT development)
-
-configure_file(${PROJECT_SOURCE_DIR}/pkgconfig/gshmem-openshmem.pc.in gshmem-openshmem.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gshmem-openshmem.pc
-  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 
 # write_wrappers(FOLDER BIN INCLUDE RPATH): gshmem-cc and gshmem-c++, to be run from BIN.
 function(write_wrappers folder bin include with_rpath)

@@ -42,7 +42,7 @@ Word apply(Word* word, Word value) {
 template <auto call, class Word>
 __attribute__((noinline)) void send(const void* word, Word value, int pe, const Context& context,
                                     gshmem_atomic_op_t op, void* old) {
-  check(call(context.handle, type_of<Word>(), op, const_cast<void*>(word), &value, old, pe));
+  check(call(context.handle, type_of<Word>, op, const_cast<void*>(word), &value, old, pe));
 }
 
 template <class Word>
@@ -74,7 +74,7 @@ __attribute__((always_inline)) inline Word exchange(const void* word, Word value
 template <gshmem_atomic_op_t op, class Word>
 __attribute__((noinline)) void start_exchange(void* old, const void* word, Word value, int pe,
                                               const Context& context) {
-  if (!state.all_share_memory || old == nullptr) {
+  if (!session.all_share_memory || old == nullptr) {
     return send<gshmem_atomic_nbi>(word, value, pe, context, op, old);
   }
   value = exchange<op>(word, value, pe, context);
@@ -88,7 +88,7 @@ __attribute__((noinline)) Word compare_swap(void* word, Word cond, Word value, i
   if (Word* remote = nullptr; reach_word(context, word, pe, remote)) {
     __atomic_compare_exchange_n(remote, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
   } else {
-    check(gshmem_compare_swap(context.handle, type_of<Word>(), word, &cond, &value, &old, pe));
+    check(gshmem_compare_swap(context.handle, type_of<Word>, word, &cond, &value, &old, pe));
   }
   return old;
 }
@@ -96,9 +96,9 @@ __attribute__((noinline)) Word compare_swap(void* word, Word cond, Word value, i
 template <class Word>
 __attribute__((noinline)) void start_compare_swap(void* old, void* word, Word cond, Word value,
                                                   int pe, const Context& context) {
-  if (!state.all_share_memory || old == nullptr) {
+  if (!session.all_share_memory || old == nullptr) {
     return check(
-        gshmem_compare_swap_nbi(context.handle, type_of<Word>(), word, &cond, &value, old, pe));
+        gshmem_compare_swap_nbi(context.handle, type_of<Word>, word, &cond, &value, old, pe));
   }
   value = compare_swap(word, cond, value, pe, context);
   __builtin_memcpy(old, &value, sizeof value);

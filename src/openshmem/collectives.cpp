@@ -37,7 +37,7 @@ __attribute__((noinline)) int run(shmem_team_t team, void* dest, Arguments... ar
 
 #define COMBINE(T, name, call, OP)                                                 \
   ROUTINE(int, shmem##name, shmem_team_t team, GSHMEM_OSH_COPY(T)) {               \
-    return run<call>(team, dest, untyped(source), nelems, type_of<T>(), GSHMEM_OP_##OP); \
+    return run<call>(team, dest, untyped(source), nelems, type_of<T>, GSHMEM_OP_##OP); \
   }
 #define REDUCE(T, name, OP) COMBINE(T, name##_reduce, gshmem_reduce, OP)
 #define BITWISE(unused, T, N) REDUCE(T, N##_and, AND) REDUCE(T, N##_or, OR) REDUCE(T, N##_xor, XOR)
@@ -55,8 +55,8 @@ GSHMEM_OSH_RMA(EXTREMES, )
 GSHMEM_OSH_SUM(ARITHMETIC, )
 // clang-format on
 
-ROUTINE(void, shmem_barrier_all, void) { check(gshmem_barrier(state.world)); }
-ROUTINE(void, shmem_sync_all, void) { check(gshmem_sync(state.world)); }
+ROUTINE(void, shmem_barrier_all, void) { check(gshmem_barrier(session.world)); }
+ROUTINE(void, shmem_sync_all, void) { check(gshmem_sync(session.world)); }
 
 ROUTINE(int, shmem_team_sync, shmem_team_t team) {
   check(gshmem_sync(handle_of(team)));

@@ -1,8 +1,8 @@
 // Puts, gets and their ordering.
 #include <cstring>
 
+#include "compat/segments.hpp"
 #include "openshmem/routine.hpp"
-#include "openshmem/segments.hpp"
 
 using namespace gshmem::openshmem;  // NOLINT(google-build-using-namespace)
 
@@ -17,7 +17,8 @@ void copy(void* dest, const void* source, size_t bytes) {
 
 bool gets_constant(const Context& context, const void* dest, const void* source, size_t bytes,
                    int pe) {
-  return dest != nullptr && static_cast<unsigned>(pe) < context.n_pes && is_constant(source, bytes);
+  return dest != nullptr && static_cast<unsigned>(pe) < context.n_pes &&
+         is_constant(source, bytes) && runs_same_program(gshmem_ctx_team(context.handle), pe);
 }
 
 // All that is not a load or a store stays out of line, which spares those a stack frame.

@@ -4,9 +4,8 @@
 #include <pshmem.h>
 
 #include <cstdint>
-#include <type_traits>
+#include <gshmem/types.hpp>
 
-#include "openshmem/ending.hpp"
 #include "openshmem/state.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -33,7 +32,15 @@
 
 // NOLINTEND(bugprone-macro-parentheses)
 
+// For gshmem::type_of.
+template <>
+struct gshmem::detail::StorageOf<gshmem_osh_complexf> : Is<Complex<float>> {};
+template <>
+struct gshmem::detail::StorageOf<gshmem_osh_complexd> : Is<Complex<double>> {};
+
 namespace gshmem::openshmem {
+
+using gshmem::type_of;
 
 // Lets the routines of all types share one instance of a helper.
 inline const void* untyped(const void* address) { return address; }
@@ -48,19 +55,5 @@ inline ptrdiff_t stride_of(ptrdiff_t elements, size_t size) {
   ptrdiff_t bytes = 0;
   return __builtin_mul_overflow(elements, size, &bytes) ? PTRDIFF_MAX : bytes;
 }
-
-template <class T>
-consteval gshmem_type_t type_of() {
-  if constexpr (std::is_integral_v<T>) {
-    const int first = GSHMEM_TYPE_INT8 + 2 * __builtin_ctz(sizeof(T));
-    return static_cast<gshmem_type_t>(first + (std::is_unsigned_v<T> ? 1 : 0));
-  }
-  return std::is_same_v<T, float>                 ? GSHMEM_TYPE_FLOAT
-         : std::is_same_v<T, double>              ? GSHMEM_TYPE_DOUBLE
-         : std::is_same_v<T, long double>         ? GSHMEM_TYPE_LONG_DOUBLE
-         : std::is_same_v<T, gshmem_osh_complexf> ? GSHMEM_TYPE_FLOAT_COMPLEX
-                                                  : GSHMEM_TYPE_DOUBLE_COMPLEX;
-}
-static_assert(type_of<uint8_t>() == GSHMEM_TYPE_UINT8 && type_of<int64_t>() == GSHMEM_TYPE_INT64);
 
 }  // namespace gshmem::openshmem

@@ -41,20 +41,8 @@ Team* team_of(shmem_team_t team) {
   if (team == SHMEM_TEAM_WORLD) return world_team;
   if (team == SHMEM_TEAM_SHARED) return shared_team;
   Team* found = decltype(Pools::teams)::find(team);
-  if (found == nullptr) die("the team has been destroyed, by itself or by shmem_finalize");
+  if (found == nullptr) die("the team has been destroyed, directly or by shmem_finalize");
   return found;
-}
-
-Distances distances_to(gshmem_team_t team, int pe) {
-  Distances distances{};
-  for (int i = 0; i < n_areas; ++i) {
-    const uintptr_t start = state.areas[i].start;
-    const void* remote = gshmem_ptr(gshmem_team_ctx(team), reinterpret_cast<void*>(start), pe);
-    const bool direct = remote != nullptr && gshmem_is_profiled(gshmem_team_job(team)) == 0;
-    distances.to[i] =
-        direct ? reinterpret_cast<uintptr_t>(remote) - start : Distances::out_of_reach;
-  }
-  return distances;
 }
 
 // The other members already count on the team, so a failure here cannot be returned.
@@ -65,8 +53,7 @@ shmem_team_t adopt(gshmem_team_t handle, const shmem_team_config_t* config, long
   if (config != nullptr && (mask & SHMEM_TEAM_NUM_CONTEXTS) != 0) {
     team.num_contexts = config->num_contexts;
   }
-  team.peers.resize(gshmem_team_n_pes(handle));
-  for (int pe = 0; Distances & distances : team.peers) distances = distances_to(handle, pe++);
+  team.peers = distances_in(handle);
   const std::scoped_lock lock(pools().mutex);
   return *pools().live_teams.insert(pools().teams.add(std::move(team))).first;
 } catch (const std::bad_alloc&) {
@@ -75,7 +62,7 @@ shmem_team_t adopt(gshmem_team_t handle, const shmem_team_config_t* config, long
 
 Context context_on(shmem_team_t team, gshmem_ctx_t handle) {
   const std::vector<Distances>& peers = team_of(team)->peers;
-  return {handle, peers.data(), static_cast<unsigned>(peers.size()), team};
+  return {{handle, peers.data(), static_cast<unsigned>(peers.size())}, team};
 }
 
 // Also completes and destroys its contexts.
@@ -91,15 +78,14 @@ void drop(shmem_team_t team) {
 }  // namespace
 
 gshmem_team_t handle_of(shmem_team_t team) {
-  if (team == SHMEM_TEAM_WORLD) return state.world;
-  if (team == SHMEM_TEAM_SHARED) return gshmem_shared_team(state.job);
-  return team_of(team) != nullptr ? team_of(team)->handle : nullptr;
+  const Team* found = team_of(team);
+  return found != nullptr ? found->handle : nullptr;
 }
 
 void open_teams() {
-  world_team = team_of(adopt(state.world, nullptr, 0));
-  shared_team = team_of(adopt(gshmem_shared_team(state.job), nullptr, 0));
-  default_context = context_on(SHMEM_TEAM_WORLD, gshmem_default_ctx(state.job));
+  world_team = team_of(adopt(session.world, nullptr, 0));
+  shared_team = team_of(adopt(gshmem_shared_team(session.job), nullptr, 0));
+  default_context = context_on(SHMEM_TEAM_WORLD, gshmem_default_ctx(session.job));
 }
 
 void close_teams() {
@@ -149,8 +135,7 @@ ROUTINE(int, shmem_team_split_2d, shmem_team_t parent_team, int xrange,
 }
 
 ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
-  if (team == SHMEM_TEAM_INVALID || state.job == nullptr || state.is_pe_no_more || is_ending())
-    return;
+  if (team == SHMEM_TEAM_INVALID || !is_in_job()) return;
   if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED) {
     die("shmem_team_destroy: a predefined team cannot be destroyed");
   }
@@ -179,8 +164,7 @@ ROUTINE(int, shmem_ctx_create, long options, shmem_ctx_t* ctx) {
 }
 
 ROUTINE(void, shmem_ctx_destroy, shmem_ctx_t ctx) {
-  if (ctx == SHMEM_CTX_INVALID || state.job == nullptr || state.is_pe_no_more || is_ending())
-    return;
+  if (ctx == SHMEM_CTX_INVALID || !is_in_job()) return;
   if (ctx == SHMEM_CTX_DEFAULT) die("shmem_ctx_destroy: the default context cannot be destroyed");
   const Context& doomed = context_of(ctx);
   check(gshmem_ctx_destroy(doomed.handle));

@@ -29,7 +29,7 @@ __attribute__((noinline)) Result ask(Arguments... arguments) {
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WORD(Result, T, name, call)                                                             \
   ROUTINE(Result, name, T* ivar, int cmp, T cmp_value) {                                        \
-    return ask<Result, call>(type_of<T>(), untyped(ivar), comparison(cmp), untyped(&cmp_value)); \
+    return ask<Result, call>(type_of<T>, untyped(ivar), comparison(cmp), untyped(&cmp_value)); \
   }
 #define WORD_WAITS(unused, T, N) \
   WORD(void, T, shmem##N##_wait_until, gshmem_wait) WORD(int, T, shmem##N##_test, gshmem_test)
@@ -38,12 +38,12 @@ __attribute__((noinline)) Result ask(Arguments... arguments) {
 #define ARRAY(Result, T, name, call, declared, passed)                                            \
   ROUTINE(Result, name, T* ivars, size_t nelems declared(), const int* status, int cmp,           \
           T cmp_value) {                                                                          \
-    return ask<Result, call>(type_of<T>(), untyped(ivars), nelems, status, comparison(cmp),       \
+    return ask<Result, call>(type_of<T>, untyped(ivars), nelems, status, comparison(cmp),       \
                              untyped(&cmp_value), size_t{1} passed());                            \
   }                                                                                               \
   ROUTINE(Result, name##_vector, T* ivars, size_t nelems declared(), const int* status, int cmp,  \
           const T* cmp_values) {                                                                  \
-    return ask<Result, call>(type_of<T>(), untyped(ivars), nelems, status, comparison(cmp),       \
+    return ask<Result, call>(type_of<T>, untyped(ivars), nelems, status, comparison(cmp),       \
                              untyped(cmp_values), nelems passed());                               \
   }
 #define NOTHING()

@@ -17,13 +17,8 @@ std::multiset<void*>& buffers() {
   return *registered;
 }
 
-// Every PE gets the same error, so one prints it.
 void* outcome(gshmem_status_t status, void* const& block) {
-  if (status == GSHMEM_OK) return block;
-  check(gshmem_check(state.job));
-  const char* message = gshmem_last_error();
-  if (gshmem_my_pe(state.job) == 0) report(message);
-  return nullptr;
+  return gshmem::compat::is_allocated(status) ? block : nullptr;
 }
 
 }  // namespace

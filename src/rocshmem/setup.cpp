@@ -1,15 +1,20 @@
 // Starting and finishing, and what a program may ask about the library.
-#include <unistd.h>
-
-#include <cstdlib>
+#include <algorithm>
 #include <cstring>
 #include <mutex>
-#include <utility>
 
+#include "compat/environment.hpp"
 #include "compat/mpi.hpp"
-#include "compat/process_exit.hpp"
-#include "rocshmem/environment.hpp"
+#include "compat/source_files.hpp"
+#include "compat/team_table.hpp"
 #include "rocshmem/state.hpp"
+
+constinit const gshmem::compat::Layer gshmem::compat::layer{
+    .name = "rocSHMEM", .prefix = "rocshmem", .has_kernels = true, .close = [] {
+      stop_serving_source_files();
+      close_team_table();
+      roc::state = {};
+    }};
 
 namespace gshmem::roc {
 
@@ -21,150 +26,126 @@ using rocshmem::ROCSHMEM_ERROR;
 using rocshmem::ROCSHMEM_SUCCESS;
 
 std::mutex mutex;
-gshmem_job_t joined;  // before state.job, if the program asks for its PE number first
-int open_inits;
-int my_pe = -1;  // these two outlast the job
-int n_pes = -1;
-bool has_waited_at_exit;
 
-using namespace compat;  // NOLINT(google-build-using-namespace)
+struct Variables : compat::Environment {
+  Variables() {
+    pass_on("ROCSHMEM_HEAP_SIZE", "GSHMEM_HEAP_SIZE");
+    pass_on("ROCSHMEM_DISABLE_IPC", "GSHMEM_DISABLE_IPC");
+    pass_on("ROCSHMEM_DISABLE_MIXED_IPC", "GSHMEM_DISABLE_IPC");
+    pass_on("ROCSHMEM_USE_IB_HCA", "GSHMEM_VERBS_DEVICE");
+    pass_on("ROCSHMEM_GDA_TRAFFIC_CLASS", "GSHMEM_VERBS_TRAFFIC_CLASS");
+    translate("ROCSHMEM_BACKEND", "GSHMEM_NETWORK",
+              {{"ipc", nullptr}, {"ro", "mpi"}, {"gda", "verbs"}});
+    translate("ROCSHMEM_DEBUG_LEVEL", "GSHMEM_LOG",
+              {{"none", "off"},
+               {"error", "error"},
+               {"warn", "warn"},
+               {"env", "info"},
+               {"version", "info"},
+               {"info", "info"},
+               {"api", "debug"},
+               {"trace", "debug"}});
+  }
 
-bool is_pe() { return !is_forked_child(); }
+  bool is_pinned = choose("ROCSHMEM_HEAP_SPACE", {{"gpu", nullptr}, {"pinned", "yes"}}) != nullptr;
+  int most_teams = std::max(128, number("ROCSHMEM_MAX_NUM_TEAMS", 65536));
+};
 
-void leave() {
-  // Until every PE is here, one may still call rocshmem_global_exit.
-  if (!std::exchange(has_waited_at_exit, false)) check(gshmem_barrier(gshmem_world(joined)));
-  stop_serving_source_files();
-  stop_watching();
-  close_teams();
-  state = {};
-  open_inits = 0;
-  if (gshmem_finalize(std::exchange(joined, nullptr)) != GSHMEM_OK) die(gshmem_last_error());
+bool join_launchers_job(const Variables& variables) {
+  compat::start_programs_mpi();
+  return compat::join(GSHMEM_OPTIONS_DEFAULT, variables);
 }
 
-void leave_if_exiting() {
-  if (is_exiting() && joined != nullptr) leave();
-}
-
-// Peers may use this PE's GPU memory until they exit too, so it waits while its GPU runtime works.
-void leave_at_exit() {
-  run_at_exit({[] {
-                 if (joined == nullptr) return finalize_started_mpi();
-                 check(gshmem_barrier(gshmem_world(joined)));
-                 has_waited_at_exit = true;
-               },
-               [] {
-                 leave_if_exiting();
-                 finalize_started_mpi();
-               }});
-}
-
-void start_programs_mpi() {
-  start_mpi();
-  leave_at_exit();
-}
-
-bool join(gshmem_options_t options, const Environment& environment) {
-  options.settings = environment.settings.c_str();
-  if (const gshmem_status_t status = gshmem_init(&options, &joined); status != GSHMEM_OK) {
-    report(gshmem_last_error() + (status == GSHMEM_ERR_SETTING ? environment.origins : ""));
+// Without options, the PEs are the launcher's, whose job learn_rank() may have joined already.
+bool start(const gshmem_options_t* options) {
+  const Variables variables;
+  if (!variables.is_valid()) return false;
+  if (options != nullptr) {
+    if (session.job != nullptr) compat::leave();
+    if (!compat::join(*options, variables)) return false;
+  } else if (session.job == nullptr && !join_launchers_job(variables)) {
     return false;
   }
-  my_pe = gshmem_my_pe(joined);
-  n_pes = gshmem_n_pes(joined);
-  start_watching(joined);
-  leave_at_exit();
+  state = {session.job, variables.is_pinned ? GSHMEM_SPACE_PINNED : GSHMEM_SPACE_GPU, {}};
+  if (result_of(open_teams(variables.most_teams)) != ROCSHMEM_SUCCESS) {
+    compat::leave();
+    return false;
+  }
+  int device = 0;
+  check(gshmem_gpu_device(session.job, &device));
+  compat::serve_source_files(device, &state.defaults, sizeof state.defaults);
+  check(gshmem_barrier(session.world));
   return true;
 }
 
-bool join_launchers_job(const Environment& environment) {
-  start_programs_mpi();
-  return join(GSHMEM_OPTIONS_DEFAULT, environment);
+int init(const gshmem_options_t* options) {
+  if (!compat::is_initialized() && !start(options)) return ROCSHMEM_ERROR;
+  compat::count_init();
+  return ROCSHMEM_SUCCESS;
 }
 
-// Without options, the PEs are the launcher's.
-int init(const gshmem_options_t* options) {
-  if (open_inits > 0) {
-    ++open_inits;
-    return ROCSHMEM_SUCCESS;
-  }
-  const std::optional<Environment> environment = read_environment();
-  if (!environment) return ROCSHMEM_ERROR;
-  if (options != nullptr && joined != nullptr) leave();
-  if (joined == nullptr &&
-      !(options != nullptr ? join(*options, *environment) : join_launchers_job(*environment))) {
-    return ROCSHMEM_ERROR;
-  }
-  state = {joined, environment->heap, {}};
-  if (result_of(open_teams(environment->most_teams)) != ROCSHMEM_SUCCESS) {
-    leave();
-    return ROCSHMEM_ERROR;
-  }
-  int device = 0;
-  check(gshmem_gpu_device(joined, &device));
-  serve_source_files(device);
-  leave_at_exit();
-  if (is_mpi_running() && gshmem_team_n_pes(gshmem_shared_team(joined)) < n_pes) {
-    before_mpi_finalize(leave_if_exiting);
-  }
-  open_inits = 1;
-  check(gshmem_barrier(gshmem_world(joined)));
-  return ROCSHMEM_SUCCESS;
+int refuse(const char* cause) {
+  report("%s", cause);
+  return ROCSHMEM_ERROR;
 }
 
 int init_on(const void* comm) {
   const std::scoped_lock lock(mutex);
   if (comm == nullptr) return init(nullptr);
-  start_programs_mpi();
-  const std::optional<int> handle = fortran_handle_of(comm);
+  compat::start_programs_mpi();
+  const std::optional<int> handle = compat::fortran_handle_of(comm);
   if (!handle) {
-    report("a communicator was given, but MPI is not running; start the program with mpirun");
-    return ROCSHMEM_ERROR;
+    return refuse(
+        "a communicator was given, but MPI is not running; start the program with mpirun");
   }
   gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
   options.mpi_comm = &*handle;
   return init(&options);
 }
 
-void learn_place() {
+void learn_rank() {
   const std::scoped_lock lock(mutex);
-  if (n_pes > 0) return;
-  // Joining would bind all ranks, though only some may go on to start a job.
-  if (const std::optional<Place> place = place_in_mpi()) {
-    my_pe = place->rank;
-    n_pes = place->size;
+  if (session.n_pes > 0) return;
+  // Joining would wait for all ranks, though only some may go on to start a job.
+  if (const std::optional<compat::Place> place = compat::place_in_mpi()) {
+    session.my_pe = place->rank;
+    session.n_pes = place->size;
     return;
   }
-  const std::optional<Environment> environment = read_environment();
-  if (!environment || !join_launchers_job(*environment)) rocshmem::rocshmem_global_exit(1);
-}
-
-int refuse(const std::string& cause) {
-  report(cause);
-  return ROCSHMEM_ERROR;
+  const Variables variables;
+  if (!variables.is_valid() || !join_launchers_job(variables)) compat::global_exit(1);
 }
 
 }  // namespace
 
-bool is_in_job() { return state.job != nullptr && is_pe(); }
-
 Defaults& host_defaults() { return state.defaults; }
 
 void init_or_exit(const void* comm) {
-  if (init_on(comm) != ROCSHMEM_SUCCESS) rocshmem::rocshmem_global_exit(1);
+  if (init_on(comm) != ROCSHMEM_SUCCESS) compat::global_exit(1);
 }
 
 int host_my_pe() {
-  if (state.job == nullptr) learn_place();
-  return my_pe;
+  if (state.job == nullptr) learn_rank();
+  return session.my_pe;
 }
 
 int host_n_pes() {
-  if (state.job == nullptr) learn_place();
-  return n_pes;
+  if (state.job == nullptr) learn_rank();
+  return session.n_pes;
 }
 
+void die_of_last_error() { compat::die_of_last_error(); }
+
+int result_of(gshmem_status_t status) {
+  return compat::survives(status) ? ROCSHMEM_SUCCESS : refuse(gshmem_last_error());
+}
+
+void add_source_file(Locator locate) noexcept { compat::add_source_file(locate); }
+void remove_source_file(Locator locate) noexcept { compat::remove_source_file(locate); }
+
 }  // namespace gshmem::roc
+
+void gshmem_rocshmem_source_file_loaded() noexcept { gshmem::compat::fill_new_source_files(); }
 
 namespace rocshmem {
 
@@ -182,7 +163,8 @@ int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t* attr) {
   if (attr == nullptr) return refuse("rocshmem_init_attr: attr is NULL");
   if (flags == ROCSHMEM_INIT_WITH_MPI_COMM) return init_on(attr->mpi_comm);
   if (flags != ROCSHMEM_INIT_WITH_UNIQUEID) {
-    return refuse("rocshmem_init_attr: " + std::to_string(flags) + " is no way to start");
+    report("rocshmem_init_attr: flags is %u, which is no ROCSHMEM_INIT_WITH_ constant", flags);
+    return ROCSHMEM_ERROR;
   }
   gshmem_unique_id_t id{};
   std::memcpy(id.bytes, attr->uid.data(), sizeof id);
@@ -213,11 +195,10 @@ int rocshmem_set_attr_uniqueid_args(int rank, int nranks, rocshmem_uniqueid_t* u
 
 void rocshmem_finalize() {
   const std::scoped_lock lock(mutex);
-  if (open_inits == 0 || !is_pe()) return;
-  if (open_inits == 1) return leave();
-  check(gshmem_barrier(gshmem_world(joined)));
-  --open_inits;
+  gshmem::compat::finalize();
 }
+
+void rocshmem_global_exit(int status) { gshmem::compat::global_exit(status); }
 
 void rocshmem_info_get_version(int* major, int* minor) {
   *major = ROCSHMEM_MAJOR_VERSION;
@@ -235,7 +216,8 @@ void rocshmem_vendor_get_version_info(int* major, int* minor, int* patch) {
 }
 
 void rocshmem_dump_stats() {
-  if (my_pe == 0) report("set GSHMEM_STATS=1 to get the host's statistics at rocshmem_finalize");
+  if (session.my_pe == 0)
+    report("set GSHMEM_STATS=1 to get the host's statistics at rocshmem_finalize");
 }
 
 void rocshmem_reset_stats() {}

@@ -12,6 +12,13 @@ test_alone_a_program_is_a_job_of_one() {
   rings 1 1 1
 }
 
+# An exit handler may call the library after static and thread-local destructors have run.
+test_the_library_has_no_such_destructor() {
+  expect 0 nm -D --undefined-only "$(ldd "$pe" | awk '/libgshmem.so/ { print $3 }')"
+  says 0 __cxa_thread_atexit
+  grep -q '__[a-z]*san_' <<<"$output" || says 0 __cxa_atexit
+}
+
 test_many_pes() {
   ulimit -Sn 1024
   expect 0 launch "${TEST_MANY_PES:-128}" "$pe" ring

@@ -22,7 +22,7 @@ for layer in "${layers[@]}"; do
 done
 
 for client in compat openshmem rocshmem; do
-  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client/|compat/|support/exit_monitor.hpp)"; then
+  if grep -rnE '^ *# *include *"' $client | grep -vE "\"($client|compat)/"; then
     echo "src/$client reaches behind gshmem.h"
     status=1
   fi

@@ -52,7 +52,9 @@ static void use_destroyed(const char* which) {
 }
 
 static void misuse(const char* which) {
+  static const long constant = sizeof(long);
   long local = 0;
+  if (strcmp(which, "constant") == 0) shmem_long_get(&local, &constant, 1, 1);
   if (strcmp(which, "pe") == 0) shmem_long_p(&box, 0, shmem_n_pes());
   if (strcmp(which, "address") == 0) shmem_long_p(&local, 0, 1);
   if (strcmp(which, "length") == 0) shmem_long_get(&local, &box, SIZE_MAX / 4, 1);

@@ -53,6 +53,9 @@ test_variables_are_symmetric_only_within_an_executable() {
   expect 1 "$RUN" -np 2 sh -c 'if [ "$GSHMEM_RUN_RANK" = 0 ]; then exec "$PROGRAM"; fi; exec "$OTHER"'
   says 'different executables'
   says 'has 0 bytes on PE'
+  # shellcheck disable=SC2016
+  expect 1 "$RUN" -np 2 sh -c '[ "$GSHMEM_RUN_RANK" = 0 ] && exec "$PROGRAM" constant; exec "$OTHER"'
+  says '^OpenSHMEM: gshmem_get.* symmetric'
 }
 
 test_misuse_ends_the_job_and_names_the_cause() {

@@ -1,17 +1,19 @@
-// Gives each source file's kernels their copy of the predefined handles.
-//
 // The loader holds its lock while it runs a shared object's constructors and destructors, which
 // take ours. A GPU runtime may call the loader. So no runtime is entered for the first time under
 // our lock.
+#include "compat/source_files.hpp"
+
 #include <dlfcn.h>
 
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
 
-#include "rocshmem/state.hpp"
+#include "compat/errors.hpp"
+#include "compat/session.hpp"
 
-namespace gshmem::roc {
+namespace gshmem::compat {
 namespace {
 
 struct File {
@@ -26,9 +28,11 @@ struct Files {
   std::map<Locator, File> all;
   uint64_t added = 0;
   int device = -1;  // while they are served
+  const void* original = nullptr;
+  size_t bytes = 0;
 };
 
-// Never destroyed: source files leave it until the process is gone.
+// Never destroyed: the destructors of source files use it until the process is gone.
 Files& files() {
   static auto* files = new Files;
   return *files;
@@ -63,13 +67,14 @@ void fill(const File& file) {
   if (listed == nullptr) return;
   // gshmem copies on a stream of its own, which no waiting kernel holds up.
   if (error == nullptr &&
-      gshmem_copy(state.job, address, &state.defaults, sizeof state.defaults) != GSHMEM_OK) {
+      gshmem_copy(session.job, address, files().original, files().bytes) != GSHMEM_OK) {
     error = gshmem_last_error();
   }
   listed->is_filled = error == nullptr;
   // No reason to end the program: the file may have no kernel for this GPU, and need none.
   if (error != nullptr) {
-    report("the kernels of a source file in " + file.object + " cannot use rocSHMEM: " + error);
+    report("the kernels of a source file in %s cannot use %s: %s", file.object.c_str(), layer.name,
+           error);
   }
 }
 
@@ -87,10 +92,16 @@ void remove_source_file(Locator locate) noexcept {
   files().all.erase(locate);
 }
 
-void serve_source_files(int device) {
+void fill_new_source_files() noexcept {
+  for (const File& file : unfilled_files()) fill(file);
+}
+
+void serve_source_files(int device, const void* original, size_t bytes) {
   {
     const std::scoped_lock lock(files().mutex);
     files().device = device;
+    files().original = original;
+    files().bytes = bytes;
     for (auto& [locate, file] : files().all) file.is_filled = false;
   }
   for (const File& file : unfilled_files()) {
@@ -107,9 +118,4 @@ void stop_serving_source_files() {
   files().device = -1;
 }
 
-}  // namespace gshmem::roc
-
-// Within the loader, so that no other thread unloads anything.
-void gshmem_rocshmem_source_file_loaded() noexcept {
-  for (const auto& file : gshmem::roc::unfilled_files()) gshmem::roc::fill(file);
-}
+}  // namespace gshmem::compat

@@ -1,4 +1,4 @@
-#include "openshmem/segments.hpp"
+#include "compat/segments.hpp"
 
 #include <fcntl.h>
 #include <link.h>
@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
-#include "openshmem/ending.hpp"
-#include "openshmem/state.hpp"
+#include "compat/addresses.hpp"
+#include "compat/errors.hpp"
+#include "compat/session.hpp"
 
-namespace gshmem::openshmem {
+namespace gshmem::compat {
 namespace {
 
 // The executable's own: the variables of shared objects are not symmetric.
@@ -26,6 +28,8 @@ struct Program {
   [[nodiscard]] const ElfW(Phdr) * begin() const { return first; }
   [[nodiscard]] const ElfW(Phdr) * end() const { return last; }
 } program;
+
+uint64_t* fingerprints;  // of every PE, or null if they are all equal
 
 void find_program() {
   dl_iterate_phdr(
@@ -108,7 +112,7 @@ uint64_t fingerprint() {
 }
 
 uint64_t largest_of_all(uint64_t mine) {
-  check(gshmem_reduce(state.world, &mine, &mine, 1, GSHMEM_TYPE_UINT64, GSHMEM_OP_MAX));
+  check(gshmem_reduce(session.world, &mine, &mine, 1, GSHMEM_TYPE_UINT64, GSHMEM_OP_MAX));
   return mine;
 }
 
@@ -121,10 +125,10 @@ void share_program(bool is_mine) {
     if (largest_of_all(bytes) == 0) return;
     gshmem_window_t window = nullptr;
     if (!survives(gshmem_share_static_data(start, bytes)) ||
-        !survives(gshmem_window_create(state.job, start, bytes, &window))) {
+        !survives(gshmem_window_create(session.job, start, bytes, &window))) {
       die("cannot make the global variables symmetric: %s", gshmem_last_error());
     }
-    if (is_mine && index + 1 < n_areas) state.areas[index + 1] = area;
+    if (is_mine && index + 1 < n_areas) areas[index + 1] = area;
   }
 }
 
@@ -138,10 +142,16 @@ __attribute__((constructor)) void register_fork_handlers() {
 
 void share_segments() {
   find_program();
-  uint64_t mine = fingerprint();
+  const uint64_t own = fingerprint();
+  uint64_t mine = own;
+  delete[] std::exchange(fingerprints, nullptr);
   // One round for each executable of the job.
   for (int round = 0; const uint64_t next = largest_of_all(mine); ++round) {
-    if (round == 1 && state.my_pe == 0) {
+    if (round == 1) {
+      fingerprints = new uint64_t[session.n_pes];
+      check(gshmem_collect(session.world, fingerprints, &own, sizeof own));
+    }
+    if (round == 1 && session.my_pe == 0) {
       report(
           "the PEs run different executables. A global or static variable is symmetric only "
           "among PEs that run the same one; on the others it has 0 bytes.");
@@ -160,4 +170,9 @@ bool is_constant(const void* address, size_t bytes) {
   return holds(program.relocated, start, bytes);
 }
 
-}  // namespace gshmem::openshmem
+bool runs_same_program(gshmem_team_t team, int pe) {
+  return fingerprints == nullptr || fingerprints[gshmem_team_translate(team, pe, session.world)] ==
+                                        fingerprints[session.my_pe];
+}
+
+}  // namespace gshmem::compat

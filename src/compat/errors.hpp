@@ -1,12 +1,15 @@
-// Ending the program: at shmem_global_exit, and at an error, which most routines cannot return.
+// Errors and global exit. Most routines cannot return an error, so it ends every PE.
 #pragma once
 
 #include <gshmem.h>
 
-namespace gshmem::openshmem {
+namespace gshmem::compat {
 
 // Prints a line to standard error.
 __attribute__((format(printf, 1, 2))) void report(const char* format, ...);
+
+// Every PE flushes its streams and exits with that status.
+[[noreturn]] void global_exit(int status);
 
 // Prints the cause and ends every PE with status 1.
 [[noreturn]] __attribute__((cold, format(printf, 1, 2))) void die(const char* format, ...);
@@ -20,12 +23,13 @@ inline void check(gshmem_status_t status) {
 
 // For routines that can return an error: whether the call worked. Ends the PE if the job failed.
 bool survives(gshmem_status_t status);
+// Likewise for an allocation, which fails on all PEs alike. PE 0 prints the reason.
+bool is_allocated(gshmem_status_t status);
 
-// A thread that ends this PE when another one writes its status to the symmetric `word`.
-void start_watching(uint64_t* word);
-void stop_watching();
+// Has gshmem's monitor thread end this PE, even while it computes, when another ends the job.
+void end_with(gshmem_job_t job);
 
-// Whether this process is on its way out, so that its exit handlers must not wait for other PEs.
+// Whether one of the above is ending this process. Its exit handlers must not wait for other PEs.
 bool is_ending();
 
-}  // namespace gshmem::openshmem
+}  // namespace gshmem::compat
