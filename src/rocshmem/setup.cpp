@@ -140,7 +140,12 @@ int result_of(gshmem_status_t status) {
   return compat::survives(status) ? ROCSHMEM_SUCCESS : refuse(gshmem_last_error());
 }
 
-void add_source_file(Locator locate) noexcept { compat::add_source_file(locate); }
+void add_source_file(Locator /*locate*/) noexcept {
+  die("the program has kernels that were compiled against gshmem 1.0; rebuild them with this "
+      "version's headers");
+}
+
+void register_source_file(Locator locate) noexcept { compat::add_source_file(locate); }
 void remove_source_file(Locator locate) noexcept { compat::remove_source_file(locate); }
 
 }  // namespace gshmem::roc

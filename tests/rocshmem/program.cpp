@@ -40,6 +40,7 @@ bool has_gpu() {
 
 int init(const std::string& scene) {
   if (scene == "unique-id") return init_with_unique_id(rocshmem_my_pe(), rocshmem_n_pes());
+  if (scene == "layout-1") gshmem::roc::add_source_file(nullptr);
   if (scene == "too-early") rocshmem_barrier_all();
 #if defined(MPI_VERSION)
   if (scene == "halves" || scene == "attr") {

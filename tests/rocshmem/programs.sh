@@ -59,6 +59,8 @@ test_too_many_teams() {
 test_misuse() {
   expect 1 "$PROGRAM" too-early
   says "before rocshmem_init"
+  expect 1 "$PROGRAM" layout-1
+  says "against gshmem 1.0; rebuild"
   expect 1 "$PROGRAM" destroyed-team
   says "the team has been destroyed"
   expect 1 "${pair[@]}" bad-pe

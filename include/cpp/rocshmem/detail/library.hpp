@@ -170,8 +170,10 @@ GSHMEM_API void broadcast_in_active_set(gshmem_ctx_t ctx, void* dest, const void
 
 // Finds a source file's Defaults on a GPU. Returns null, or the reason why it cannot.
 using Locator = const char* (*)(int device, void** address);
-GSHMEM_API void add_source_file(Locator locate) noexcept;
+GSHMEM_API void register_source_file(Locator locate) noexcept;
 GSHMEM_API void remove_source_file(Locator locate) noexcept;
+// Only files with kernel layout 1 call this. It ends the program, with the advice to rebuild them.
+GSHMEM_API void add_source_file(Locator locate) noexcept;
 
 }  // namespace gshmem::roc
 

@@ -73,7 +73,7 @@ static const char* locate_kernel_defaults(int device, void** address) {
 
 class SourceFile {
  public:
-  explicit SourceFile(Locator locate) noexcept : locate_(locate) { add_source_file(locate); }
+  explicit SourceFile(Locator locate) noexcept : locate_(locate) { register_source_file(locate); }
   SourceFile(const SourceFile&) = delete;
   SourceFile& operator=(const SourceFile&) = delete;
   ~SourceFile() { remove_source_file(locate_); }
