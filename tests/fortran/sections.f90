@@ -51,9 +51,9 @@ contains
 
   subroutine random_sections_act_as_assignments()
     integer, pointer :: remote(:, :, :) => null(), near(:, :, :) => null()
-    integer, pointer :: far_part(:, :, :), near_part(:, :, :), from(:, :, :), to(:, :, :)
+    integer, pointer :: remote_part(:, :, :), near_part(:, :, :), from(:, :, :), to(:, :, :)
     integer, target, dimension(edge(1), edge(2), edge(3)) :: start, other, model, found
-    integer :: round, d, extents(3), far(3, 3), here(3, 3)
+    integer :: round, d, extents(3), there(3, 3), here(3, 3)
 
     start = reshape(count_up(0, size(start)), edge)
     other = -1 - start
@@ -64,35 +64,35 @@ contains
         extents(d) = edge(d)
         if (random_below(3) > 0) extents(d) = random_below(edge(d) + 1)
       end do
-      far = random_section(extents)
+      there = random_section(extents)
       here = random_section(extents)
       call gshmem_put(job, remote, start, next)  ! no other PE uses the next one's copy
       call gshmem_copy(job, near, other)
       call gshmem_quiet(job)
-      far_part => section(remote, far)
+      remote_part => section(remote, there)
       found = other
       near_part => section(found, here)
       if (modulo(round/4, 2) == 0) near_part => section(near, here)
 
       if (modulo(round, 4) < 2) then
-        if (modulo(round, 4) == 0) call gshmem_put(job, far_part, near_part, next)
-        if (modulo(round, 4) == 1) call gshmem_put_nbi(job, far_part, near_part, next)
+        if (modulo(round, 4) == 0) call gshmem_put(job, remote_part, near_part, next)
+        if (modulo(round, 4) == 1) call gshmem_put_nbi(job, remote_part, near_part, next)
         call gshmem_quiet(job, pe=next)
         call gshmem_get(job, found, remote, next)
         model = start
-        to => section(model, far)
+        to => section(model, there)
         from => section(other, here)
       else
-        if (modulo(round, 4) == 2) call gshmem_get(job, near_part, far_part, next)
-        if (modulo(round, 4) == 3) call gshmem_get_nbi(job, near_part, far_part, next)
+        if (modulo(round, 4) == 2) call gshmem_get(job, near_part, remote_part, next)
+        if (modulo(round, 4) == 3) call gshmem_get_nbi(job, near_part, remote_part, next)
         if (modulo(round, 4) == 3) call gshmem_quiet(job)
         if (modulo(round/4, 2) == 0) call gshmem_copy(job, found, near)
         model = other
         to => section(model, here)
-        from => section(start, far)
+        from => section(start, there)
       end if
       to = from
-      write (errmsg, '("round ", i0, ":", 18i4)') round, far, here
+      write (errmsg, '("round ", i0, ":", 18i4)') round, there, here
       call check(all(found == model), trim(errmsg))
     end do
     call gshmem_deallocate(job, near)

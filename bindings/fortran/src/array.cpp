@@ -13,7 +13,7 @@ struct KnownType {
   std::optional<gshmem_type_t> in_library;
 };
 
-// The standard has a code for logical(c_bool) alone. gfortran adds the kind to a base code, and
+// The standard has a code only for logical(c_bool). gfortran adds the kind to a base code, and
 // flang uses the codes of int_leastN_t, which elsewhere equal those of intN_t and so never match.
 #ifdef CFI_type_Logical
 #define LOGICAL_CODE(bits) (CFI_type_Logical + (((bits) / 8) << CFI_type_kind_shift))

@@ -32,7 +32,7 @@ void clear(gshmem_job_t job, char* block, size_t bytes) {
         }));
 }
 
-// `describe` gives the Request, and may fail on this PE alone.
+// `describe` gives the Request, and may fail on just this PE.
 template <class Describe>
 void* obtain(gshmem_job_t job, Describe describe) {
   void* block = nullptr;
@@ -78,7 +78,7 @@ struct Shape {
   size_t bytes = 0;
 };
 
-// The library compares sizes alone, by which (2, 3) and (3, 2) would pass for the same.
+// The library compares only sizes, by which (2, 3) and (3, 2) would pass for the same.
 void require_same_everywhere(gshmem_team_t world, const std::string& mine) {
   std::array<char, 400> first{};
   mine.copy(first.data(), first.size() - 1);
@@ -98,6 +98,15 @@ void* address_on(gshmem_ctx_t ctx, const Array& array, int pe) {
   gshmem_space_t space{};
   if (array.size() != 0) check(gshmem_space_of(job_of(ctx), array.data(), &space));
   return nullptr;
+}
+
+void** c_pointers(const Array& array) {
+  const Category category = array.category();
+  if (array.element_bytes() != sizeof(void*) ||
+      (category != Category::derived && category != Category::other)) {
+    refuse(array.name(), " must be type(c_ptr), not ", array.type_text());
+  }
+  return reinterpret_cast<void**>(array.contiguous_data());
 }
 
 }  // namespace
@@ -185,6 +194,34 @@ void route_to(gshmem_ctx_t ctx, int space, int pe, int& route, Array why) {
                         text.size()));
   route = found;
   if (why) std::replace_copy(text.begin(), text.end() - 1, why.data(), '\0', ' ');
+}
+
+void import_range(const Array& handle, void*& address, const Array& bytes) {
+  address = nullptr;
+  if (bytes) bytes.require_scalar();
+  size_t size = 0;
+  check(gshmem_ipc_import(handle.contiguous_data(), handle.bytes(), &address, &size));
+  try {
+    if (bytes) bytes.set_integer(0, static_cast<int64_t>(size));
+  } catch (const std::exception&) {
+    gshmem_ipc_close(std::exchange(address, nullptr));
+    throw;
+  }
+}
+
+void exchange_buffers(gshmem_team_t team, const Array& buffers, const Array& bytes,
+                      const Array& addresses) {
+  together(team, [&](auto finish) {
+    const size_t count = buffers.size();
+    if (bytes.rank() > 0) bytes.require_size(count, "one for each buffer");
+    if (gshmem_team_job(team)) {
+      addresses.require_size(count * gshmem_team_n_pes(team), "one for each buffer of each member");
+    }
+    std::vector<size_t> sizes(count);
+    for (size_t i = 0; i < count; ++i) sizes[i] = bytes.natural(i);
+    finish(
+        gshmem_ipc_exchange(team, c_pointers(buffers), sizes.data(), count, c_pointers(addresses)));
+  });
 }
 
 }  // namespace gshmem::impl::fortran

@@ -1,4 +1,4 @@
-// Symmetric memory, as Fortran pointers and as plain addresses.
+// Symmetric and imported memory, as Fortran pointers and as plain addresses.
 #pragma once
 
 #include "report.hpp"
@@ -31,5 +31,10 @@ void point_at_peer(gshmem_ctx_t ctx, Array remote, Array local, int pe);
 
 void space_of(gshmem_job_t job, Array array, int& space);
 void route_to(gshmem_ctx_t ctx, int space, int pe, int& route, Array why);
+
+// The application's own GPU buffers.
+void import_range(const Array& handle, void*& address, const Array& bytes);
+void exchange_buffers(gshmem_team_t team, const Array& buffers, const Array& bytes,
+                      const Array& addresses);
 
 }  // namespace gshmem::impl::fortran

@@ -46,7 +46,7 @@ void collective(gshmem_team_t team, gshmem_status_t status) {
 void withdraw(gshmem_team_t team) {
   constexpr int no_member = -1;
   if (gshmem_broadcast(team, nullptr, nullptr, 0, no_member) == GSHMEM_ERR_ARGUMENT) {
-    gshmem_last_error();  // this refusal is meant, so finalize need not warn
+    gshmem_last_error();  // the error is deliberate, so finalize need not warn of it
     share_if_possible(team, current_error());
   }
   throw;

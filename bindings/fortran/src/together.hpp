@@ -1,4 +1,4 @@
-// Lets a fault that the binding finds on one PE reach all members of a collective call.
+// Propagates an error that the binding finds on one PE to all members of a collective call.
 //
 // That PE enters the library with a bad argument, which fails the call on every member. Only then
 // do the members exchange the real cause, so a call that succeeds costs nothing more than in C.
