@@ -2,7 +2,7 @@ module job_tests
   use testing
   implicit none
   private
-  public :: test_jobs, test_routes, finalize_at_exit
+  public :: test_jobs, test_ended_handles, test_routes, finalize_at_exit
 
   integer, allocatable, target :: kept(:, :)
   type(gshmem_window) :: kept_window
@@ -49,6 +49,52 @@ contains
     call refused('need rank= and n_pes=')
     call gshmem_init(other, settings='GSHMEM_HEAP_SIZE=lots', stat=stat, errmsg=errmsg)
     call expect(GSHMEM_ERR_SETTING, 'GSHMEM_HEAP_SIZE')
+  end subroutine
+
+  ! A call clears the handle that it ends, but copies of that handle live on.
+  subroutine test_ended_handles()
+    type(gshmem_job) :: other, old_job
+    type(gshmem_team) :: team, old_team
+    type(gshmem_ctx) :: ctx, old_ctx
+    type(gshmem_window) :: window, old_window
+    type(gshmem_unique_id) :: id
+    type(c_ptr) :: address
+    integer, allocatable, target :: u(:, :)
+    integer, pointer :: a(:) => null()
+    integer :: number
+    logical :: answer
+
+    if (me == 0) call gshmem_make_unique_id(id)
+    call gshmem_broadcast(job, id, 0)
+    call gshmem_init(other, unique_id=id, rank=me, n_pes=n)
+    allocate (u(2 + me, 2), source=0)
+    call gshmem_team_split(other, 0, me, team)
+    call gshmem_ctx_create(team, ctx)
+    call gshmem_window_create(other, u, window)
+    old_job = other
+    old_team = team
+    old_ctx = ctx
+    old_window = window
+    call gshmem_team_destroy(team)
+    call gshmem_put(old_ctx, u(1, :), 1, next, stat=stat, errmsg=errmsg)
+    call refused('destroyed')
+    call gshmem_ptr(old_ctx, address, u, next, stat=stat, errmsg=errmsg)
+    call refused('destroyed')
+    call gshmem_alltoall(old_team, u(:, 1), u(:, 2), stat=stat, errmsg=errmsg)
+    call refused('destroyed')
+    call gshmem_team_destroy(old_team, stat=stat, errmsg=errmsg)
+    call refused('destroyed')
+    call check(.not. gshmem_is_member(old_team), 'a destroyed team has no members')
+
+    call gshmem_finalize(other)
+    call gshmem_window_bytes(old_window, 0, number, stat=stat, errmsg=errmsg)
+    call refused('its job has ended')
+    call gshmem_window_is_coherent(old_window, answer, stat=stat, errmsg=errmsg)
+    call refused('its job has ended')
+    call gshmem_window_destroy(old_window, stat=stat, errmsg=errmsg)
+    call refused('its job has ended')
+    call gshmem_allocate(old_job, a, 1, stat=stat, errmsg=errmsg)
+    call refused('finalized')
   end subroutine
 
   ! The shared team holds just the PEs that load and store reach, on whatever route this runs.

@@ -18,6 +18,7 @@ program main
   select case (mode)
   case ('host')
     call test_jobs()
+    call test_ended_handles()
     call test_routes()
     call test_teams()
     call test_windows()

@@ -182,7 +182,7 @@ Section windows() {
           {"window_bytes", {window, pe, {"bytes", any_inout}}, "size_window(window, pe, bytes)"},
           {"window_is_coherent",
            {window, {"coherent", any_inout}},
-           "coherent.set_logical(gshmem_window_is_coherent(window) != 0)"},
+           "ask_if_coherent(window, coherent)"},
           {"share_static_data",
            {{"buffer", buffer_inout}},
            "gshmem_share_static_data(buffer.contiguous_data(), buffer.bytes())"},

@@ -193,6 +193,11 @@ void size_window(gshmem_window_t window, int pe, Array bytes) {
   bytes.set_integer(0, static_cast<int64_t>(gshmem_window_bytes(window, pe)));
 }
 
+void ask_if_coherent(gshmem_window_t window, Array coherent) {
+  (void)job_of_window(window);
+  coherent.set_logical(gshmem_window_is_coherent(window) != 0);
+}
+
 void OnPe::relocate(gshmem_ctx_t ctx, int pe, size_t bytes) {
   if (bytes == 0 || array_.bytes() == 0) return;
   auto* const job = job_of(ctx);

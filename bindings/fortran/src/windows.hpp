@@ -14,6 +14,7 @@ void destroy_window(gshmem_window_t& window);
 void forget_windows(gshmem_job_t job);
 void find_in_window(gshmem_window_t window, Array offset, void*& address);
 void size_window(gshmem_window_t window, int pe, Array bytes);
+void ask_if_coherent(gshmem_window_t window, Array coherent);
 
 // In all jobs of the process. While it is zero, no call looks anything up.
 inline std::atomic<size_t> n_uneven_windows = 0;
