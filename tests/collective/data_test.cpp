@@ -34,7 +34,7 @@ void every_kind_with_no_elements_and_with_one(void**) {
 
 // A short message travels with the call's own bookkeeping, up to some size.
 void every_small_size(void**) {
-  if (here->n_pes > 3) skip();
+  if (here->n_pes > 3) not_applicable();
   const Runner runner(4 * kib, stream);
   Random random{3};
   for (size_t bytes = 1; bytes <= 136; ++bytes) {
@@ -77,7 +77,7 @@ void more_than_the_staging_buffers_hold(void**) {
 }
 
 void a_strided_element_larger_than_the_staging_buffers(void**) {
-  if (here->n_pes > 3) skip();
+  if (here->n_pes > 3) not_applicable();
   Random random{6};
   Case call(Kind::alltoall_strided, here->n_pes, 1, stream != nullptr, random);
   call.count = 2;
@@ -153,7 +153,7 @@ void a_nan_anywhere_wins_min_and_max(void**) {
 }
 
 void long_double_keeps_its_precision(void**) {
-  if (stream) skip();
+  if (stream) not_applicable();
   constexpr long double tiny = std::numeric_limits<long double>::epsilon();
   long double value = here->me == 0 ? 1 : tiny;
   assert_ok(gshmem_reduce(here->world, &value, &value, 1, GSHMEM_TYPE_LONG_DOUBLE, GSHMEM_OP_SUM));
@@ -190,7 +190,7 @@ void nobody_leaves_a_barrier_before_all_have_come(void**) {
 
 // Over the network, the sync of the world completes nothing.
 void a_barrier_within_a_node_completes_puts_to_other_nodes(void**) {
-  if (!stream) skip();
+  if (!stream) not_applicable();
   const Symmetric<uint64_t> word(1, GSHMEM_SPACE_GPU);
   const Symmetric<uint64_t> number(1, GSHMEM_SPACE_PINNED);
   for (uint64_t round = 1; round <= 5; ++round) {
@@ -240,7 +240,7 @@ void shuffled_teams_that_come_and_go(void**) {
 
 // PE 0 enqueues its calls before any other PE does, so none of them can have finished.
 void stream_calls_do_not_block_the_host(void**) {
-  if (!stream) skip();
+  if (!stream) not_applicable();
   const Symmetric<uint64_t> word(1, GSHMEM_SPACE_GPU);
   word.write(1);
   if (here->me != 0) barrier();

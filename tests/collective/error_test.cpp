@@ -207,7 +207,7 @@ void bad_splits(void**) {
 
 // Only the caller hears of these, and they must enqueue nothing.
 void bad_arguments_on_a_stream(void**) {
-  if (here->space == GSHMEM_SPACE_HOST) skip();
+  if (here->space == GSHMEM_SPACE_HOST) not_applicable();
   const Symmetric<size_t> words(2 * here->n_pes);
   const Stream stream;
   gshmem_team_t world = here->world;

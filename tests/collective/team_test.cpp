@@ -55,7 +55,7 @@ gshmem_team_t reversed(gshmem_team_t parent) {
 }
 
 void on_one_node_the_predefined_teams_hold_every_pe(void**) {
-  if (std::getenv("TEST_ROUTE") != nullptr) skip();
+  if (std::getenv("TEST_ROUTE") != nullptr) not_applicable();
   assert_ptr_equal(gshmem_team_ctx(here->world), here->ctx);
   for (const auto team_of : {gshmem_world, gshmem_node_team, gshmem_shared_team}) {
     assert_fails(GSHMEM_ERR_ARGUMENT, "split", gshmem_team_destroy(team_of(here->job)));

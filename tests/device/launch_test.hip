@@ -35,7 +35,7 @@ void runs_the_largest_grid(void** /*state*/) {
 }
 
 void traffic_reaches_the_largest_grid(void** /*state*/) {
-  if (here->n_pes == 1) skip();
+  if (here->n_pes == 1) not_applicable();
   const unsigned most = max_resident_blocks(wait_for_data, threads);
   const unsigned blocks = std::min(most, scaled(most));
   constexpr size_t words = size_t{1} << 17;

@@ -36,7 +36,7 @@ void any_handle_reaches_a_window(void** /*state*/) {
 
 // Only PE 0 runs the kernel, with one of its three words in the window.
 void a_coarse_grained_window_refuses_words(void** /*state*/) {
-  if (!OwnMemory::has(OwnKind::coarse)) skip();
+  if (!OwnMemory::has(OwnKind::coarse)) not_applicable();
   for (int which = 0; which < 3; ++which) {
     const SpareJob job;
     auto* const zeros = lasting_zeros<uint64_t>(job, GSHMEM_SPACE_GPU, 1);

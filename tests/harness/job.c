@@ -85,6 +85,7 @@ void require_gpu(void) {
 void run_tests_in_space(gshmem_space_t space, const struct CMUnitTest* tests, size_t count) {
   if (space != GSHMEM_SPACE_HOST && !test_job_has_gpu()) {
     print_message("skip: the %s space needs a GPU\n", space_names[space]);
+    record_skip("the spaces that need a GPU");
     return;
   }
   print_message("space: %s\n", space_names[space]);

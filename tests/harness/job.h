@@ -60,7 +60,7 @@ bool test_job_has_gpu(void);
 /* Collective: finishes the job and exits with a skip unless every PE has a GPU. */
 void require_gpu(void);
 
-/* A barrier follows each test. Without a GPU, the spaces that need one are left out. */
+/* A barrier follows each test. Without a GPU, the spaces that need one are skipped. */
 void run_tests_in_space(gshmem_space_t space, const struct CMUnitTest* tests, size_t count);
 void run_tests_in_each_space(const struct CMUnitTest* tests, size_t count);
 

@@ -217,7 +217,7 @@ void null_buffers_and_results(void**) {
 }
 
 void streams_refuse_the_host_heap(void**) {
-  if (here->space == GSHMEM_SPACE_HOST) skip();
+  if (here->space == GSHMEM_SPACE_HOST) not_applicable();
   const Symmetric<uint64_t> good;
   const Symmetric<uint64_t> host(1, GSHMEM_SPACE_HOST);
   assert_refused("host", gshmem_put_on_stream, here->ctx, host, good, 8, here->next, nullptr);

@@ -258,7 +258,8 @@ void freed_memory_is_given_back(void**) {
 }
 
 void pages_between_small_blocks_are_given_back(void**) {
-  if (here->space != GSHMEM_SPACE_HOST || std::getenv("GSHMEM_NETWORK") != nullptr) skip();
+  if (here->space != GSHMEM_SPACE_HOST || std::getenv("GSHMEM_NETWORK") != nullptr)
+    not_applicable();
   WatchedHeap heap;
   std::vector<void*> blocks(400);
   for (void*& block : blocks) heap.resize(block, mib / 4);
@@ -269,7 +270,7 @@ void pages_between_small_blocks_are_given_back(void**) {
 }
 
 void a_leak_checker_and_a_core_dump_see_just_the_heap(void**) {
-  if (here->space != GSHMEM_SPACE_HOST) skip();
+  if (here->space != GSHMEM_SPACE_HOST) not_applicable();
   WatchedHeap heap;
   void* block = nullptr;
   heap.resize(block, 4 * mib);
@@ -308,7 +309,7 @@ void the_heap_size_is_a_cap(void**) {
 }
 
 void a_fixed_gpu_heap_says_why_it_is_full(void**) {
-  if (here->space != GSHMEM_SPACE_GPU) skip();
+  if (here->space != GSHMEM_SPACE_GPU) not_applicable();
   gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
   options.settings = here->me == 0 ? "GSHMEM_GPU_MEMORY=fixed" : nullptr;
   const OtherJob job(options);

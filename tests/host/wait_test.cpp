@@ -63,7 +63,7 @@ void a_fence_orders_a_put_before_a_signal(void**) {
 
 // Every PE enqueues its whole part before PE 0 lets the first one start.
 void stream_calls_wait_on_the_gpu_not_the_host(void**) {
-  if (here->space == GSHMEM_SPACE_HOST) skip();
+  if (here->space == GSHMEM_SPACE_HOST) not_applicable();
   const Symmetric<uint64_t> token;
   const Symmetric<uint64_t> signal;
   const Stream stream;

@@ -78,7 +78,7 @@ compile_each_header() {
   while read -r header; do
     [[ $header != gshmem/hip_runtime.hpp ]] || continue
     if [[ $header == gshmem_mpi.h && ${#mpi_flags[@]} == 0 ]]; then
-      echo "no Open MPI: $header is left out"
+      record_skip "$header, which needs Open MPI"
       continue
     fi
     [[ $header != *.h ]] || compile "$CC" -x c -std=c99 -Wstrict-prototypes

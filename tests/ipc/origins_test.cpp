@@ -96,7 +96,7 @@ void a_handle_needs_a_living_process_of_this_host(void** /*state*/) {
 
 // Two PEs, each on the first of the test GPUs that it sees. `failure` is null for success.
 void expect_between(std::array<const char*, 2> visible, const char* access, const char* failure) {
-  if (test_runtime() == nullptr) skip();
+  if (test_runtime() == nullptr) not_applicable();
   ForkedJob{.n_pes = 2}.run([&] {
     setenv("GSHMEM_TEST_VISIBLE_GPUS", visible.at(here->me), 1);
     setenv("GSHMEM_TEST_PEER_ACCESS", access, 1);
@@ -128,7 +128,7 @@ void gpus_are_matched_by_uuid(void** /*state*/) {
 }
 
 void a_gpu_has_other_numbers_in_other_processes(void** /*state*/) {
-  if (test_runtime() == nullptr) skip();
+  if (test_runtime() == nullptr) not_applicable();
   ForkedJob{.n_pes = 2}.run([&] {
     setenv("GSHMEM_TEST_VISIBLE_GPUS", here->me == 0 ? "2,0" : "0,2", 1);
     setenv("GSHMEM_TEST_PEER_ACCESS", "none", 1);

@@ -4,6 +4,9 @@
 set -uo pipefail
 export LC_ALL=C
 
+# Makes the whole test report a skip, unless it fails: see harness/run_test.sh.
+record_skip() { echo "$*" >>"${TEST_SKIPS:-/dev/null}"; }
+
 skip() {
   echo "skip: $*"
   exit 77
@@ -62,7 +65,7 @@ run_tests() {
     (cd "$folder" && TMPDIR=$folder "$name")
     case $? in
       0) echo "ok: $name" && ran=1 ;;
-      77) echo "skipped: $name" ;;
+      77) echo "skipped: $name" && record_skip "$name" ;;
       *) echo "FAILED: $name" && failed=1 ;;
     esac
     rm -rf "$folder"

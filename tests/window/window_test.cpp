@@ -53,7 +53,7 @@ void every_pe_reaches_the_whole_of_every_buffer(void**) {
 
 // A NIC registers host memory in slices. The second window lies where the first did.
 void a_transfer_crosses_the_slices_of_a_large_window(void**) {
-  if (on_gpu()) skip();
+  if (on_gpu()) not_applicable();
   constexpr size_t slice = size_t{64} << 20;
   constexpr size_t bytes = size_t{1} << 20;
   for (int round = 0; round < 2; ++round) {
@@ -78,7 +78,7 @@ void a_transfer_crosses_the_slices_of_a_large_window(void**) {
 }
 
 void a_range_is_checked_against_the_target(void**) {
-  if (here->n_pes < 3) skip();
+  if (here->n_pes < 3) not_applicable();
   const OwnWindow window(uneven(here->me, 64));
   const Bytes data(256);
   assert_fails(GSHMEM_ERR_ARGUMENT, "has 64 bytes on PE 0",
@@ -207,7 +207,7 @@ void a_variable_alltoall_takes_uneven_buffers(void**) {
 
 // One team is older than the window, and one younger.
 void streams_of_any_team_reach_a_window(void**) {
-  if (!on_gpu()) skip();
+  if (!on_gpu()) not_applicable();
   std::array<gshmem_team_t, 2> teams{};
   assert_ok(gshmem_team_split(here->world, 0, -here->me, teams.data()));
   constexpr size_t bytes = 300 << 10;
@@ -230,7 +230,7 @@ void streams_of_any_team_reach_a_window(void**) {
 }
 
 void a_coarse_grained_window_takes_data_but_no_words(void**) {
-  if (!on_gpu() || !OwnMemory::has(OwnKind::coarse)) skip();
+  if (!on_gpu() || !OwnMemory::has(OwnKind::coarse)) not_applicable();
   const OwnWindow window(64, {.kind = here->me == 0 ? OwnKind::coarse : OwnKind::plain});
   assert_int_equal(gshmem_window_is_coherent(window), 0);
   assert_int_equal(gshmem_window_is_coherent(OwnWindow(8)), 1);
@@ -255,7 +255,7 @@ void a_coarse_grained_window_takes_data_but_no_words(void**) {
 }
 
 void a_collect_never_overruns_the_shortest_buffer(void**) {
-  if (!on_gpu() || here->n_pes == 1) skip();
+  if (!on_gpu() || here->n_pes == 1) not_applicable();
   gshmem_job_t job = nullptr;
   assert_ok(gshmem_init(nullptr, &job));
   {
@@ -358,7 +358,7 @@ void the_buffer_is_ordinary_again_afterwards(void**) {
 }
 
 void only_whole_pages_have_an_address_on_other_pes(void**) {
-  if (on_gpu()) skip();
+  if (on_gpu()) not_applicable();
   const size_t page = getpagesize();
   auto* pages = static_cast<char*>(std::aligned_alloc(page, 3 * page));
   const bool is_mapped = gshmem_ptr(here->ctx, Symmetric<char>(), here->next) != nullptr;
@@ -377,7 +377,7 @@ void only_whole_pages_have_an_address_on_other_pes(void**) {
 
 // A store goes to the old pages, and the owner refuses a request.
 void no_put_reaches_memory_that_has_replaced_a_buffer(void**) {
-  if (on_gpu() || here->n_pes == 1) skip();
+  if (on_gpu() || here->n_pes == 1) not_applicable();
   const size_t bytes = size_t{16} * getpagesize();
   const auto map = [&](void* at, int flags) {
     return static_cast<char*>(
