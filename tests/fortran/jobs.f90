@@ -45,10 +45,40 @@ contains
     call expect(GSHMEM_ERR_ABORTED, 'gshmem_allocate on PE')
     call gshmem_finalize(other, stat=stat)
 
+    call gshmem_init(other, allgather=over_a_job, user_data=c_loc(carrier), rank=me, n_pes=n)
+    call exit_on_request(other)
+    call gshmem_finalize(other, stat=stat)
+
     call gshmem_init(other, unique_id=id, stat=stat, errmsg=errmsg)
     call refused('need rank= and n_pes=')
     call gshmem_init(other, settings='GSHMEM_HEAP_SIZE=lots', stat=stat, errmsg=errmsg)
     call expect(GSHMEM_ERR_SETTING, 'GSHMEM_HEAP_SIZE')
+  end subroutine
+
+  ! The handler runs on a thread of the library's, and wakes this one through the job under test.
+  subroutine exit_on_request(other)
+    type(gshmem_job), intent(in) :: other
+    integer(int64), pointer :: handled => null()
+    integer :: code
+    logical :: requested
+
+    call gshmem_allocate(job, handled, zero=.true.)
+    call gshmem_on_failure(other, set_signal, user_data=c_loc(handled))
+    call gshmem_exit_requested(other, requested)
+    call check(.not. requested, 'no exit is requested at first')
+    call gshmem_barrier(job)
+    if (me == last) call gshmem_request_exit(other, 7)
+    call gshmem_signal_wait(job, handled, GSHMEM_CMP_EQ, 1)
+    call gshmem_exit_requested(other, requested, code=code)
+    call check(requested .and. code == 7, 'the code of a requested exit')
+    call gshmem_deallocate(job, handled)
+  end subroutine
+
+  subroutine set_signal(user_data) bind(C)
+    type(c_ptr), value :: user_data
+    integer(int64), pointer :: handled
+    call c_f_pointer(user_data, handled)
+    call gshmem_signal(job, handled, 1, GSHMEM_SIGNAL_SET, me)
   end subroutine
 
   ! A call clears the handle that it ends, but copies of that handle live on.

@@ -30,6 +30,7 @@ constexpr Passing id_in{"type(gshmem_unique_id)", "intent(in)", "const gshmem_un
 constexpr Passing id_out{"type(gshmem_unique_id)", "intent(out)", "gshmem_unique_id_t"};
 constexpr Passing ipc_handle_out{"type(gshmem_ipc_handle)", "intent(out)", "gshmem_ipc_handle_t"};
 constexpr Passing allgather_procedure{"procedure(gshmem_allgather)", "", "Allgather"};
+constexpr Passing failure_procedure{"procedure(gshmem_failure_handler)", "", "FailureHandler"};
 
 // A handle that a call uses, makes or ends.
 struct Handle {
@@ -95,6 +96,13 @@ Section jobs() {
            {job, optional({"reason", text_in})},
            "gshmem_abort(job, reason ? reason.text().c_str() : nullptr)"},
           {"check", {job}, "gshmem_check(job)"},
+          {"request_exit", {job, {"code", integer_in}}, "gshmem_request_exit(job, code)"},
+          {"exit_requested",
+           {job, {"answer", any_inout}, by_keyword({"code", integer_out})},
+           "answer.set_logical(gshmem_exit_requested(job, code) != 0)"},
+          {"on_failure",
+           {job, optional({"handler", failure_procedure}), by_keyword({"user_data", address_in})},
+           "gshmem_on_failure(job, handler, user_data ? *user_data : nullptr)"},
           {"make_unique_id", {{"id", id_out}}, "gshmem_make_unique_id(&id)"},
       },
       {{"my_pe", "job", "integer"}, {"n_pes", "job", "integer"}},

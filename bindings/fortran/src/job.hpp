@@ -6,6 +6,7 @@
 namespace gshmem::impl::fortran {
 
 using Allgather = std::remove_pointer_t<gshmem_allgather_fn>;
+using FailureHandler = std::remove_pointer_t<gshmem_failure_fn>;
 
 inline gshmem_status_t init(gshmem_job_t& job, const int* comm, Array settings, Array heap_size,
                             const int* rank, const int* n_pes, const gshmem_unique_id_t* unique_id,
