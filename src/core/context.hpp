@@ -13,6 +13,9 @@ namespace gshmem::impl {
 
 class Team;
 
+// For a copy within this PE: fails if its blocks overlap, unless each is copied onto itself.
+void check_disjoint(const void* dest, const void* source, const Shape& shape);
+
 class Context {
  public:
   Context(Team& team, const Topology& topology, const Router& router, const Progress& progress,
@@ -99,6 +102,7 @@ class Context {
     if (shape.bytes() == 0) return;
     const Location location = locate(dest, shape, shape.dest_stride, target, "dest");
     check_not_null(source, "source");
+    if (pe == my_pe_) check_own_copy(location, dest, source, shape);
     router_.put({location, target}, source, shape, when);
   }
 
@@ -107,6 +111,7 @@ class Context {
     if (shape.bytes() == 0) return;
     const Location location = locate(source, shape, shape.source_stride, target, "source");
     check_not_null(dest, "dest");
+    if (pe == my_pe_) check_own_copy(location, dest, source, shape);
     router_.get(dest, {location, target}, shape, when);
   }
 
@@ -117,6 +122,7 @@ class Context {
     if (bytes == 0) return router_.atomic(word, update, nullptr, when);
     const Location location = regions_.locate(dest, bytes, target, "dest");
     check_not_null(source, "source");
+    if (pe == my_pe_) check_own_copy(location, dest, source, {bytes});
     router_.put_signal({location, target}, source, bytes, word, update, when);
   }
 
@@ -144,6 +150,10 @@ class Context {
   const OwnHandle<Context> handle{*this};
 
  private:
+  // The CPU moves one block as memmove does.
+  static void check_own_copy(Location own, const void* dest, const void* source, Shape shape) {
+    if (own.on_gpu() || !shape.contiguous()) check_disjoint(dest, source, shape);
+  }
   void check() const {
     if (failure_.is_raised()) [[unlikely]] {
       progress_.throw_failure();

@@ -117,6 +117,7 @@ void Job::copy(void* dest, const void* source, size_t bytes) {
   check_buffer(regions_, dest, bytes, "dest");
   check_buffer(regions_, source, bytes, "source");
 
+  if (router_.in_gpu_memory(dest)) check_disjoint(dest, source, {bytes});
   router_.copy(dest, source, {bytes});
 }
 

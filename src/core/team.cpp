@@ -16,6 +16,23 @@ Topology make_topology(std::vector<int> job_pes, const Node& node, int my_pe, in
 
 }  // namespace
 
+void check_disjoint(const void* dest, const void* source, const Shape& shape) {
+  if (dest == source && (shape.count == 1 || shape.dest_stride == shape.source_stride)) return;
+  const auto block = static_cast<ptrdiff_t>(shape.block);
+  const auto count = static_cast<ptrdiff_t>(shape.count);
+  const ptrdiff_t step = std::max<ptrdiff_t>(std::abs(shape.source_stride), 1);
+  const detail::Footprint read = detail::footprint(shape, shape.source_stride);
+  const auto first = static_cast<ptrdiff_t>(detail::address_of(dest) - detail::address_of(source));
+  for (ptrdiff_t i = 0; i < count; ++i) {
+    // From the lowest block of the source. Of those that begin before it ends, the last is nearest.
+    const ptrdiff_t at = first + i * shape.dest_stride - read.begin;
+    if (at + block <= 0 || at >= static_cast<ptrdiff_t>(read.bytes)) continue;
+    if ((at + block - 1) / step * step + block > at) {
+      fail(GSHMEM_ERR_ARGUMENT, "dest and source overlap on this PE, in block ", i, " of dest");
+    }
+  }
+}
+
 Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes, int my_pe,
            int radix)
     : job_(job),

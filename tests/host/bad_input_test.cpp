@@ -158,6 +158,25 @@ void strides_that_overlap_or_leave_the_heap(void**) {
   assert_refused("", gshmem_put_strided, here->ctx, words, 8, &local, 0, 8, SIZE_MAX / 8 + 2, 0);
 }
 
+void a_copy_onto_its_own_source(void**) {
+  const Symmetric<uint64_t> words(8);
+  const std::array<uint64_t, 8> before{0, 1, 2, 3, 4, 5, 6, 7};
+  copy_bytes(words, before.data(), sizeof before);
+  gshmem_ctx_t ctx = here->ctx;
+  assert_refused("overlap", gshmem_put_strided, ctx, words + 2, 16, words, 16, 8, 3, here->me);
+  assert_refused("overlap", gshmem_get_strided, ctx, words + 1, 24, words + 6, -16, 8, 3, here->me);
+  if (here->space == GSHMEM_SPACE_GPU) {
+    assert_refused("overlap", gshmem_put, ctx, words + 1, words, 16, here->me);
+    assert_refused("overlap", gshmem_copy, here->job, words, words + 1, 16);
+  }
+  assert_ok(gshmem_put_strided(ctx, words, 16, words, 16, 8, 4, here->me));
+  assert_bytes(words, before.data(), sizeof before);
+  // Blocks that interleave, as the columns of a periodic halo do.
+  assert_ok(gshmem_put_strided(ctx, words + 1, 16, words + 6, -16, 8, 4, here->me));
+  const std::array<uint64_t, 8> after{0, 6, 2, 4, 4, 2, 6, 0};
+  assert_bytes(words, after.data(), sizeof after);
+}
+
 void unknown_or_unsuitable_enums(void**) {
   const Symmetric<uint64_t> word(2);
   const uint64_t value[2] = {};
@@ -346,6 +365,7 @@ const CMUnitTest space_tests[] = {
     cmocka_unit_test(a_length_beyond_the_heap),
     cmocka_unit_test(a_misaligned_word),
     cmocka_unit_test(strides_that_overlap_or_leave_the_heap),
+    cmocka_unit_test(a_copy_onto_its_own_source),
     cmocka_unit_test(unknown_or_unsuitable_enums),
     cmocka_unit_test(null_buffers_and_results),
     cmocka_unit_test(streams_refuse_the_host_heap),
