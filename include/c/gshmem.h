@@ -630,8 +630,8 @@ GSHMEM_API gshmem_status_t gshmem_quiet_pe(gshmem_ctx_t ctx, int pe);
  * to be visible, after gshmem_quiet().
  *
  * @retval GSHMEM_ERR_ARGUMENT The PE is out of range, the remote range is not symmetric, a buffer
- *   is NULL, or the blocks of a destination overlap. A range is checked against its window or the
- *   used part of its heap, not against its block.
+ *   is NULL, or the blocks of a destination overlap each other or the source. A range is checked
+ * against its window or the used part of its heap, not against its block.
  * @retval GSHMEM_ERR_GPU The GPU runtime failed.
  * @see gshmem_memory_model(7)
  * @{ */

@@ -4,7 +4,7 @@
 #include <gshmem.h>
 
 #include "core/job.hpp"
-#include "core/traffic.hpp"
+#include "core/routes.hpp"
 
 namespace gshmem::impl {
 

@@ -1,7 +1,7 @@
 // Jobs and their memory.
 #include "api/entry.hpp"
 #include "support/descriptor.hpp"
-#include "support/last_error.hpp"
+#include "support/log.hpp"
 
 using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 
@@ -130,7 +130,7 @@ void* gshmem_ptr(gshmem_ctx_t ctx, const void* address, int pe) {
 gshmem_status_t gshmem_route_to(gshmem_ctx_t ctx, gshmem_space_t space, int pe,
                                 gshmem_route_t* route, char* why, size_t capacity) {
   return enter(__func__, ctx, [&](Context& self) {
-    const Route found = job_of(self).route(space, self.job_pe(pe));
+    const Route found = find_route(job_of(self), space, self.job_pe(pe));
     result(route, "route") = found.way;
     if (why != nullptr && capacity != 0) why[found.why.copy(why, capacity - 1)] = '\0';
   });

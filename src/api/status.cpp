@@ -1,6 +1,6 @@
 // Statuses, the last error and the version.
 #include "api/entry.hpp"
-#include "support/last_error.hpp"
+#include "support/log.hpp"
 
 namespace gshmem::impl {
 

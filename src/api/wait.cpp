@@ -6,28 +6,28 @@ using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-gshmem_status_t all(const char* call, gshmem_ctx_t ctx, const Condition& condition,
-                    Patience patience, int* met) {
+gshmem_status_t all(const char* call, gshmem_ctx_t ctx, const Condition& condition, WaitMode mode,
+                    int* met) {
   return enter(call, ctx, [=, &condition](const Context& self) {
-    if (patience == Patience::test) check_not_null(met, "met");
-    const bool found = find_all(self, condition, patience);
+    if (mode == WaitMode::test) check_not_null(met, "met");
+    const bool found = find_all(self, condition, mode);
     if (met != nullptr) *met = found ? 1 : 0;
   });
 }
 
-gshmem_status_t any(const char* call, gshmem_ctx_t ctx, const Condition& condition,
-                    Patience patience, size_t* index) {
+gshmem_status_t any(const char* call, gshmem_ctx_t ctx, const Condition& condition, WaitMode mode,
+                    size_t* index) {
   return enter(call, ctx, [=, &condition](const Context& self) {
     result(index, "index") = GSHMEM_NO_INDEX;
-    *index = find_any(self, condition, patience);
+    *index = find_any(self, condition, mode);
   });
 }
 
-gshmem_status_t some(const char* call, gshmem_ctx_t ctx, const Condition& condition,
-                     Patience patience, size_t* indices, size_t* n_met) {
+gshmem_status_t some(const char* call, gshmem_ctx_t ctx, const Condition& condition, WaitMode mode,
+                     size_t* indices, size_t* n_met) {
   return enter(call, ctx, [=, &condition](const Context& self) {
     result(n_met, "n_met") = 0;
-    *n_met = find_some(self, condition, patience, indices);
+    *n_met = find_some(self, condition, mode, indices);
   });
 }
 
@@ -43,25 +43,25 @@ gshmem_status_t gshmem_signal_wait(gshmem_ctx_t ctx, const uint64_t* signal, gsh
 
 gshmem_status_t gshmem_wait(gshmem_ctx_t ctx, gshmem_type_t type, const void* word,
                             gshmem_cmp_t cmp, const void* value) {
-  return all(__func__, ctx, {type, word, 1, nullptr, cmp, value, 1}, Patience::wait, nullptr);
+  return all(__func__, ctx, {type, word, 1, nullptr, cmp, value, 1}, WaitMode::wait, nullptr);
 }
 
 gshmem_status_t gshmem_test(gshmem_ctx_t ctx, gshmem_type_t type, const void* word,
                             gshmem_cmp_t cmp, const void* value, int* met) {
-  return all(__func__, ctx, {type, word, 1, nullptr, cmp, value, 1}, Patience::test, met);
+  return all(__func__, ctx, {type, word, 1, nullptr, cmp, value, 1}, WaitMode::test, met);
 }
 
 gshmem_status_t gshmem_wait_all(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,
                                 size_t count, const int* skip, gshmem_cmp_t cmp, const void* values,
                                 size_t n_values) {
-  return all(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::wait,
+  return all(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::wait,
              nullptr);
 }
 
 gshmem_status_t gshmem_wait_any(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,
                                 size_t count, const int* skip, gshmem_cmp_t cmp, const void* values,
                                 size_t n_values, size_t* index) {
-  return any(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::wait,
+  return any(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::wait,
              index);
 }
 
@@ -69,20 +69,20 @@ gshmem_status_t gshmem_wait_some(gshmem_ctx_t ctx, gshmem_type_t type, const voi
                                  size_t count, const int* skip, gshmem_cmp_t cmp,
                                  const void* values, size_t n_values, size_t* indices,
                                  size_t* n_met) {
-  return some(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::wait,
+  return some(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::wait,
               indices, n_met);
 }
 
 gshmem_status_t gshmem_test_all(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,
                                 size_t count, const int* skip, gshmem_cmp_t cmp, const void* values,
                                 size_t n_values, int* met) {
-  return all(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::test, met);
+  return all(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::test, met);
 }
 
 gshmem_status_t gshmem_test_any(gshmem_ctx_t ctx, gshmem_type_t type, const void* words,
                                 size_t count, const int* skip, gshmem_cmp_t cmp, const void* values,
                                 size_t n_values, size_t* index) {
-  return any(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::test,
+  return any(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::test,
              index);
 }
 
@@ -90,6 +90,6 @@ gshmem_status_t gshmem_test_some(gshmem_ctx_t ctx, gshmem_type_t type, const voi
                                  size_t count, const int* skip, gshmem_cmp_t cmp,
                                  const void* values, size_t n_values, size_t* indices,
                                  size_t* n_met) {
-  return some(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, Patience::test,
+  return some(__func__, ctx, {type, words, count, skip, cmp, values, n_values}, WaitMode::test,
               indices, n_met);
 }

@@ -59,9 +59,9 @@ GpuCommons GpuBinding::commons() {
 }
 
 void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
-  const bool is_hopeless =
+  const bool is_fatal =
       access.finding && (access.finding->status() != GSHMEM_ERR_GPU || device_->is_abandoned());
-  world.agree(is_hopeless ? access.finding : Outcome{});
+  world.agree(is_fatal ? access.finding : Outcome{});
   if (const Outcome failure = attempt([&] { router_.require_network(world); })) {
     world.agree(attempt([&] {
       if (!access.finding) return;

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/job.hpp"
+
 #include "transport/network/network.hpp"
 
 namespace gshmem::impl {
@@ -132,7 +134,7 @@ Location Heaps::locate_block(const void* block) const {
 Heap& Heaps::heap_for(gshmem_space_t space, size_t first_request) {
   std::optional<Heap>& heap = heaps_[space];
   if (heap) return *heap;
-  teams_.attach_gpu();
+  teams_.world().job().attach_gpu();
   Region& region = regions_[static_cast<RegionId>(space)];
   heap.emplace(space, regions_, open_backing(space, first_request), settings_.heap_size);
   node_.health().vital(world().my_pe(), [&] {
@@ -159,7 +161,7 @@ Location Heaps::take(gshmem_space_t space, size_t bytes, size_t alignment, size_
                        heap_for(space, bytes).allocate(bytes, alignment, world(), replaced)};
   publish(space_of(block));
   try {
-    teams_.expose_to_kernels(block);
+    router_.expose_to_kernels(block, world());
     world().agree(attempt([&] { fill(block.address()); }));
   } catch (const std::exception&) {
     give_back(block);

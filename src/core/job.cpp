@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/last_error.hpp"
+#include "support/log.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -27,7 +27,7 @@ void warn_once(const Settings& settings, Bootstrap& bootstrap) {
 }  // namespace
 
 std::unique_ptr<Job> Job::start(const gshmem_options_t& options) {
-  // A PE with a bad setting still meets the others, so that they need not wait for it.
+  // A PE with a bad setting still joins the bootstrap, so that the others do not wait for it.
   Settings settings;
   const Outcome read = attempt([&] { settings = read_settings(settings_of(options)); });
   std::unique_ptr<Bootstrap> bootstrap;
@@ -60,13 +60,29 @@ Job::~Job() {
 }
 
 void Job::connect(Bootstrap& bootstrap) {
-  if (std::ssize(node_.mapped_pes()) < bootstrap.size()) router_.require_network(bootstrap, {});
+  if (std::ssize(node_.mapped_pes()) < bootstrap.size()) router_.require_network(bootstrap);
   // After the network, whose libraries would set the flag.
   router_.expect_gpu_memory(gpu_runtime_flag(settings_),
                             [this](const void* local) { return gpu_.adopt(local); });
   teams_.make_predefined(bootstrap);
   log_(LogLevel::info, "joined a job of ", bootstrap.size(), " PEs, ",
        node_.link().local_pes().size(), " on this node; bootstrap: ", bootstrap.name());
+}
+
+void Job::attach_gpu() {
+  teams_.attach_gpu([this] {
+    HostCollectives& world = teams_.world().collectives();
+    if (const PeerAccess access = teams_.build_gpu_state(); access.first_to_fail >= 0) {
+      teams_.detach_gpu();
+      gpu_.fall_back(access, world);
+      world.agree(teams_.build_gpu_state().finding);
+    }
+    world.agree(attempt([&] { gpu_.serve_kernels(GSHMEM_SPACE_GPU); }));
+    gpu_.warn_of_idle_gpus(world);
+    if (Gda* gda = router_.gda()) {
+      gda->attach(*router_.gpu(), gpu_.mapped_pes(), gpu_.commons().proxy.entrance(), world);
+    }
+  });
 }
 
 void Job::refuse_forked_copy() const {
@@ -104,7 +120,7 @@ void Job::leave() {
   }
   gpu_.stop_serving();
   router_.leave_network();
-  node_.sign_off();
+  node_.mark_finalized();
 }
 
 void Job::abort(const std::string& what, std::optional<int> exit_code) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/heaps.hpp"
-#include "core/routes.hpp"
+
 #include "core/windows.hpp"
 
 namespace gshmem::impl {
@@ -33,11 +33,14 @@ class Job {
   [[nodiscard]] Heaps& heaps() { return heaps_; }
   [[nodiscard]] Windows& windows() { return windows_; }
 
-  [[nodiscard]] Route route(gshmem_space_t space, int pe) const {
-    return find_route(node_, router_, gpu_, space, pe);
-  }
+  [[nodiscard]] const Node& node() const { return node_; }
 
-  // For whatever a destructor calls, since a child's exit() runs those of its parent.
+  // Collective, at the first allocation or window that kernels can touch. It succeeds on every PE
+  // or on none.
+  void attach_gpu();
+
+  // For the calls that destructors make, since a forked child's exit() runs its parent's
+  // destructors.
   void refuse_forked_copy() const;
   // `what` follows the name of this PE.
   void abort(const std::string& what, std::optional<int> exit_code) const;

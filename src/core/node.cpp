@@ -9,8 +9,9 @@
 namespace gshmem::impl {
 namespace {
 
-// What each PE tells the others. Its size is the same in every release, so that they can meet.
-struct Introduction {
+// What each PE tells the others. Its size is the same in every release, so that two versions can
+// tell each other apart.
+struct PeConfig {
   std::array<int, 3> version{GSHMEM_VERSION_MAJOR, GSHMEM_VERSION_MINOR, GSHMEM_VERSION_PATCH};
   int radix;
   size_t heap_size;
@@ -22,13 +23,13 @@ struct Introduction {
   std::array<char, 62> reserved{};
 };
 
-Introduction introduce(const Settings& settings, size_t n_local_pes) {
-  Introduction mine{.radix = settings.collective_radix,
-                    .heap_size = settings.heap_size,
-                    .capacity = SharedMemory::possible_capacity(n_local_pes),
-                    .processors = {},
-                    .disable_ipc = settings.disable_ipc,
-                    .nic_atomics = settings.nic_atomics};
+PeConfig own_config(const Settings& settings, size_t n_local_pes) {
+  PeConfig mine{.radix = settings.collective_radix,
+                .heap_size = settings.heap_size,
+                .capacity = SharedMemory::possible_capacity(n_local_pes),
+                .processors = {},
+                .disable_ipc = settings.disable_ipc,
+                .nic_atomics = settings.nic_atomics};
   settings.network.copy(mine.network.data(), mine.network.size() - 1);
   // It fails only where there are more processors than the set holds.
   if (sched_getaffinity(0, sizeof mine.processors, &mine.processors) != 0) {
@@ -37,7 +38,7 @@ Introduction introduce(const Settings& settings, size_t n_local_pes) {
   return mine;
 }
 
-void check_alike(const std::vector<Introduction>& all) {
+void check_alike(const std::vector<PeConfig>& all) {
   const auto check = [&](const char* what, auto value_of) {
     for (size_t pe = 1; pe < all.size(); ++pe) {
       if (value_of(all[pe]) == value_of(all[0])) continue;
@@ -45,18 +46,18 @@ void check_alike(const std::vector<Introduction>& all) {
            " on PE ", pe, "; it must be the same on all");
     }
   };
-  check("the version of gshmem", [](const Introduction& pe) {
+  check("the version of gshmem", [](const PeConfig& pe) {
     return concat(pe.version[0], '.', pe.version[1], '.', pe.version[2]);
   });
-  check("GSHMEM_HEAP_SIZE", [](const Introduction& pe) { return pe.heap_size; });
-  check("GSHMEM_COLLECTIVE_RADIX", [](const Introduction& pe) { return pe.radix; });
-  check("GSHMEM_NETWORK", [](const Introduction& pe) { return std::string(pe.network.data()); });
-  check("GSHMEM_DISABLE_IPC", [](const Introduction& pe) { return pe.disable_ipc ? 1 : 0; });
+  check("GSHMEM_HEAP_SIZE", [](const PeConfig& pe) { return pe.heap_size; });
+  check("GSHMEM_COLLECTIVE_RADIX", [](const PeConfig& pe) { return pe.radix; });
+  check("GSHMEM_NETWORK", [](const PeConfig& pe) { return std::string(pe.network.data()); });
+  check("GSHMEM_DISABLE_IPC", [](const PeConfig& pe) { return pe.disable_ipc ? 1 : 0; });
   check("GSHMEM_ATOMICS",
-        [](const Introduction& pe) { return std::string_view(pe.nic_atomics ? "nic" : "cpu"); });
+        [](const PeConfig& pe) { return std::string_view(pe.nic_atomics ? "nic" : "cpu"); });
 }
 
-bool is_oversubscribed(const std::vector<Introduction>& all, const std::vector<PeIdentity>& pes,
+bool is_oversubscribed(const std::vector<PeConfig>& all, const std::vector<PeIdentity>& pes,
                        int me) {
   cpu_set_t processors{};
   int count = 0;
@@ -76,9 +77,9 @@ Node::Node(Bootstrap& bootstrap, const Settings& settings, Regions& regions)
       is_isolated_(settings.disable_ipc),
       mapped_pes_(is_isolated_ ? std::vector{my_pe_} : link_->local_pes()) {
   const size_t n_local = link_->local_pes().size();
-  const std::vector<Introduction> all = allgather(bootstrap, introduce(settings, n_local));
+  const std::vector<PeConfig> all = allgather(bootstrap, own_config(settings, n_local));
   check_alike(all);
-  capacity_ = std::ranges::min(all, {}, &Introduction::capacity).capacity;
+  capacity_ = std::ranges::min(all, {}, &PeConfig::capacity).capacity;
 
   agree(bootstrap, attempt([&] {
           scratch_.emplace(regions[RegionId::scratch], capacity_, n_local);
@@ -100,7 +101,7 @@ int Node::local_rank() const {
 
 bool Node::is_forked_copy() const { return own_pid() != link_->identities()[my_pe_].pid; }
 
-void Node::sign_off() {
+void Node::mark_finalized() {
   scratch_->status(my_pe_).finalized = true;
   if (my_pe_ != first_pe()) return;
   // Only the first PE watches the others, and they may still be waiting for each other.

@@ -33,7 +33,7 @@ class Node {
   // Those whose host memory this PE maps, itself among them, in rising order.
   [[nodiscard]] const std::vector<int>& mapped_pes() const { return mapped_pes_; }
   // Equal for PEs that map each other's.
-  [[nodiscard]] int island_of(int pe) const {
+  [[nodiscard]] int mapping_group_of(int pe) const {
     return is_isolated_ ? pe : link_->identities()[pe].node;
   }
   [[nodiscard]] bool is_forked_copy() const;
@@ -41,7 +41,7 @@ class Node {
   std::unique_ptr<SharedMemory> take_host_memory() { return std::move(host_memory_); }
 
   // From now on this PE's departure is no failure.
-  void sign_off();
+  void mark_finalized();
 
  private:
   void supervise_start(milliseconds timeout);

@@ -10,7 +10,7 @@ namespace {
 
 Topology make_topology(std::vector<int> job_pes, const Node& node, int my_pe, int radix) {
   std::vector<int> nodes(job_pes.size());
-  std::ranges::transform(job_pes, nodes.begin(), [&](int pe) { return node.island_of(pe); });
+  std::ranges::transform(job_pes, nodes.begin(), [&](int pe) { return node.mapping_group_of(pe); });
   return {std::move(job_pes), nodes, my_pe, radix};
 }
 

@@ -4,8 +4,6 @@
 #include <numeric>
 #include <ranges>
 
-#include "transport/gda/gda.hpp"
-
 namespace gshmem::impl {
 namespace {
 
@@ -56,7 +54,7 @@ void Teams::make_predefined(Bootstrap& bootstrap) {
 
   world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().offset()));
   node_team_ = divide(*world_, node_.first_pe(), me);
-  shared_team_ = divide(*world_, node_.island_of(me), me);
+  shared_team_ = divide(*world_, node_.mapping_group_of(me), me);
 }
 
 Team* Teams::split(Team& parent, int color, int key, const Outcome& checked) {
@@ -154,21 +152,11 @@ void Teams::forget(Team* team) {
   all_.erase(team);
 }
 
-void Teams::attach_gpu() {
+void Teams::attach_gpu(const std::function<void()>& set_up) {
   if (has_gpu_) return;
   const std::scoped_lock lock(mutex_);
   try {
-    HostCollectives& world = world_->collectives();
-    if (const PeerAccess access = build_gpu_state(); access.first_to_fail >= 0) {
-      detach_gpu();
-      gpu_.fall_back(access, world);
-      world.agree(build_gpu_state().finding);
-    }
-    world.agree(attempt([&] { gpu_.serve_kernels(GSHMEM_SPACE_GPU); }));
-    gpu_.warn_of_idle_gpus(world);
-    if (Gda* gda = router_.gda()) {
-      gda->attach(*router_.gpu(), gpu_.mapped_pes(), gpu_.commons().proxy.entrance(), world);
-    }
+    set_up();
   } catch (const std::exception&) {
     for (const auto& team : std::views::values(all_)) team->set_gpu(nullptr);
     throw;
@@ -196,12 +184,6 @@ void Teams::add_gpu_region(const Region& region) {
   const std::scoped_lock lock(mutex_);
   gpu_regions_.insert(&region);
   for (const auto& team : std::views::values(all_)) team->gpu()->add_region(region);
-}
-
-void Teams::expose_to_kernels(Location location) {
-  Gda* gda = router_.gda();
-  if (gda == nullptr || location.region->space == GSHMEM_SPACE_HOST) return;
-  gda->expose(location, world_->collectives());
 }
 
 void Teams::remove_gpu_window(const Region& window) noexcept {

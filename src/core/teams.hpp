@@ -1,7 +1,6 @@
 // The teams of a job: making and destroying them, and giving them their GPU state.
 #pragma once
 
-#include <list>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -30,12 +29,12 @@ class Teams {
   void destroy(Team& team);
 
   [[nodiscard]] bool has_gpu() const { return has_gpu_; }
-  // Collective over the job, unless it has been done. It succeeds on every PE or on none.
-  void attach_gpu();
+  // Unless it has been done: runs `set_up` while no team comes or goes, and undoes it if it throws.
+  void attach_gpu(const std::function<void()>& set_up);
+  // For that. Collective: gives every team its GPU memory, and probes the access to the peers'.
+  PeerAccess build_gpu_state();
   // Tell the kernels of every team, now and later, of a heap or a window.
   void add_gpu_region(const Region& region);
-  // Collective. Kernels that drive the NIC get the keys of the chunk or window around it.
-  void expose_to_kernels(Location location);
   void remove_gpu_window(const Region& window) noexcept;
   // Lets go of the other PEs' GPU memory.
   void detach_gpu() noexcept;
@@ -43,7 +42,6 @@ class Teams {
  private:
   // All members of the parent have agreed to this.
   Team* divide(Team& parent, int color, int key);
-  PeerAccess build_gpu_state();
   void connect_gpu(Team& team) const;
   void forget(Team* team);
 

@@ -40,9 +40,9 @@ Awaited describe(const Condition& condition, const T* words) {
 
 // A checked condition on words of type T.
 template <class T>
-class Watch {
+class Words {
  public:
-  Watch(const Context& context, const Condition& condition)
+  Words(const Context& context, const Condition& condition)
       : context_(context), condition_(condition), words_(static_cast<const T*>(condition.words)) {
     check_enum(condition.cmp, GSHMEM_CMP_LE, "comparison");
     target_.pe = context.job_pe(context.my_pe());
@@ -70,16 +70,16 @@ class Watch {
     return detail::holds(seen_, static_cast<Cmp>(condition_.cmp), value);
   }
 
-  // Returns what `look` last returned.
-  template <class Look>
-  __attribute__((flatten)) bool poll(Patience patience, Look look) {
+  // Returns what `check` last returned.
+  template <class Check>
+  __attribute__((flatten)) bool poll(WaitMode mode, Check check) {
     refresh();
-    if (look()) return true;
-    if (patience == Patience::test) {
+    if (check()) return true;
+    if (mode == WaitMode::test) {
       context_.progress().drive();
       return false;
     }
-    wait(look);
+    wait(check);
     return true;
   }
 
@@ -93,13 +93,13 @@ class Watch {
     context_.router().get(snapshot_.data(), target_, {count() * sizeof(T)}, Completion::on_return);
   }
 
-  template <class Look>
-  __attribute__((noinline)) void wait(Look look) {
-    const auto refresh_and_look = [&] {
+  template <class Check>
+  __attribute__((noinline)) void wait(Check check) {
+    const auto refresh_and_check = [&] {
       refresh();
-      return look();
+      return check();
     };
-    context_.progress().wait_until(refresh_and_look,
+    context_.progress().wait_until(refresh_and_check,
                                    [this] { return describe(condition_, words_); });
   }
 
@@ -112,12 +112,12 @@ class Watch {
 };
 
 template <class Use>
-auto with_watch(const Context& context, const Condition& condition, Use use) {
+auto with_words(const Context& context, const Condition& condition, Use use) {
   switch (condition.type) {
-#define GSHMEM_WATCH(name, T) \
-  case GSHMEM_TYPE_##name: return use(Watch<T>(context, condition));
-    GSHMEM_INTEGER_TYPES(GSHMEM_WATCH)
-#undef GSHMEM_WATCH
+#define GSHMEM_WORDS(name, T) \
+  case GSHMEM_TYPE_##name: return use(Words<T>(context, condition));
+    GSHMEM_INTEGER_TYPES(GSHMEM_WORDS)
+#undef GSHMEM_WORDS
     default:
       fail(GSHMEM_ERR_ARGUMENT, "the type is ", name_of(condition.type),
            ", but waits take integers");
@@ -126,22 +126,22 @@ auto with_watch(const Context& context, const Condition& condition, Use use) {
 
 // Hands `found` up to `most` indices, looking from `first` round the array, and returns how many.
 template <class T, class Found>
-size_t find(Watch<T>& watch, Patience patience, size_t first, size_t most, Found found) {
+size_t find(Words<T>& words, WaitMode mode, size_t first, size_t most, Found found) {
   size_t n = 0;
-  watch.poll(patience, [&] {
+  words.poll(mode, [&] {
     bool empty = true;
-    for (size_t step = 0; step < watch.count() && n < most; ++step) {
-      const size_t i = first + step - (first + step < watch.count() ? 0 : watch.count());
-      if (watch.is_skipped(i)) continue;
+    for (size_t step = 0; step < words.count() && n < most; ++step) {
+      const size_t i = first + step - (first + step < words.count() ? 0 : words.count());
+      if (words.is_skipped(i)) continue;
       empty = false;
-      if (watch.is_met(i)) found(n++, i);
+      if (words.is_met(i)) found(n++, i);
     }
     return n != 0 || empty;
   });
   return n;
 }
 
-// A counter could fall into step with a caller that takes turns between arrays.
+// A counter could starve some words of a caller that alternates between arrays.
 size_t random_index(size_t count) {
   thread_local uint64_t state = 0;
   state = state * 6364136223846793005U + 1442695040888963407U;
@@ -150,38 +150,38 @@ size_t random_index(size_t count) {
 
 }  // namespace
 
-bool find_all(const Context& context, const Condition& condition, Patience patience) {
-  return with_watch(context, condition, [&](auto watch) {
+bool find_all(const Context& context, const Condition& condition, WaitMode mode) {
+  return with_words(context, condition, [&](auto words) {
     size_t next = 0;
-    return watch.poll(patience, [&] {
-      while (next < watch.count() && (watch.is_skipped(next) || watch.is_met(next))) ++next;
-      return next == watch.count();
+    return words.poll(mode, [&] {
+      while (next < words.count() && (words.is_skipped(next) || words.is_met(next))) ++next;
+      return next == words.count();
     });
   });
 }
 
-size_t find_any(const Context& context, const Condition& condition, Patience patience) {
+size_t find_any(const Context& context, const Condition& condition, WaitMode mode) {
   size_t index = GSHMEM_NO_INDEX;
-  with_watch(context, condition, [&](auto watch) {
-    find(watch, patience, random_index(watch.count()), 1, [&](size_t, size_t i) { index = i; });
+  with_words(context, condition, [&](auto words) {
+    find(words, mode, random_index(words.count()), 1, [&](size_t, size_t i) { index = i; });
   });
   return index;
 }
 
-size_t find_some(const Context& context, const Condition& condition, Patience patience,
+size_t find_some(const Context& context, const Condition& condition, WaitMode mode,
                  size_t* indices) {
   if (condition.count != 0) check_not_null(indices, "indices");
-  return with_watch(context, condition, [&](auto watch) {
-    return find(watch, patience, 0, watch.count(), [&](size_t n, size_t i) { indices[n] = i; });
+  return with_words(context, condition, [&](auto words) {
+    return find(words, mode, 0, words.count(), [&](size_t n, size_t i) { indices[n] = i; });
   });
 }
 
 uint64_t wait_for_signal(const Context& context, const uint64_t* signal, gshmem_cmp_t cmp,
                          uint64_t value) {
   const Condition condition{GSHMEM_TYPE_UINT64, signal, 1, nullptr, cmp, &value, 1};
-  Watch<uint64_t> watch(context, condition);
-  watch.poll(Patience::wait, [&] { return watch.is_met(0); });
-  return watch.last_seen();
+  Words<uint64_t> words(context, condition);
+  words.poll(WaitMode::wait, [&] { return words.is_met(0); });
+  return words.last_seen();
 }
 
 }  // namespace gshmem::impl

@@ -5,7 +5,7 @@
 
 namespace gshmem::impl {
 
-enum class Patience { test, wait };
+enum class WaitMode { test, wait };
 
 // As the C API gives them.
 struct Condition {
@@ -18,10 +18,10 @@ struct Condition {
   size_t n_values;
 };
 
-bool find_all(const Context& context, const Condition& condition, Patience patience);
+bool find_all(const Context& context, const Condition& condition, WaitMode mode);
 // GSHMEM_NO_INDEX if there is none.
-size_t find_any(const Context& context, const Condition& condition, Patience patience);
-size_t find_some(const Context& context, const Condition& condition, Patience patience,
+size_t find_any(const Context& context, const Condition& condition, WaitMode mode);
+size_t find_some(const Context& context, const Condition& condition, WaitMode mode,
                  size_t* indices);
 
 uint64_t wait_for_signal(const Context& context, const uint64_t* signal, gshmem_cmp_t cmp,

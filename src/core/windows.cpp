@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/job.hpp"
+
 namespace gshmem::impl {
 namespace {
 
@@ -34,7 +36,7 @@ Window& Windows::create(void* buffer, size_t bytes, const Outcome& checked) {
   }));
   Window& window = made.begin()->second;
   if (window.region().space == GSHMEM_SPACE_GPU) {
-    teams_.attach_gpu();
+    job_.attach_gpu();
     window.memory.share_gpu(gpu_.device(), gpu_.mapped_pes(), world());
   } else {
     window.memory.share_host(node_.link(), node_.mapped_pes(), world());
@@ -42,7 +44,7 @@ Window& Windows::create(void* buffer, size_t bytes, const Outcome& checked) {
   }
   try {
     world().agree(attempt([&] { publish(window.region()); }));
-    teams_.expose_to_kernels({&window.region(), 0});
+    router_.expose_to_kernels({&window.region(), 0}, world());
   } catch (const std::exception&) {
     withdraw(window.region());
     throw;

@@ -2,7 +2,7 @@
 
 #include "bootstrap/process.hpp"
 
-#include "support/last_error.hpp"
+#include "support/log.hpp"
 
 namespace gshmem::impl {
 
@@ -21,7 +21,7 @@ void HostWatchdog::review(LongWait& wait, const std::function<Awaited()>& descri
   // The time in which this process was stopped does not count: its peers may have been too.
   constexpr nanoseconds longest_step = std::chrono::seconds(1);
   const Deadline now = Clock::now();
-  if (const Deadline last = std::exchange(wait.last_look, now); last != Deadline{}) {
+  if (const Deadline last = std::exchange(wait.last_review, now); last != Deadline{}) {
     wait.nanoseconds += std::min<nanoseconds>(now - last, longest_step).count();
   }
   note_waiting(now);

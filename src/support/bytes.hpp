@@ -1,4 +1,4 @@
-// Runs of bytes: as text, at random, and summed up.
+// Hexadecimal text, random bytes and checksums.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ bool from_hex(std::string_view text, std::span<std::byte> bytes);
 
 void fill_randomly(std::span<std::byte> bytes);
 
-// Tells accidents apart; it is no defence against forgery.
+// Not cryptographic.
 uint64_t checksum(std::span<const std::byte> bytes);
 
 }  // namespace gshmem::impl

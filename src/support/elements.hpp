@@ -27,9 +27,25 @@ inline size_t size_of(gshmem_type_t type) {
 inline bool suits_kernels(gshmem_type_t type) { return type < GSHMEM_TYPE_LONG_DOUBLE; }
 
 // The enumerator, or the number if there is none.
-std::string name_of(gshmem_type_t type);
-std::string name_of(gshmem_reduce_op_t op);
-std::string name_of(gshmem_space_t space);
+inline std::string enum_name(int value, const char* prefix,
+                             std::initializer_list<const char*> names) {
+  if (value < 0 || static_cast<size_t>(value) >= names.size()) return concat(value);
+  return concat(prefix, names.begin()[value]);
+}
+
+inline std::string name_of(gshmem_type_t type) {
+#define GSHMEM_NAME(name, T) #name,
+  return enum_name(type, "GSHMEM_TYPE_", {GSHMEM_ALL_TYPES(GSHMEM_NAME)});
+#undef GSHMEM_NAME
+}
+
+inline std::string name_of(gshmem_reduce_op_t op) {
+  return enum_name(op, "GSHMEM_OP_", {"SUM", "PROD", "MIN", "MAX", "AND", "OR", "XOR"});
+}
+
+inline std::string name_of(gshmem_space_t space) {
+  return enum_name(space, "", {"host", "GPU", "pinned"});
+}
 
 // Fails unless `value` is one of an enum that runs from 0 to `last`.
 template <class Enum>

@@ -21,7 +21,7 @@ struct Awaited {
 
 // The clock of one wait. It starts at the first nap.
 struct LongWait {
-  std::chrono::steady_clock::time_point last_look;
+  std::chrono::steady_clock::time_point last_review;
   int64_t nanoseconds : 63 = 0;
   bool is_reported : 1 = false;
 };

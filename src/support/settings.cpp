@@ -18,18 +18,18 @@ namespace {
 
 constexpr size_t largest_file = 1 << 20;
 
-// Sources are applied from the strongest down, so a setting that has a source is settled.
+// Sources are applied from the strongest down, so a setting that has a source keeps its value.
 void apply(const Assignment& given, const Setting& setting, Settings& settings) {
   if (given.value.empty()) return;
-  const bool settled = settings.sources.contains(setting.name);
+  const bool is_set = settings.sources.contains(setting.name);
   Settings discarded;
-  if (setting.parse(given.value, settled ? discarded : settings)) {
+  if (setting.parse(given.value, is_set ? discarded : settings)) {
     settings.sources.emplace(setting.name, given.source);
     return;
   }
   const std::string message = concat(setting.name, " cannot be \"", given.value.substr(0, 80),
                                      "\" (", given.source, "): it takes ", setting.takes);
-  if (!settled) fail(GSHMEM_ERR_SETTING, message);
+  if (!is_set) fail(GSHMEM_ERR_SETTING, message);
   // A user can override a bad line in a file that only the administrator can mend.
   settings.warnings.push_back(
       concat(message, "; the value from ", settings.sources[setting.name], " is used"));

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "support/quantity.hpp"
+#include "support/settings_syntax.hpp"
 #include "support/text.hpp"
 
 namespace gshmem::impl {

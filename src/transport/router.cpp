@@ -1,7 +1,7 @@
 #include "transport/router.hpp"
 
 #include "transport/gda/gda.hpp"
-#include "transport/network/local_wire.hpp"
+
 #include "transport/network/network.hpp"
 
 namespace gshmem::impl {
@@ -53,8 +53,8 @@ bool Router::is_gpu_address(const void* local) const {
   return !is_on_own_stack(local) && !regions_.find(local) && adopt_(local);
 }
 
-void Router::require_network(Bootstrap& bootstrap, const std::string& gpu_pci) {
-  if (network() == nullptr) start_network(net::choose_wire(job_, bootstrap, gpu_pci), bootstrap);
+void Router::require_network(Bootstrap& bootstrap) {
+  if (network() == nullptr) start_network(net::choose_wire(job_, bootstrap), bootstrap);
 }
 
 void Router::require_local_network(Peers& world) {
@@ -88,12 +88,17 @@ void Router::start_network(net::ChosenWire chosen, Bootstrap& bootstrap) {
   nic_atomics_ = network->has_nic_atomics();
 }
 
-void Router::require_network(Peers& world, const std::string& gpu_pci) {
+void Router::require_network(Peers& world) {
   if (network() != nullptr) return;
   RunningJob running(world);
-  require_network(running, gpu_pci);
+  require_network(running);
   // No atomic of a processor may follow the first of a NIC.
   world.agree(Outcome{});
+}
+
+void Router::expose_to_kernels(Location location, Peers& world) const {
+  if (gda() != nullptr && location.region->space != GSHMEM_SPACE_HOST)
+    gda_->expose(location, world);
 }
 
 void Router::leave_network() {

@@ -4,8 +4,7 @@
 #pragma once
 
 #include "gpu/loader.hpp"
-#include "memory/peers.hpp"
-#include "memory/scratch.hpp"
+
 #include "transport/ipc/gpu_transport.hpp"
 #include "transport/ipc/load_store.hpp"
 #include "transport/network/selection.hpp"
@@ -53,14 +52,16 @@ class Router {
 
   // Collective over the job, unless it has a network. They succeed on every PE or on none. The
   // second is for a job that finds out after its start that it needs one.
-  void require_network(Bootstrap& bootstrap, const std::string& gpu_pci);
-  void require_network(Peers& world, const std::string& gpu_pci = {});
+  void require_network(Bootstrap& bootstrap);
+  void require_network(Peers& world);
   // Likewise, for the ragged ends of a window. A job without a network gets one in shared memory.
   void require_local_network(Peers& world);
   // Null if the job has none.
   [[nodiscard]] net::Network* network() const { return network_.load(std::memory_order_acquire); }
   // Null unless that network is gda.
   [[nodiscard]] Gda* gda() const { return network() != nullptr ? gda_.get() : nullptr; }
+  // Collective. Kernels that drive the NIC get the keys of the chunk or window around it.
+  void expose_to_kernels(Location location, Peers& world) const;
   // After the job's last barrier.
   void leave_network();
   // Before the memory and the GPU go.
@@ -162,7 +163,7 @@ class Router {
       transport->complete();
     }
   }
-  // The library's own words are never the NIC's.
+  // The NIC's atomics are not used on the library's own words.
   [[nodiscard]] bool is_remote_word(Target word, const WordUpdate& update) const {
     return !word.is_mapped(update.bytes) ||
            (has_nic_atomics() && !word.location.region->is_librarys());

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "support/error.hpp"
-#include "support/quantity.hpp"
+#include "support/settings_syntax.hpp"
 #include "support/settings_table.hpp"
 
 #include "harness/cmocka.h"

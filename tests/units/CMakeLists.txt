@@ -1,3 +1,3 @@
-gshmem_add_test_program(units SOURCES main.cpp allocator.cpp headroom.cpp topology.cpp
+gshmem_add_test_program(units SOURCES main.cpp affinity.cpp allocator.cpp headroom.cpp topology.cpp
                         USES gshmem_collective)
 gshmem_add_test(units COMMAND test-units)

@@ -3,6 +3,7 @@
 
 namespace gshmem::impl {
 
+int test_affinity();
 int test_allocator();
 int test_headroom();
 int test_topology();

@@ -2,5 +2,5 @@
 
 int main() {
   using namespace gshmem::impl;
-  return test_allocator() + test_headroom() + test_topology() == 0 ? 0 : 1;
+  return test_affinity() + test_allocator() + test_headroom() + test_topology() == 0 ? 0 : 1;
 }

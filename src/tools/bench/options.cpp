@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "suite.hpp"
-#include "support/quantity.hpp"
+#include "support/settings_syntax.hpp"
 
 namespace gshmem::bench {
 namespace {

@@ -22,8 +22,8 @@ void Channels::start_batch(Outlet& outlet) {
   constexpr size_t most_batches = 128;
   flush(outlet);
   if (!outlet.is_listed) {
-    std::vector<Outlet*>& listed = batching_[static_cast<int>(outlet.stream)];
-    if (listed.size() == most_batches) flush_all(outlet.stream);
+    std::vector<Outlet*>& listed = batching_[static_cast<int>(outlet.channel)];
+    if (listed.size() == most_batches) flush_all(outlet.channel);
     listed.push_back(&outlet);
     outlet.is_listed = true;
   }
@@ -47,7 +47,7 @@ void Channels::flush(Outlet& outlet) {
   if (!outlet.batch) return;
   const std::span<const std::byte> message(outlet.batch.get(), outlet.filled);
   if (!goes_at_once(outlet, [&] { return wire_->send(outlet.pe, message); })) {
-    const size_t counted = outlet.stream == Stream::replies ? message.size() : 0;
+    const size_t counted = outlet.channel == Channel::replies ? message.size() : 0;
     hold(outlet,
          [this, counted, pe = outlet.pe, copy = std::vector(message.begin(), message.end())] {
            if (!links_[pe].is_lost && !wire_->send(pe, copy)) return false;
@@ -60,15 +60,15 @@ void Channels::flush(Outlet& outlet) {
   spare_batches_.push_back(std::move(outlet.batch));
 }
 
-void Channels::flush_all(Stream stream) {
-  std::vector<Outlet*>& listed = batching_[static_cast<int>(stream)];
+void Channels::flush_all(Channel channel) {
+  std::vector<Outlet*>& listed = batching_[static_cast<int>(channel)];
   for (Outlet* outlet : listed) flush(*outlet);
   for (Outlet* outlet : listed) outlet->is_listed = false;
   listed.clear();
 }
 
-void Channels::add_pending_op(int pe, Stream stream, PendingOp op) {
-  Outlet& outlet = outlet_of(pe, stream);
+void Channels::add_pending_op(int pe, Channel channel, PendingOp op) {
+  Outlet& outlet = outlet_of(pe, channel);
   flush(outlet);
   if (!goes_at_once(outlet, std::ref(op))) hold(outlet, std::move(op));
 }

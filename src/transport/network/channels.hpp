@@ -12,7 +12,7 @@
 namespace gshmem::impl::net {
 
 // Each peer has one of each, so that a reply never waits behind a request.
-enum class Stream { requests, replies };
+enum class Channel { requests, replies };
 
 class Channels {
  public:
@@ -37,8 +37,8 @@ class Channels {
   void lose(int pe) { links_[pe].is_lost = true; }
 
   // Adds a record to the batch, and returns the place for what follows it.
-  std::byte* append(int pe, Stream stream, const Record& record) {
-    Outlet& outlet = outlet_of(pe, stream);
+  std::byte* append(int pe, Channel channel, const Record& record) {
+    Outlet& outlet = outlet_of(pe, channel);
     const size_t length = length_of(record);
     if (!outlet.batch || outlet.filled + length > message_bytes_) [[unlikely]] {
       start_batch(outlet);
@@ -48,10 +48,10 @@ class Channels {
     write_part(place + length - sizeof(uint64_t), uint64_t{0});  // the padding
     return write_part(place, record);
   }
-  void flush(int pe, Stream stream) { flush(outlet_of(pe, stream)); }
-  void flush_all(Stream stream);
+  void flush(int pe, Channel channel) { flush(outlet_of(pe, channel)); }
+  void flush_all(Channel channel);
   // After the records so far.
-  void add_pending_op(int pe, Stream stream, PendingOp op);
+  void add_pending_op(int pe, Channel channel, PendingOp op);
   // The bytes of replies that wait for room.
   [[nodiscard]] size_t held_replies() const { return held_replies_; }
   [[nodiscard]] bool is_congested() const { return !congested_.empty(); }
@@ -86,14 +86,14 @@ class Channels {
  private:
   struct Outlet {
     int pe;
-    Stream stream;
+    Channel channel;
     bool is_listed = false;  // in `batching_`
     size_t filled = 0;
     std::unique_ptr<std::byte[]> batch{};
     std::list<PendingOp> pending_ops{};
   };
   struct Link {
-    explicit Link(int pe) : outlets{{{pe, Stream::requests}, {pe, Stream::replies}}} {}
+    explicit Link(int pe) : outlets{{{pe, Channel::requests}, {pe, Channel::replies}}} {}
 
     std::array<Outlet, 2> outlets;
     std::vector<Ticket> transfers;  // in rising order
@@ -104,7 +104,9 @@ class Channels {
     OnCompletion on_completion;
   };
 
-  Outlet& outlet_of(int pe, Stream stream) { return links_[pe].outlets[static_cast<int>(stream)]; }
+  Outlet& outlet_of(int pe, Channel channel) {
+    return links_[pe].outlets[static_cast<int>(channel)];
+  }
   void start_batch(Outlet& outlet);
   void flush(Outlet& outlet);
   void hold(Outlet& outlet, PendingOp op);
@@ -119,7 +121,7 @@ class Channels {
   int n_pes_;
   PeerTable<Link> links_;
 
-  std::array<std::vector<Outlet*>, 2> batching_;  // by stream, since its last flush_all()
+  std::array<std::vector<Outlet*>, 2> batching_;  // by channel, since its last flush_all()
   std::vector<std::unique_ptr<std::byte[]>> spare_batches_;
   std::vector<Outlet*> congested_;
   size_t held_replies_ = 0;

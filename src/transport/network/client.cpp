@@ -81,16 +81,16 @@ size_t Client::send_payload(const Op& op, Cursor& cursor) {
   const size_t bytes = piece.bytes();
   if (op.row().sends_data) {
     requests_.send_payload(piece);
-    channels_.add_pending_op(pe, Stream::requests, [=, this] {
+    channels_.add_pending_op(pe, Channel::requests, [=, this] {
       return stager_.is_done(here.filling) &&
              payloads_->send(pe, Payloads::Lane::put, here.buffer, bytes, here.ticket);
     });
   } else {
-    channels_.add_pending_op(pe, Stream::requests, [=, this] {
+    channels_.add_pending_op(pe, Channel::requests, [=, this] {
       return payloads_->receive(pe, Payloads::Lane::get, here.buffer, bytes, here.ticket);
     });
     requests_.send_payload(piece);
-    channels_.flush(pe, Stream::requests);
+    channels_.flush(pe, Channel::requests);
   }
   return bytes;
 }

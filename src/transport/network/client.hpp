@@ -9,8 +9,8 @@ namespace gshmem::impl::net {
 // How much of an operation has been started.
 struct Cursor {
   size_t bytes = 0;
-  GpuStager::Job staging = 0;  // that the next piece waits for
-  Ticket borrower = 0;         // the last transfer that holds on to the local buffer
+  GpuStager::Serial staging = 0;  // that the next piece waits for
+  Ticket borrower = 0;            // the last transfer that holds on to the local buffer
 };
 
 class Client {
@@ -40,7 +40,7 @@ class Client {
   struct Bounced {
     char* buffer;
     Ticket ticket;
-    GpuStager::Job filling;
+    GpuStager::Serial filling;
   };
   Bounced start_bounced(const Op& op, Bounce& bounce, Cursor& cursor);
   // Null until it has come.

@@ -85,7 +85,7 @@ std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
                  : start_bounced(op.slice({0, bytes}), is_small ? cells_ : bounce_, cursor);
   const LocalMemory here = registered.value_or(
       LocalMemory{is_small ? cells_registration_ : bounce_registration_, local.buffer});
-  channels_.add_pending_op(pe, Stream::requests, [=, this] {
+  channels_.add_pending_op(pe, Channel::requests, [=, this] {
     if (!is_write) return rdma_->read(pe, here, there, bytes, local.ticket);
     return stager_.is_done(local.filling) && rdma_->write(pe, there, here, bytes, local.ticket);
   });
@@ -99,7 +99,7 @@ void Client::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
   requests_.open(pe);
   const LocalMemory unread{require_cells(), sink_};
   const Ticket ticket = channels_.start_transfer(pe);
-  channels_.add_pending_op(pe, Stream::requests,
+  channels_.add_pending_op(pe, Channel::requests,
                            [=, this] { return rdma_->read(pe, unread, on_gpu, 1, ticket); });
   requests_.hold_until({pe, 0, ticket});
 }
@@ -141,12 +141,12 @@ size_t Client::start_nic_atomic(const Op& op) {
         }
         // Among the requests it could end up behind one that waits for it.
         atomic.guess = found;
-        channels_.add_pending_op(atomic.pe, Stream::replies,
+        channels_.add_pending_op(atomic.pe, Channel::replies,
                                  [atomic, same] { return atomic.start(same); });
         return false;
       });
   requests_.note_nic_atomic(pe, ticket);
-  channels_.add_pending_op(pe, Stream::requests, [first, ticket] { return first.start(ticket); });
+  channels_.add_pending_op(pe, Channel::requests, [first, ticket] { return first.start(ticket); });
   return op.bytes();
 }
 

@@ -5,18 +5,18 @@
 
 namespace gshmem::impl::net {
 
-GpuStager::Job GpuStager::submit(const Op& op, char* address, Then then) {
+GpuStager::Serial GpuStager::submit(const Op& op, char* address, Then then) {
   // Unlike additions, two stores to a word must not swap.
   const bool is_store = op.row().has_update && op.update.op == Atomic::set;
   const bool fetches = then && !op.row().sends_data;
   return enqueue({op, address, true, is_store || fetches, std::move(then)});
 }
 
-GpuStager::Job GpuStager::copy(char* dest, char* source, size_t bytes, Then then) {
+GpuStager::Serial GpuStager::copy(char* dest, char* source, size_t bytes, Then then) {
   return enqueue({{OpKind::put, {}, source, {bytes}}, dest, false, bytes != 0, std::move(then)});
 }
 
-GpuStager::Job GpuStager::enqueue(Work work) {
+GpuStager::Serial GpuStager::enqueue(Work work) {
   work.starts_phase |= std::exchange(is_fenced_, false);
   if (!waiting_.empty() || !try_start(work)) [[unlikely]] {
     if (work.is_staged && work.op.row().sends_data) {
@@ -69,13 +69,13 @@ void GpuStager::move_blocks(char* dest, const char* source, const Shape& shape) 
 
 bool GpuStager::poll() {
   if (is_idle()) return false;
-  const Job before = finished_;
+  const Serial before = finished_;
   for (const uint64_t done = launcher_->done();
        !running_.empty() && running_.front().items <= done;) {
-    const Running job = std::move(running_.front());
+    const Running first = std::move(running_.front());
     running_.pop_front();
     ++finished_;
-    if (job.then) job.then(job.fetched);
+    if (first.then) first.then(first.fetched);
   }
   if (running_.empty()) arena_used_ = 0;
   while (!waiting_.empty() && try_start(waiting_.front())) waiting_.pop_front();

@@ -1,5 +1,6 @@
 // Carries out the network's operations on this PE's GPU memory: it stages their data in pinned
-// memory, and turns them into work items. It takes every job at once, and finishes them in order.
+// memory, and turns them into work items. It takes every operation at once, and finishes them in
+// order.
 #pragma once
 
 #include <deque>
@@ -11,9 +12,9 @@ namespace gshmem::impl::net {
 
 class GpuStager {
  public:
-  // Jobs are numbered from 1.
-  using Job = uint64_t;
-  // Runs in a poll, once its job is done. It gets what the job has fetched, dense.
+  // Its operations are numbered from 1.
+  using Serial = uint64_t;
+  // Runs in a poll, once its operation is done. It gets what the operation has fetched, dense.
   using Then = std::function<void(const char* fetched)>;
 
   void attach(std::unique_ptr<CopyLauncher> launcher) { launcher_ = std::move(launcher); }
@@ -22,19 +23,19 @@ class GpuStager {
 
   // `address` stands for the operation's target. Its data is dense, fits a message, and may be
   // reused at once.
-  Job submit(const Op& op, char* address, Then then = nullptr);
-  // To or from a bounce buffer, after the jobs so far.
-  Job copy(char* dest, char* source, size_t bytes, Then then = nullptr);
-  // A job that does nothing.
-  Job after_all(Then then) { return copy(nullptr, nullptr, 0, std::move(then)); }
-  // The next job comes after those so far.
+  Serial submit(const Op& op, char* address, Then then = nullptr);
+  // To or from a bounce buffer, after the operations so far.
+  Serial copy(char* dest, char* source, size_t bytes, Then then = nullptr);
+  // An operation that does nothing.
+  Serial after_all(Then then) { return copy(nullptr, nullptr, 0, std::move(then)); }
+  // The next operation comes after those so far.
   void fence() { is_fenced_ = true; }
 
-  [[nodiscard]] Job last_job() const { return submitted_; }
-  [[nodiscard]] bool is_done(Job job) const { return job <= finished_; }
+  [[nodiscard]] Serial last() const { return submitted_; }
+  [[nodiscard]] bool is_done(Serial serial) const { return serial <= finished_; }
   [[nodiscard]] bool is_idle() const { return is_done(submitted_); }
 
-  // Returns whether a job has finished.
+  // Returns whether an operation has finished.
   bool poll();
   void dispatch() {
     if (!is_idle()) launcher_->dispatch();
@@ -57,7 +58,7 @@ class GpuStager {
     Then then;
   };
 
-  Job enqueue(Work work);
+  Serial enqueue(Work work);
   bool try_start(Work& work);
   void move_blocks(char* dest, const char* source, const Shape& shape);
 
@@ -65,8 +66,8 @@ class GpuStager {
   size_t arena_used_ = 0;  // it fills from the start, and is empty again when nothing runs
   std::deque<Work> waiting_;
   std::deque<Running> running_;
-  Job submitted_ = 0;
-  Job finished_ = 0;
+  Serial submitted_ = 0;
+  Serial finished_ = 0;
   bool is_fenced_ = false;
 };
 

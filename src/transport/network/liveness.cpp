@@ -91,11 +91,11 @@ void Liveness::judge_silence(int pe, milliseconds silence) {
 
 void Liveness::say_goodbye() {
   is_leaving_ = true;
-  channels_.flush_all(Stream::replies);
+  channels_.flush_all(Channel::replies);
   for (const int pe : channels_.peers()) {
-    channels_.flush(pe, Stream::requests);
-    channels_.append(pe, Stream::requests, {Kind::goodbye});
-    channels_.flush(pe, Stream::requests);
+    channels_.flush(pe, Channel::requests);
+    channels_.append(pe, Channel::requests, {Kind::goodbye});
+    channels_.flush(pe, Channel::requests);
   }
 }
 
@@ -123,8 +123,8 @@ void Liveness::announce_failure() {
   if (exit_code) record.flags = Record::exiting;
   for (const int pe : channels_.peers()) {
     if (is_neighbour(pe)) continue;
-    std::memcpy(channels_.append(pe, Stream::replies, record), text.data(), text.size());
-    channels_.flush(pe, Stream::replies);
+    std::memcpy(channels_.append(pe, Channel::replies, record), text.data(), text.size());
+    channels_.flush(pe, Channel::replies);
   }
 }
 

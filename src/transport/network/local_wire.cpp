@@ -1,9 +1,11 @@
-#include "transport/network/local_wire.hpp"
-
+// A wire between the PEs of one node, in their scratch memory. It lets a job that has no network
+// ask a neighbour for what load and store do not reach.
 #include <sys/eventfd.h>
 
 #include <algorithm>
 #include <cstring>
+
+#include "transport/network/selection.hpp"
 
 namespace gshmem::impl::net {
 namespace {

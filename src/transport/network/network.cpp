@@ -40,7 +40,7 @@ void Network::finish(const Op& op, const Cursor& cursor, Receipts& receipts) {
   if (op.row().sends_data) {
     if (waits && cursor.borrower != 0) receipts.push_back({pe, 0, cursor.borrower});
   } else if (op.completion == Completion::untracked) {
-    channels_.flush(pe, Stream::requests);
+    channels_.flush(pe, Channel::requests);
   } else if (waits && (op.fetches() || (nic_atomics_ && !op.is_ordered))) {
     // A NIC's atomic that needs a second try could otherwise be overtaken by the next.
     receipts.push_back(requests_.request_ack(pe));
@@ -141,11 +141,11 @@ Activity Network::poll() noexcept {
   had_event_ = false;
   channels_.vital([&] {
     requests_.note_poll();
-    channels_.flush_all(Stream::requests);
+    channels_.flush_all(Channel::requests);
     channels_.poll(*this);
     if (stager_.poll()) had_event_ = true;
     server_.resume();
-    channels_.flush_all(Stream::replies);
+    channels_.flush_all(Channel::replies);
     stager_.dispatch();
     liveness_.poll();
   });
@@ -223,9 +223,9 @@ void Network::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
 }
 
 void Network::forget(RegionId region, Range range) noexcept {
-  const auto is_delivered = [this, last = std::optional<GpuStager::Job>()]() mutable {
+  const auto is_delivered = [this, last = std::optional<GpuStager::Serial>()]() mutable {
     const std::scoped_lock held(lock_);
-    if (!last) last = stager_.last_job();
+    if (!last) last = stager_.last();
     return stager_.is_done(*last);
   };
   // A failure halts the network, whose operations on the memory may be outstanding.
@@ -274,8 +274,8 @@ void Network::halt() noexcept {
       channels_.wire()->note_loss();
     }
     // What was sent before the failure still counts, if it can leave soon.
-    channels_.flush_all(Stream::requests);
-    channels_.flush_all(Stream::replies);
+    channels_.flush_all(Channel::requests);
+    channels_.flush_all(Channel::replies);
     if (channels_.is_congested()) drain(milliseconds(100));
     channels_.drop_pending_ops();
     liveness_.announce_failure();

@@ -30,7 +30,7 @@ void Requests::ask_for_room(Peer& peer) {
   } else if (peer.unanswered.empty()) {
     ask(peer);
   }
-  channels_.flush_all(Stream::requests);
+  channels_.flush_all(Channel::requests);
 }
 
 std::byte* Requests::append(Peer& peer, Record record) {
@@ -39,7 +39,7 @@ std::byte* Requests::append(Peer& peer, Record record) {
   }
   if (std::exchange(peer.next_is_ordered, false)) record.flags |= Record::ordered;
   charge(peer, length_of(record));
-  return channels_.append(peer.pe, Stream::requests, record);
+  return channels_.append(peer.pe, Channel::requests, record);
 }
 
 void Requests::expect_reply(Peer& peer, Kind kind, const Op& op) {
@@ -83,7 +83,7 @@ void Requests::probe(int pe, bool always) {
 
 void Requests::ask(Peer& peer) {
   if (peer.asked == peer.sent) return;
-  channels_.append(peer.pe, Stream::requests, {Kind::ack});
+  channels_.append(peer.pe, Channel::requests, {Kind::ack});
   peer.unanswered.push_back({peer.asked = peer.sent, Kind::ack, {}});
 }
 
@@ -98,7 +98,7 @@ void Requests::order(int pe) {
 void Requests::hold_until(Receipt receipt) {
   if (is_complete(receipt)) return;
   if (Peer& peer = peers_[receipt.pe]; peer.asked < receipt.mark) ask(peer);
-  channels_.add_pending_op(receipt.pe, Stream::requests,
+  channels_.add_pending_op(receipt.pe, Channel::requests,
                            [=, this] { return is_complete(receipt); });
 }
 
@@ -108,14 +108,14 @@ void Requests::flush_eagerly(int pe) {
   if (std::exchange(peer.flushed_after_poll, polls_) != polls_) peer.eager_flushes = 0;
   if (peer.eager_flushes == most_between_polls) return;
   ++peer.eager_flushes;
-  channels_.flush(pe, Stream::requests);
+  channels_.flush(pe, Channel::requests);
 }
 
 Receipt Requests::request_ack(int pe) {
   Peer* peer = peers_.find(pe);
   if (peer == nullptr || !peer->is_active) return {};
   if (peer->asked < peer->needed) ask(*peer);
-  channels_.flush(pe, Stream::requests);
+  channels_.flush(pe, Channel::requests);
   return {pe, peer->needed, channels_.last_ticket()};
 }
 

@@ -94,7 +94,7 @@ class Requests {
     Mark needed = 0;  // what a quiet waits for
     Mark fenced = 0;  // what the NIC must not overtake
     std::deque<Unanswered> unanswered;
-    GpuStager::Job delivery = 0;  // the last that a reply waits for
+    GpuStager::Serial delivery = 0;  // the last that a reply waits for
     Ticket last_nic_atomic = 0;
     uint64_t fences_seen = 0;
     uint64_t flushed_after_poll = 0;

@@ -24,7 +24,7 @@ std::unique_ptr<Wire> open_wire(const std::string& name, const JobInfo& job,
 
 // The GPU that the PE is going to use, if that is clear by now. The first of several says nothing:
 // it is current until the application chooses.
-std::string foresee_gpu(const JobInfo& job) {
+std::string predict_gpu(const JobInfo& job) {
   const Settings& settings = job.settings;
   const bool is_set = settings.gpu != Settings::gpu_current;
   std::string pci;
@@ -49,9 +49,9 @@ void check_atomics(const ChosenWire& chosen, const Settings& settings) {
 
 }  // namespace
 
-ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap, const std::string& gpu_pci) {
+ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap) {
   const auto log = [to = job.log](LogLevel level, const std::string& text) { to(level, text); };
-  const std::string gpu = gpu_pci.empty() ? foresee_gpu(job) : gpu_pci;
+  const std::string gpu = predict_gpu(job);
   const WireSetup setup{job.settings, job.my_pe, job.n_pes(), job.local_rank, gpu, log};
   const std::string& wanted = job.settings.network;
   std::string reasons;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "bootstrap/keepalive.hpp"
+#include "memory/peers.hpp"
+#include "memory/scratch.hpp"
 #include "monitor/monitor.hpp"
 #include "progress/progress.hpp"
 #include "transport/network/wire.hpp"
@@ -28,6 +30,9 @@ struct ChosenWire {
 };
 
 // Collective. Opens and joins the wire that the settings call for, or fails alike on every PE.
-ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap, const std::string& gpu_pci);
+ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap);
+// Collective over a job whose PEs all map each other's scratch memory.
+std::unique_ptr<Wire> open_local_wire(Scratch& scratch, const Regions& regions, NodeLink& link,
+                                      Peers& world);
 
 }  // namespace gshmem::impl::net

@@ -124,8 +124,8 @@ bool Server::move_payload(Origin& origin, const Op& op) {
     return true;
   });
   if (incoming) ++origin.arriving;
-  const GpuStager::Job filling = on_gpu && !incoming ? stager_.copy(buffer, memory, bytes) : 0;
-  channels_.add_pending_op(origin.pe, Stream::replies, [=, this, pe = origin.pe] {
+  const GpuStager::Serial filling = on_gpu && !incoming ? stager_.copy(buffer, memory, bytes) : 0;
+  channels_.add_pending_op(origin.pe, Channel::replies, [=, this, pe = origin.pe] {
     if (incoming) return payloads->receive(pe, Payloads::Lane::put, buffer, bytes, ticket);
     return stager_.is_done(filling) &&
            payloads->send(pe, Payloads::Lane::get, buffer, bytes, ticket);
@@ -134,7 +134,7 @@ bool Server::move_payload(Origin& origin, const Op& op) {
 }
 
 std::byte* Server::reply(int pe, size_t bytes) {
-  return channels_.append(pe, Stream::replies,
+  return channels_.append(pe, Channel::replies,
                           {.kind = Kind::reply, .bytes = static_cast<uint32_t>(bytes)});
 }
 

@@ -24,10 +24,10 @@ class Server {
 
     int pe;
     std::list<std::vector<std::byte>> backlog;
-    size_t backlog_served = 0;  // of its first message
-    int arriving = 0;           // payloads
-    GpuStager::Job staged = 0;  // its latest job, behind which its replies stay
-    GpuStager::Job fenced = 0;  // its last job before a fence, behind which the CPU's stores stay
+    size_t backlog_served = 0;     // of its first message
+    int arriving = 0;              // payloads
+    GpuStager::Serial staged = 0;  // its replies stay behind this
+    GpuStager::Serial fenced = 0;  // the last before a fence; the CPU's stores stay behind it
   };
 
   // Returns how many bytes it has served.
