@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kib = 1024;
 constexpr uint64_t one = 1;
-// On both sides of each size at which the engine changes its way.
+// On both sides of each size at which the network changes its way.
 constexpr std::array sizes{size_t{8}, size_t{1000}, 5 * kib, 12 * kib, 40 * kib, 600 * kib};
 
 bool is_near(int pe, gshmem_space_t space = GSHMEM_SPACE_HOST) {
@@ -221,6 +221,28 @@ void after_a_quiet_a_third_pe_sees_the_data(void**) {
 }
 
 // Far more than any window holds, with nobody waiting until the end.
+// With GPU memory at both ends, that is more than can be staged at once.
+void many_pieces_keep_their_data_and_their_order(void**) {
+  constexpr size_t piece = 3 * kib;
+  constexpr size_t bytes = 700 * piece;
+  const Symmetric<unsigned char> theirs(bytes);
+  const Symmetric<unsigned char> fetched(bytes);
+  const Bytes first = pattern(here->me, bytes, 1);
+  const Bytes second = pattern(here->me, bytes, 2);
+  for (const Bytes* data : {&first, &second}) {
+    for (size_t at = 0; at < bytes; at += piece) {
+      assert_ok(gshmem_put_nbi(here->ctx, theirs + at, &(*data)[at], piece, here->next));
+    }
+    assert_ok(gshmem_fence(here->ctx));
+  }
+  barrier();
+  for (size_t at = 0; at < bytes; at += piece) {
+    assert_ok(gshmem_get_nbi(here->ctx, fetched + at, theirs + at, piece, here->next));
+  }
+  assert_ok(gshmem_quiet(here->ctx));
+  assert_bytes(fetched, second.data(), bytes);
+}
+
 void all_pes_flood_each_other(void**) {
   constexpr int threads = 2;
   constexpr size_t words = 24 * kib;
@@ -287,6 +309,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_signal_never_arrives_before_its_data),
     cmocka_unit_test(a_fence_orders_puts_of_every_size),
     cmocka_unit_test(after_a_quiet_a_third_pe_sees_the_data),
+    cmocka_unit_test(many_pieces_keep_their_data_and_their_order),
     cmocka_unit_test(all_pes_flood_each_other),
     cmocka_unit_test(no_registration_outlives_its_memory),
 };
