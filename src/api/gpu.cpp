@@ -77,7 +77,7 @@ gshmem_status_t gshmem_stream_destroy(gshmem_job_t job, gshmem_stream_t stream) 
 gshmem_status_t gshmem_stream_synchronize(gshmem_job_t job, gshmem_stream_t stream) {
   return enter(__func__, job, [&](Job& self) {
     const Outcome failure = attempt([&] { self.gpu().device().synchronize(stream); });
-    self.health().check();
+    self.progress().check();
     if (failure) throw Error(*failure);
   });
 }

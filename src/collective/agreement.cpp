@@ -99,7 +99,7 @@ Agreement::Agreement(Workspace& workspace, Header& header, const Outcome& mine,
       mine_(mine),
       bytes_(mine ? 0 : payload_bytes),
       fold_(fold) {
-  workspace.health().check();
+  workspace.progress().check();
   if (mine) header.signature.operation = Operation::disputed;
   post();
 }

@@ -46,7 +46,7 @@ bool HostCollectives::resume() {
   agreement_.reset();
   if (call_.shape.bytes() == 0) return true;
   bool done = true;
-  vital([&] {
+  run_or_fail_job([&] {
     if (payload_bytes_ != 0) return router().copy(call_.dest, header_.payload, {payload_bytes_});
     if (was_agreeing) start_schedule();
     done = executor_.advance([this](Schedule& x) {

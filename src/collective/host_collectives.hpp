@@ -54,8 +54,8 @@ class HostCollectives final : public Peers {
   void run_schedule(Algorithm algorithm);
 
   template <class Steps>
-  void vital(Steps steps) {
-    workspace_.health().vital(topology_.my_job_pe(), steps);
+  void run_or_fail_job(Steps steps) {
+    workspace_.progress().run_or_fail_job(steps);
   }
 
   const Topology& topology_;

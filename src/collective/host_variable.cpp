@@ -55,7 +55,7 @@ void check_blocks_apart(const VariableBlocks& blocks, int n_pes) {
 
 template <class Algorithm>
 void HostCollectives::run_schedule(Algorithm algorithm) {
-  vital([&] {
+  run_or_fail_job([&] {
     for (executor_.start(); !executor_.advance(algorithm);) workspace_.wait();
   });
 }

@@ -11,10 +11,10 @@ constexpr uint64_t first_epoch = UINT64_MAX - 20;
 }  // namespace
 
 Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& router,
-                     const Health& health)
+                     const Progress& progress)
     : TopologyView(topology),
       router_(router),
-      health_(health),
+      progress_(progress),
       bytes_(card_bytes + 2 * stage_bytes + sizeof(Slot) * 2 * topology.radix * topology.levels()),
       block_(scratch, bytes_),
       scratch_(router.regions()[RegionId::scratch]),
@@ -42,7 +42,7 @@ void Workspace::post(int level, const Header& header, size_t bytes, Direction di
 }
 
 void Workspace::wait() {
-  health_.wait_until([this] { return all_arrived(); }, [this] { return describe(); });
+  progress_.wait_until([this] { return all_arrived(); }, [this] { return describe(); });
 }
 
 Awaited Workspace::describe() const {

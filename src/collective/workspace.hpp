@@ -32,7 +32,8 @@ class Workspace : public TopologyView {
   static constexpr size_t card_bytes = 256;
   static constexpr size_t stage_bytes = size_t{128} << 10;
 
-  Workspace(const Topology& topology, Scratch& scratch, const Router& router, const Health& health);
+  Workspace(const Topology& topology, Scratch& scratch, const Router& router,
+            const Progress& progress);
 
   // The members exchange their offsets before they use the workspace.
   [[nodiscard]] size_t offset() const { return block_.offset(); }
@@ -42,7 +43,7 @@ class Workspace : public TopologyView {
   }
 
   [[nodiscard]] const Router& router() const { return router_; }
-  [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] const Progress& progress() const { return progress_; }
 
   [[nodiscard]] char* card() const { return start_; }
   [[nodiscard]] char* stage(int which) const { return start_ + card_bytes + which * stage_bytes; }
@@ -95,7 +96,7 @@ class Workspace : public TopologyView {
   [[nodiscard]] Awaited describe() const;
 
   const Router& router_;
-  const Health& health_;
+  const Progress& progress_;
   size_t bytes_;
   Scratch::Block block_;
   const Region& scratch_;

@@ -35,7 +35,6 @@ class Context {
   [[nodiscard]] Team& team() const { return team_; }
   [[nodiscard]] const Router& router() const { return router_; }
   [[nodiscard]] const Progress& progress() const { return progress_; }
-  [[nodiscard]] const Progress& health() const { return progress_; }  // TEMP
   [[nodiscard]] Observer* observer() const { return observer_; }
   [[nodiscard]] int my_pe() const { return my_pe_; }
   [[nodiscard]] bool has_pe(int pe) const { return static_cast<unsigned>(pe) < n_pes_; }

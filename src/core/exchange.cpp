@@ -43,8 +43,7 @@ void Exchange::run(void* const* buffers, const size_t* bytes, size_t count, void
       over_limit_ = team_.job().settings().ipc_cache != 0;
     }
     if (over_limit_) [[unlikely]] {
-      team_.job().health().vital(team_.topology().my_job_pe(),
-                                 [&] { evict(last_use_before_call); });
+      team_.job().progress().run_or_fail_job([&] { evict(last_use_before_call); });
     }
   } catch (const std::exception&) {
     std::fill_n(addresses, results, nullptr);
@@ -137,7 +136,7 @@ void Exchange::drop_freed() {
     freed.resize(most * known_.size());
   }));
   team_.collectives().allgather_bytes(freed_here.data(), freed.data(), most);
-  team_.job().health().vital(team_.topology().my_job_pe(), [&] {
+  team_.job().progress().run_or_fail_job([&] {
     for (size_t pe = 0; pe < known_.size(); ++pe) {
       const std::vector<uint64_t> ids = sorted_ids(known_[pe]);
       for (size_t i = 0; i < ids.size(); ++i) {

@@ -137,7 +137,7 @@ Heap& Heaps::heap_for(gshmem_space_t space, size_t first_request) {
   teams_.world().job().attach_gpu();
   Region& region = regions_[static_cast<RegionId>(space)];
   heap.emplace(space, regions_, open_backing(space, first_request), settings_.heap_size);
-  node_.health().vital(world().my_pe(), [&] {
+  node_.progress().run_or_fail_job([&] {
     gpu_.serve_kernels(space);
     teams_.add_gpu_region(region);
   });

@@ -25,7 +25,6 @@ class Job {
   // Null unless the calls are counted or shown in a profiler.
   [[nodiscard]] Observer* observer() const { return observer_.get(); }
   [[nodiscard]] const Progress& progress() const { return node_.progress(); }
-  [[nodiscard]] const Progress& health() const { return node_.progress(); }  // TEMP
   [[nodiscard]] Monitor& monitor() { return node_.monitor(); }
   [[nodiscard]] const Router& router() const { return router_; }
   [[nodiscard]] GpuBinding& gpu() { return gpu_; }

@@ -24,7 +24,6 @@ class Node {
   [[nodiscard]] Monitor& monitor() { return *monitor_; }
   [[nodiscard]] Progress& progress() { return *progress_; }
   [[nodiscard]] const Progress& progress() const { return *progress_; }
-  [[nodiscard]] const Progress& health() const { return *progress_; }  // TEMP
   // Of each region of host memory.
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] int my_pe() const { return my_pe_; }

@@ -13,7 +13,7 @@ StreamCalls::StreamCalls(Team& team, gshmem_stream_t stream)
     : topology_(team.topology()),
       context_(team.context()),
       x_(topology_, gpu_state_of(team), stream) {
-  context_.health().check();
+  context_.progress().check();
 }
 
 void StreamCalls::put(void* dest, const void* source, const Shape& shape, int pe) {

@@ -101,7 +101,7 @@ class Progress {
 
   // Runs steps that other PEs rely on. If they break off, the job fails instead of hanging.
   template <class Steps>
-  void vital(Steps steps) const {
+  void run_or_fail_job(Steps steps) const {
     try {
       steps();
     } catch (const std::exception& error) {
@@ -110,14 +110,6 @@ class Progress {
       throw_failure();
     }
   }
-  template <class Steps>
-  void vital(int, Steps steps) const {
-    vital(steps);
-  }  // TEMP
-  void raise(gshmem_status_t status, std::string_view message) const {
-    failure_.raise(status, message);
-  }                                                                   // TEMP
-  [[nodiscard]] bool failed() const { return failure_.is_raised(); }  // TEMP
 
  private:
   template <class Describe>
@@ -141,7 +133,5 @@ class Progress {
   std::atomic<bool> pausing_ = false;
   std::thread thread_;
 };
-
-using Health = Progress;  // TEMP
 
 }  // namespace gshmem::impl

@@ -46,7 +46,7 @@ void Gda::attach(GpuTransport& gpu, const std::vector<int>& mapped_pes,
   queues_ = std::move(queues);
   keys_.emplace(gpu, nic);
   is_attached_ = true;
-  job_.progress.vital([&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
+  job_.progress.run_or_fail_job([&] { gpu.upload(&entrance->nic, &nic, sizeof(void*)); });
 }
 
 void Gda::expose(Location location, Peers& world) {

@@ -39,7 +39,7 @@ template <class Try>
 bool Channels::goes_at_once(const Outlet& outlet, Try start) {
   if (!wire_ || links_[outlet.pe].is_lost) return true;
   bool started = false;
-  if (!polling_ && outlet.pending_ops.empty()) vital([&] { started = start(); });
+  if (!polling_ && outlet.pending_ops.empty()) run_or_fail_job([&] { started = start(); });
   return started;
 }
 
@@ -97,14 +97,14 @@ int Channels::complete(Ticket ticket) {
 void Channels::poll(Listener& listener) {
   if (!wire_) return;
   polling_ = true;
-  vital([&] { wire_->poll(listener); });
+  run_or_fail_job([&] { wire_->poll(listener); });
   polling_ = false;
   if (congested_.empty()) return;
   // Whoever got the last room does not come first the next time.
   std::rotate(congested_.begin(), congested_.begin() + 1, congested_.end());
   for (Outlet* outlet : congested_) {
     std::list<PendingOp>& ops = outlet->pending_ops;
-    vital([&] {
+    run_or_fail_job([&] {
       while (!ops.empty() && ops.front()()) ops.pop_front();
     });
   }

@@ -75,7 +75,7 @@ class Channels {
 
   // If `work` throws, the job fails.
   template <class Work>
-  void vital(Work work) noexcept {
+  void run_or_fail_job(Work work) noexcept {
     try {
       work();
     } catch (const std::exception&) {

@@ -17,7 +17,7 @@ Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
       liveness_(job, regions, std::move(chosen.keepalive), channels_, requests_),
       ticks_(job.monitor.every(Liveness::between_ticks, [this] {
         const std::scoped_lock held(lock_);
-        if (!is_halting_) channels_.vital([&] { liveness_.tick(); });
+        if (!is_halting_) channels_.run_or_fail_job([&] { liveness_.tick(); });
       })) {
   job.progress.run_near(channels_.wire()->pci());
 }
@@ -139,7 +139,7 @@ Activity Network::poll() noexcept {
   issuer_.store({}, std::memory_order_relaxed);
   if (is_anothers) last_batch_.store(Clock::now(), std::memory_order_relaxed);
   had_event_ = false;
-  channels_.vital([&] {
+  channels_.run_or_fail_job([&] {
     requests_.note_poll();
     channels_.flush_all(Channel::requests);
     channels_.poll(*this);
@@ -158,7 +158,7 @@ Activity Network::poll() noexcept {
 int Network::arm() noexcept {
   int doorbell = -1;
   if (const std::unique_lock held(lock_, std::try_to_lock); held && !is_halting_) {
-    channels_.vital([&] { doorbell = channels_.wire()->arm(); });
+    channels_.run_or_fail_job([&] { doorbell = channels_.wire()->arm(); });
   }
   return doorbell;
 }
@@ -166,7 +166,7 @@ int Network::arm() noexcept {
 void Network::received(int pe, std::span<const std::byte> message) {
   if (is_halting_) return;
   had_event_ = true;
-  channels_.vital([&] {
+  channels_.run_or_fail_job([&] {
     liveness_.heard_from(pe);
     if (first_record(message).is_request()) {
       // All that can follow the last barrier is a probe.
@@ -185,13 +185,13 @@ void Network::received(int pe, std::span<const std::byte> message) {
 void Network::completed(Ticket ticket) {
   if (is_halting_) return;
   had_event_ = true;
-  channels_.vital([&] {
+  channels_.run_or_fail_job([&] {
     if (const int pe = channels_.complete(ticket); pe != Channels::nobody) liveness_.heard_from(pe);
   });
 }
 
 void Network::lost(int pe, const std::string& reason) {
-  channels_.vital([&] { liveness_.lose(pe, reason); });
+  channels_.run_or_fail_job([&] { liveness_.lose(pe, reason); });
 }
 
 void Network::attach_gpu(Device& device) {
