@@ -5,13 +5,15 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 namespace gshmem::compat {
 namespace {
 
 ExitSteps exit_steps;
 bool is_child;
-std::atomic<bool> has_begun;
+std::atomic<bool> exits_with_0;
+bool has_run_first;
 bool is_unloading;
 
 // The steps wait for peers, and a launcher may kill the PE meanwhile.
@@ -20,13 +22,20 @@ void flush_and_run(void (*step)()) {
   step();
 }
 
-// Only a handler learns the status. One that a shared object's constructor has registered runs
-// after the loader's destructors.
+void note_status(int status, void* /*unused*/) { exits_with_0 = status == 0; }
+
 void begin_exit(int status, void* /*unused*/) {
-  if (status != 0 || is_forked_child() || has_begun.exchange(true)) return;
+  note_status(status, nullptr);
+  if (!is_exiting() || std::exchange(has_run_first, true)) return;
   flush_and_run(exit_steps.first);
   if (is_unloading) flush_and_run(exit_steps.last);
 }
+
+// Only a handler learns the status, and one that was registered before main() runs after the
+// loader's destructors. exit() begins by destroying this object, which registers one in time.
+struct StatusHook {
+  ~StatusHook() { on_exit(note_status, nullptr); }
+};
 
 // The loader calls this after the exit handlers, and after the destructors of the program and of
 // every shared object that links this library.
@@ -43,9 +52,10 @@ void run_at_exit(ExitSteps steps) {
   [[maybe_unused]] static const int once =
       pthread_atfork(nullptr, nullptr, [] { is_child = true; });
   on_exit(begin_exit, nullptr);
+  thread_local const StatusHook hook;
 }
 
-bool is_exiting() { return has_begun && !is_forked_child(); }
+bool is_exiting() { return exits_with_0 && !is_forked_child(); }
 
 bool is_forked_child() { return is_child; }
 

@@ -12,7 +12,7 @@ struct ExitSteps {
 // Call it again after starting another runtime. Each step still runs once.
 void run_at_exit(ExitSteps steps);
 
-// From the first step on.
+// Whether exit() is under way, and runs these steps.
 bool is_exiting();
 
 bool is_forked_child();

@@ -25,11 +25,18 @@ gshmem_add_test(route.two-sided.openshmem.exit ${programs} TEST_FILTER=exit
   GSHMEM_NETWORK=testwire GSHMEM_TEST_WIRE=two-sided GSHMEM_DISABLE_IPC=1
   GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
 
+add_library(test-openshmem-early SHARED early.c)
+target_link_libraries(test-openshmem-early PRIVATE gshmem-openshmem)
+gshmem_add_test_program(openshmem-starts-early SOURCES program.c
+                        USES test-openshmem-early gshmem-openshmem Threads::Threads)
+target_link_options(test-openshmem-starts-early PRIVATE LINKER:--no-as-needed)
+
 foreach(family openmpi mpich)
   if(TARGET test-bootstrap-${family})
     gshmem_add_test_program(openshmem-${family} SOURCES with_mpi.c
                             USES gshmem-openshmem gshmem_${family})
     gshmem_add_route_tests(openshmem.with-mpi test-openshmem-${family} PES 2 ROUTES ${family}-local)
+    gshmem_add_route_tests(openshmem.early test-openshmem-starts-early PES 2 ROUTES ${family}-local)
     gshmem_add_route_tests(openshmem.late test-openshmem-program PES 2 ARGS late
                            ROUTES ${family}-local)
   endif()

@@ -15,7 +15,8 @@ namespace {
 
 std::atomic<int> open_uses = 0;
 std::atomic<bool> has_failed_job = false;
-std::atomic<bool> is_exiting = false;  // only set in the process that started MPI here
+pid_t starter = 0;  // the process in which MPI was started here, and not its forked child
+std::atomic<bool> is_exiting = false;  // only set in that process
 int exit_status = 0;
 
 std::mutex uses_mutex;
@@ -41,17 +42,28 @@ void finalize_if_done() {
   if (!says(MPI_Finalized)) MPI_Finalize();
 }
 
+void note_exit(int status, void* /*unused*/) {
+  exit_status = status;
+  is_exiting = getpid() == starter;
+}
+
+void finalize_at_exit(int status, void* /*unused*/) {
+  note_exit(status, nullptr);
+  finalize_if_done();
+}
+
+// A handler that was registered before main() runs only after the destructors of MPI's libraries.
+// exit() begins by destroying this object, which registers one in time.
+struct ExitHook {
+  ~ExitHook() { on_exit(note_exit, nullptr); }
+};
+
 void start() {
   int level = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
-  static const pid_t owner = getpid();
-  on_exit(
-      [](int status, void* /*unused*/) {
-        exit_status = status;
-        is_exiting = getpid() == owner;
-        finalize_if_done();
-      },
-      nullptr);
+  starter = getpid();
+  on_exit(finalize_at_exit, nullptr);
+  thread_local const ExitHook hook;
   if (level == MPI_THREAD_MULTIPLE) return;
   fail(GSHMEM_ERR_UNSUPPORTED, library_name(), " was built without MPI_THREAD_MULTIPLE");
 }
@@ -124,6 +136,8 @@ Use::~Use() {
   }
   --open_uses;
   finalize_if_done();
+  // By now main() has begun, if it had not at the start.
+  [[maybe_unused]] static const int once = on_exit(finalize_at_exit, nullptr);
 }
 
 }  // namespace gshmem::impl::mpi
