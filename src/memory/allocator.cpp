@@ -13,18 +13,13 @@ size_t room_in(Range range, size_t alignment) {
 }  // namespace
 
 void Allocator::add_chunk(Range chunk) {
-  chunks_.emplace(chunk.offset, chunk.bytes);
+  chunk_starts_.insert(chunk.offset);
   insert(chunk);
 }
 
 void Allocator::remove_chunk(Range chunk) {
   extract(chunk.offset);
-  chunks_.erase(chunk.offset);
-}
-
-Range Allocator::chunk_of(size_t offset) const {
-  const auto& [start, bytes] = *std::prev(chunks_.upper_bound(offset));
-  return {start, bytes};
+  chunk_starts_.erase(chunk.offset);
 }
 
 std::optional<size_t> Allocator::take(size_t bytes, size_t alignment) {
@@ -40,18 +35,19 @@ std::optional<size_t> Allocator::take(size_t bytes, size_t alignment) {
 
 bool Allocator::take_after(Range block, size_t bytes) {
   const auto next = free_.find(block.end());
-  if (next == free_.end() || next->second < bytes || chunks_.contains(block.end())) return false;
+  if (next == free_.end() || next->second < bytes || chunk_starts_.contains(block.end()))
+    return false;
   const Range range = extract(block.end());
   insert({range.offset + bytes, range.bytes - bytes});
   return true;
 }
 
 void Allocator::give_back(Range range) {
-  if (free_.contains(range.end()) && !chunks_.contains(range.end())) {
+  if (free_.contains(range.end()) && !chunk_starts_.contains(range.end())) {
     range.bytes += extract(range.end()).bytes;
   }
   const auto next = free_.lower_bound(range.offset);
-  if (next != free_.begin() && !chunks_.contains(range.offset)) {
+  if (next != free_.begin() && !chunk_starts_.contains(range.offset)) {
     const auto [offset, bytes] = *std::prev(next);
     if (offset + bytes == range.offset) range = {offset, extract(offset).bytes + range.bytes};
   }

@@ -17,7 +17,6 @@ class Allocator {
   void add_chunk(Range chunk);
   // The chunk must be unused.
   void remove_chunk(Range chunk);
-  [[nodiscard]] Range chunk_of(size_t offset) const;
 
   // The best fit.
   std::optional<size_t> take(size_t bytes, size_t alignment);
@@ -38,7 +37,7 @@ class Allocator {
   void insert(Range range);
   Range extract(size_t offset);
 
-  std::map<size_t, size_t> chunks_;
+  std::set<size_t> chunk_starts_;
   std::map<size_t, size_t> free_;
   // One for each alignment that was asked for, so that no search passes over misaligned gaps.
   std::map<size_t, Index> by_room_{{1, {}}};

@@ -81,7 +81,8 @@ void Heap::free(size_t offset) {
   freed_ += block.bytes;
   if (block.own_chunk != 0) return retire({{offset, block.own_chunk}, false});
   shared_.give_back({offset, block.bytes});
-  if (const Range chunk = shared_.chunk_of(offset); is_unused(chunk)) retire({chunk, true});
+  const Range chunk{offset - offset % shared_chunk_bytes_, shared_chunk_bytes_};
+  if (shared_.largest_free() == chunk.bytes && is_unused(chunk)) retire({chunk, true});
 }
 
 void Heap::discard_gaps() {
@@ -198,6 +199,7 @@ Range Heap::commit(size_t bytes, size_t request, Peers& peers) {
 // Spare chunks save a loop of malloc and free from committing memory each time.
 void Heap::retire(Spare chunk) {
   const auto is_it = [&](const Spare& spare) { return spare.range.offset == chunk.range.offset; };
+  if (!spares_.empty() && is_it(spares_.back())) return;
   const bool was_listed = std::erase_if(spares_, is_it) != 0;
   const size_t room = most_slack - std::min(excess_, most_slack);
   if (chunk.range.bytes > room) return release(chunk);

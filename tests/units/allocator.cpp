@@ -39,8 +39,6 @@ void no_block_spans_two_chunks(void** /*state*/) {
   assert_false(allocator.take_after({0, 100}, 1));
   allocator.give_back({0, 100});
   assert_int_equal(take(allocator, 101), none);
-  assert_int_equal(allocator.chunk_of(99).offset, 0);
-  assert_int_equal(allocator.chunk_of(100).offset, 100);
   allocator.remove_chunk({0, 100});
   assert_int_equal(take(allocator, 1), 100);
   assert_true(allocator.largest_free() < 100);
