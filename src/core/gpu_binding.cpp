@@ -45,7 +45,7 @@ GpuCommons GpuBinding::commons() {
   const std::scoped_lock lock(mutex_);
   if (alarm_ == nullptr) {
     alarm_ = static_cast<detail::Alarm*>(
-        device_->pin(&node_.progress().failure().record(), Scratch::page_size()));
+        device_->pin(&node_.progress().failure().record(), page_size()));
   }
   if (extents_ == nullptr) {
     extents_ =

@@ -30,7 +30,7 @@ Heaps::Heaps(const Settings& settings, Regions& regions, Node& node, const Route
 void Heaps::allocate(Operation operation, gshmem_space_t space, size_t bytes, size_t alignment,
                      void** block) {
   if (block != nullptr) *block = nullptr;
-  // A block of the host heap is taken ahead, so that one barrier both compares and publishes.
+  // Take a host block before the barrier that compares the calls, which then is the only one.
   Heap& host = *heaps_[GSHMEM_SPACE_HOST];
   std::optional<Location> ahead;
   const Outcome checked = attempt([&] {
@@ -85,7 +85,7 @@ void Heaps::reallocate(gshmem_space_t space, size_t bytes, void** block) {
   const auto resize_in_place = [&](bool at_any_cost) {
     if (!old || bytes == 0 || !heaps_[space]->resize(old->offset, bytes, at_any_cost)) return false;
     publish(space);
-    // A PE refuses a request for the new bytes until it has come this far.
+    // No PE may access the new bytes before all have resized the block.
     world().agree(Outcome{});
     return true;
   };

@@ -18,7 +18,7 @@ class Heaps {
   void reallocate(gshmem_space_t space, size_t bytes, void** block);
   void free(void* block);
 
-  // Lets go of the other PEs' GPU memory.
+  // Unmaps the other PEs' GPU heaps.
   void detach_gpu() noexcept;
 
  private:

@@ -22,11 +22,11 @@ class Windows {
   Windows(Job& job, Regions& regions, Node& node, Router& router, GpuBinding& gpu, Teams& teams)
       : job_(job), regions_(regions), node_(node), router_(router), gpu_(gpu), teams_(teams) {}
 
-  // `checked` is what the caller found wrong with its other arguments.
+  // `checked` is the outcome of the caller's own argument checks, which all PEs then share.
   Window& create(void* buffer, size_t bytes, const Outcome& checked);
   void destroy(Window& window);
 
-  // Lets go of the other PEs' buffers.
+  // Unmaps the other PEs' buffers.
   void detach() noexcept;
 
  private:

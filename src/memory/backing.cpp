@@ -16,7 +16,7 @@ class HostBacking : public Backing {
   }
 
   void commit(Range chunk, Peers& peers) override {
-    // All look before any commits, so that none counts another's share twice.
+    // All PEs check the free memory before any commits, or a share would be counted twice.
     peers.agree(attempt([&] { memory_->check_room(chunk.bytes); }));
     agree_or_release(chunk, peers, attempt([&] {
                        ends_.insert(detail::round_up(chunk.end(), huge_page));
@@ -51,7 +51,7 @@ class HostBacking : public Backing {
   std::set<size_t> ends_;  // of the chunks
 };
 
-// Host memory of which each PE pins every copy that it maps.
+// Each PE registers every copy that it maps with the GPU runtime.
 class PinnedBacking final : public HostBacking {
  public:
   PinnedBacking(std::unique_ptr<SharedMemory> memory, const Region& region, Device& device)

@@ -1,4 +1,4 @@
-// The memory behind a heap. Its region is open, and it grows by chunks.
+// The memory behind a heap, which is committed and released by chunks.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@ class Backing {
 
   // A chunk is a multiple of this.
   [[nodiscard]] virtual size_t granule() const { return huge_page; }
-  // Why the region is no larger, and what to do about it.
+  // For an error message: what limits the heap's size.
   [[nodiscard]] virtual std::string limit() const = 0;
 
   // Collective. It succeeds on every PE or on none.
@@ -25,7 +25,7 @@ class Backing {
   // Only pageable memory can give up the pages of part of a chunk. They come back when touched.
   [[nodiscard]] virtual size_t resident_bytes() const { return 0; }
   virtual void discard(Range /*unused*/) noexcept {}
-  // Lets go of the other PEs' memory, which they may free after that.
+  // Unmaps the other PEs' memory, which they may then free.
   virtual void detach() noexcept {}
 };
 

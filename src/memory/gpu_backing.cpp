@@ -91,7 +91,7 @@ class FixedBacking final : public Backing {
   size_t capacity_;
 };
 
-// Null, on every PE, unless all can have it.
+// Null on every PE unless all have virtual memory management.
 std::unique_ptr<Backing> open_growing(Region& region, const GpuHeapPlan& plan, NodeLink& link,
                                       Peers& peers) {
   struct Limits {

@@ -1,4 +1,4 @@
-// One allocation on each of some PEs' GPUs, mapped by all of them.
+// One GPU allocation for each PE of a group, which the others map by its IPC handle.
 #pragma once
 
 #include <vector>

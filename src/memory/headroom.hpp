@@ -1,4 +1,4 @@
-// How much more host memory can be committed before the kernel kills something for it.
+// How much more host memory can be committed before the OOM killer strikes.
 #pragma once
 
 #include <cstddef>

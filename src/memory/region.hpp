@@ -17,7 +17,7 @@
 
 namespace gshmem::impl {
 
-// A heap's is that of its gshmem_space_t. It is the same on every PE, except a private region's.
+// A heap's id is its gshmem_space_t. Ids are the same on every PE, except those of private regions.
 enum class RegionId : uint16_t { host, gpu, pinned, scratch, first_window, first_private = 50000 };
 
 class SharedPages;
@@ -36,7 +36,7 @@ struct Region {
   RegionId id{};
   gshmem_space_t space = GSHMEM_SPACE_HOST;
 
-  // Of a private region, by PE of the job: what that PE calls its counterpart.
+  // Of a private region, by PE of the job: the id of that PE's counterpart.
   std::vector<RegionId> ids;
 
   // The rest is for windows, whose capacity is the largest of their sizes.
@@ -44,9 +44,8 @@ struct Region {
   char* beyond = nullptr;     // stands in for `base` at offsets that the caller's own copy lacks
   size_t alignment = 16;      // of every copy, up to 16
   bool coherent = true;       // whether a running kernel sees what others write
-  // By PE of the job: the part of its copy that its neighbours map, and in which alone their
-  // `peers` are valid. The ragged ends around it are reached through the owner. Empty if none has
-  // such ends.
+  // By PE of the job: the part of its copy that the PEs of its node map. Their `peers` are valid
+  // only there, and they reach the ragged ends through the owner. Empty if no copy has such ends.
   std::vector<Range> shared;
   const SharedPages* pages = nullptr;  // of the caller's own copy, if it is host memory
 
@@ -76,7 +75,7 @@ struct Location {
   [[nodiscard]] bool on_gpu() const { return region->space == GSHMEM_SPACE_GPU; }
   [[nodiscard]] Location plus(size_t bytes) const { return {region, offset + bytes}; }
 
-  // The address by which the caller names it.
+  // The caller's symmetric address of it.
   [[nodiscard]] char* address() const {
     const bool lacking = region->beyond != nullptr && offset >= region->extent;
     return (lacking ? region->beyond : region->base.load(std::memory_order_relaxed)) + offset;
@@ -115,12 +114,12 @@ class Regions {
   void add_private(Region& region);
   void remove_private(const Region& region) noexcept;
 
-  // A chunk is what a NIC registers at once: what a heap commits at once, or a window. A window of
-  // host memory has many, since it may be a vast array of which little is used.
+  // A chunk is the unit of NIC registration: a heap's unit of commitment, a GPU window, or a slice
+  // of a host window, which may be a vast array of which little is used.
   void add_chunk(RegionId heap, Range chunk);
   void remove_chunk(RegionId heap, Range chunk) noexcept;
   [[nodiscard]] std::optional<Range> chunk_at(Location location) const;
-  // Told of a chunk or a private region that can no longer be found, before its memory goes.
+  // Called to deregister a chunk or a region that was removed, before its memory is freed.
   using Watcher = std::function<void(RegionId, Range)>;
   void watch(Watcher watcher);
 

@@ -36,11 +36,10 @@ class Scratch {
     memory_.share(link, mapped_pes, my_pe, region_);
   }
 
-  // Of a PE of this node. It has a page to itself.
+  // Of a PE of this node. It lies in the first page, which no block shares.
   [[nodiscard]] PeStatus& status(int pe) const {
     return *reinterpret_cast<PeStatus*>(memory_.copy_of(pe));
   }
-  static size_t page_size() { return impl::page_size(); }
 
  private:
   void make_accessible(size_t bytes);

@@ -12,8 +12,7 @@
 #include <mutex>
 
 #include "memory/headroom.hpp"
-#include "memory/pages/fork.hpp"
-#include "memory/pages/mappings.hpp"
+#include "memory/pages/moves.hpp"
 #include "support/descriptor.hpp"
 #include "support/error.hpp"
 
@@ -32,15 +31,15 @@ struct PageFile {
   }
 };
 
-// Bytes that belong to some window. Claims are disjoint, and their pages move only as they begin
-// and end, so no page moves under the window of another job.
+// A range of bytes that belongs to one or more windows. Claims are disjoint, and their pages move
+// only as they begin and end, so no page moves under the window of another job.
 struct Claim {
   Span bytes;
   int users = 0;
   bool is_static = false;
   bool is_parents = false;  // in the child of a fork
 
-  // Of those that have whole pages.
+  // Set if the bytes include a whole page.
   std::shared_ptr<PageFile> file;
   Range slot;  // in the file: the pages, and room for mremap to extend them into
   Span view;   // a second mapping of the pages, by which they are recognized
@@ -327,7 +326,7 @@ int SharedPages::descriptor() const {
   return exported_claim_ != nullptr ? exported_claim_->file->descriptor.get() : -1;
 }
 
-// A ragged end cannot be recognized, so the shared page next to it stands witness.
+// A ragged end is not shared, so this checks the shared page next to it.
 bool SharedPages::still_has(Range range) const {
   const size_t page = page_size();
   const Range part = export_.part;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "memory/pages/span.hpp"
+#include "memory/pages/mappings.hpp"
 
 namespace gshmem::impl {
 

@@ -1,7 +1,5 @@
 // glibc and other libraries' handlers write to memory in the child before ours runs. So the child
 // does not inherit the shared pages at all, and its first fault on one puts the copies in place.
-#include "memory/pages/fork.hpp"
-
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -9,6 +7,8 @@
 #include <cerrno>
 #include <csignal>
 #include <memory>
+
+#include "memory/pages/moves.hpp"
 
 namespace gshmem::impl {
 namespace {

@@ -1,12 +1,34 @@
-// The kernel's list of this process's mappings.
+// Ranges of this process's addresses, and the kernel's list of what is mapped there.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "memory/pages/span.hpp"
+#include "memory/range.hpp"
 
 namespace gshmem::impl {
+
+struct Span {
+  uintptr_t start = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] bool empty() const { return end <= start; }
+  [[nodiscard]] size_t bytes() const { return empty() ? 0 : end - start; }
+  [[nodiscard]] char* address() const { return reinterpret_cast<char*>(start); }
+  [[nodiscard]] bool holds(uintptr_t address) const { return start <= address && address < end; }
+  [[nodiscard]] Span within(Span other) const {
+    return {std::max(start, other.start), std::min(end, other.end)};
+  }
+  // The pages that lie wholly inside it.
+  [[nodiscard]] Span inner_pages() const {
+    const size_t mask = page_size() - 1;
+    return {(start + mask) & ~mask, end & ~mask};
+  }
+};
+
+inline constexpr Span all_addresses{0, uintptr_t{1} << 57};
 
 struct Mapping {
   Span pages;

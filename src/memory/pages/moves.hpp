@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "memory/pages/span.hpp"
+#include "memory/pages/mappings.hpp"
 #include "memory/pages/stop_the_world.hpp"
 
 namespace gshmem::impl {
@@ -32,5 +32,12 @@ int copy_from_file(std::span<Piece> pieces, OtherThreads others) noexcept;
 
 // Leaves the file's large holes out of core dumps, which would commit them.
 void exclude_holes_from_dumps(const Piece& piece) noexcept;
+
+// The three handlers of pthread_atfork, which give the child private copies of the pieces. The
+// first takes the copies, so its caller must neither allocate nor free afterwards. Without
+// `complete`, or without memory for the copies, the child ends with a message.
+void prepare_fork(std::vector<Piece> pieces, bool complete, OtherThreads others) noexcept;
+void finish_fork_in_parent() noexcept;
+void finish_fork_in_child() noexcept;
 
 }  // namespace gshmem::impl
