@@ -18,7 +18,7 @@
 #include <stdint.h>
 
 #define GSHMEM_VERSION_MAJOR 1
-#define GSHMEM_VERSION_MINOR 0
+#define GSHMEM_VERSION_MINOR 1
 #define GSHMEM_VERSION_PATCH 0
 
 /** @cond */

@@ -13,7 +13,7 @@ which CPU code, GPU kernels and GPU streams read and write one-sidedly.
 %global __provides_exclude_from ^%{plugins}/
 
 Name:           gshmem
-Version:        1.0.0
+Version:        1.1.0
 Release:        1%{?dist}
 Summary:        GPU SHMEM and IPC for HPC codes
 License:        MIT
@@ -259,5 +259,8 @@ find examples -name CMakeLists.txt -delete
 %endif
 
 %changelog
+* Wed Dec 30 2026 The gshmem developers <gshmem@example.org> - 1.1.0-1
+- New upstream version: see CHANGELOG.md.
+
 * Fri Dec 25 2026 The gshmem developers <gshmem@example.org> - 1.0.0-1
 - First release.
