@@ -25,6 +25,10 @@ struct Offer {
   Path path;
   int n_places;  // 0 if no member can be offering any
   Places places;
+
+  [[nodiscard]] GSHMEM_DEVICE int places_sent() const {
+    return path == Path::direct ? n_places : 0;
+  }
 };
 
 // A member is at most one barrier ahead, so two flags that alternate are enough.
@@ -45,14 +49,12 @@ GSHMEM_DEVICE_OUTLINED inline AwaitedWord check_member(TeamMemory* memory, int l
   return awaited_member(level, index);
 }
 
-// Calls `set(word, value)` for each word of a flag that the offer fills.
-template <class Set>
-GSHMEM_DEVICE void announce(Flag& flag, PackedCall stamped, const Offer& offer, Set set) {
+GSHMEM_DEVICE void announce(Flag& flag, PackedCall stamped, const Offer& offer) {
   GSHMEM_UNROLL
   for (int k = 0; k < max_places; ++k) {
-    if (k < offer.n_places && offer.path == Path::direct) set(&flag.places[k], offer.places.at[k]);
+    if (k < offer.places_sent()) store<Order::relaxed>(&flag.places[k], offer.places.at[k]);
   }
-  set(&flag.call, stamped.bits);
+  store<Order::relaxed>(&flag.call, stamped.bits);
 }
 
 // One poll. Places have no stamp, so their reader clears them; the next barrier orders that.
@@ -79,50 +81,90 @@ GSHMEM_DEVICE bool has_arrived(Flag& flag, PackedCall mine, const Offer& offer, 
   return true;
 }
 
-GSHMEM_DEVICE void set_mapped(uint64_t* word, uint64_t value) {
-  store<Order::relaxed>(word, value);
-}
+// One thread's part of a barrier in a team with members that only the network reaches. Nested calls
+// add up their registers, and every kernel would pay. So its outlined members keep it in memory,
+// and none of them calls the proxy.
+class RemoteBarrier {
+ public:
+  GSHMEM_DEVICE RemoteBarrier(TeamMemory* memory, int level, const Offer& offer, unsigned rank,
+                              unsigned threads)
+      : memory_(memory),
+        level_(level),
+        offer_(offer),
+        step_(static_cast<int>(threads)),
+        receiver_(static_cast<int>(rank)),
+        sender_(receiver_) {}
 
-// For a team with members that only the network reaches. The threads wait together, since they may
-// have to run its work items.
-template <class Group>
-GSHMEM_DEVICE_OUTLINED Path remote_barrier(TeamMemory* team_memory, Group group, int number,
-                                           Offer offer) {
-  TeamMemory& memory = *in_global_memory(team_memory);
-  Level& level = memory.state.levels[number];
-  const auto size = static_cast<unsigned>(level.size);
-  const auto index = static_cast<unsigned>(level.index);
-  group.sync();
-  quiet_remote(&memory.state, group);
-  gather_writes(group);
-  const PackedCall mine = offer.call.stamped(level.epoch, offer.path);
-  GSHMEM_NO_UNROLL
-  for (unsigned i = group.rank(); i < size; i += group.size()) {
-    if (i == index) continue;
-    release_fence();
-    TeamMemory* const peer = level.peers[i];
-    Flag& flag = flag_in(peer != nullptr ? *peer : memory, number, index, mine);
-    announce(flag, mine, offer, [&](uint64_t* word, uint64_t value) {
-      if (peer != nullptr) return set_mapped(word, value);
-      const Command set{Command::update, 0, sizeof value, uint8_t(Atomic::set), level.pes[i]};
-      ask_host(&memory.state, {address_of(word), value, 0, set});
-    });
-  }
-  unsigned next = group.rank();
-  bool alike = true;
-  const auto all_arrived = [&] {
+  template <class Group>
+  GSHMEM_DEVICE Path run(Group threads) {
+    threads.sync();
+    quiet_remote(&memory_->state, threads);
+    gather_writes(threads);
     GSHMEM_NO_UNROLL
-    for (; next < size; next += group.size()) {
-      if (next == index) continue;
-      if (!has_arrived(flag_in(memory, number, next, mine), mine, offer, alike)) return false;
+    while (next_request()) ask_host(&memory_->state, request_);
+    return wait(threads);
+  }
+
+ private:
+  [[nodiscard]] GSHMEM_DEVICE Level& group() const { return memory_->state.levels[level_]; }
+  [[nodiscard]] GSHMEM_DEVICE PackedCall mine() const {
+    return offer_.call.stamped(group().epoch, offer_.path);
+  }
+
+  // Sets the flags of mapped members, up to the next word that the proxy must set.
+  GSHMEM_DEVICE_OUTLINED bool next_request() {
+    GSHMEM_NO_UNROLL
+    for (; receiver_ < group().size; receiver_ += step_, word_ = 0) {
+      if (receiver_ == group().index || word_ > offer_.places_sent()) continue;
+      if (word_ == 0) release_fence();
+      if (TeamMemory* const peer = group().peers[receiver_]) {
+        announce(flag_in(*peer, level_, group().index, mine()), mine(), offer_);
+        continue;
+      }
+      const Flag& flag = flag_in(*memory_, level_, group().index, mine());
+      const bool is_call = word_ == offer_.places_sent();
+      request_ = {address_of(is_call ? &flag.call : &flag.places[word_]),
+                  is_call ? mine().bits : offer_.places.at[word_],
+                  0,
+                  {Command::update, 0, sizeof flag.call, static_cast<uint8_t>(Atomic::set),
+                   group().pes[receiver_]}};
+      ++word_;
+      return true;
+    }
+    return false;
+  }
+
+  GSHMEM_DEVICE_OUTLINED bool poll() {
+    GSHMEM_NO_UNROLL
+    for (; sender_ < group().size; sender_ += step_) {
+      if (sender_ == group().index) continue;
+      Flag& flag = flag_in(*memory_, level_, sender_, mine());
+      if (!has_arrived(flag, mine(), offer_, alike_)) return false;
     }
     return true;
-  };
-  const auto describe = [&] { return check_member(&memory, number, next, mine); };
-  if (!spin(memory.state, group, next < size, all_arrived, describe)) return Path::failed;
-  if (group.rank() == 0) ++level.epoch;
-  return group.all(alike) ? offer.path : Path::restart;
-}
+  }
+
+  // The threads wait together, since they may have to run the network's work items.
+  template <class Group>
+  GSHMEM_DEVICE_OUTLINED Path wait(Group threads) {
+    const bool arrived = spin(
+        memory_->state, threads, true, [&] { return poll(); },
+        [&] { return check_member(memory_, level_, sender_, mine()); });
+    if (!arrived) return Path::failed;
+    if (threads.rank() == 0) ++group().epoch;
+    return threads.all(alike_) ? offer_.path : Path::restart;
+  }
+
+  TeamMemory* memory_;
+  int level_;
+  Offer offer_;
+  int step_;
+  int receiver_;
+  int sender_;
+  int word_ = 0;
+  bool alike_ = true;
+  Request request_{};
+};
 
 // Completes the threads' operations and waits for the members on a level, a thread for each.
 // Returns the offer's path if all have made the same offer.
@@ -130,7 +172,7 @@ template <class Group>
 GSHMEM_DEVICE Path group_barrier(const Handle& handle, Group group, int number,
                                  const Offer& offer) {
   if (__builtin_expect(handle.remote != 0, 0)) {
-    return remote_barrier(handle.memory, group, number, offer);
+    return RemoteBarrier(handle.memory, number, offer, group.rank(), group.size()).run(group);
   }
   TeamMemory& memory = *in_global_memory(handle.memory);
   Level& level = memory.state.levels[number];
@@ -151,8 +193,7 @@ GSHMEM_DEVICE Path group_barrier(const Handle& handle, Group group, int number,
     for (unsigned i = rank; i < size; i += group.size()) {
       if (i == index) continue;
       TeamMemory& peer = *in_global_memory(i == rank ? first : level.peers[i]);
-      announce(flag_in(peer, number, index, mine), mine, offer,
-               [](uint64_t* word, uint64_t value) { set_mapped(word, value); });
+      announce(flag_in(peer, number, index, mine), mine, offer);
     }
     GSHMEM_NO_UNROLL
     for (unsigned i = rank; i < size && arrived; i += group.size()) {
