@@ -28,6 +28,11 @@ function(gshmem_is_long_test result name)
   endif()
 endfunction()
 
+# These get the label gpu-long in place of gpu. Each repeats a test's GPU code over another wire.
+set(long_gpu_tests mpich-local "openmpi-local[.](host|window|collective[.]host|stress|launch)"
+    "mixed[.]stress" "[.]gda-nic[.]" "[.]gda-mixed[.]signals")
+list(JOIN long_gpu_tests "|" long_gpu_tests)
+
 # gshmem_add_test_program(NAME SOURCES file... [USES target...]): the program test-NAME.
 function(gshmem_add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -49,6 +54,14 @@ function(gshmem_add_test name)
   if(arg_PES)
     set(launcher ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gshmem-run> -n ${arg_PES})
   endif()
+  if(arg_LABELS STREQUAL gpu)
+    if(NOT GSHMEM_FULL_STRESS)
+      list(PREPEND arg_ENV TEST_PERCENT=25) # unless the test sets its own
+    endif()
+    if(name MATCHES "${long_gpu_tests}")
+      set(arg_LABELS gpu-long)
+    endif()
+  endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/harness/run_test.sh
                                 ${launcher} ${program} ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES
@@ -61,7 +74,27 @@ function(gshmem_add_test name)
   elseif(is_long)
     set_tests_properties(${name} PROPERTIES LABELS long)
   endif()
+  if(GSHMEM_MPS_CONTROL AND arg_LABELS MATCHES "^gpu(-long)?$")
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED mps)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${mps_environment})
+  endif()
 endfunction()
+
+# The PEs of a test share the GPU, up to four in equal parts. The folder's name must fit a socket's.
+if(cuda IN_LIST GSHMEM_GPU_VENDORS)
+  find_program(GSHMEM_MPS_CONTROL nvidia-cuda-mps-control)
+endif()
+if(GSHMEM_MPS_CONTROL)
+  string(MD5 tree ${PROJECT_BINARY_DIR})
+  set(mps_environment CUDA_MPS_PIPE_DIRECTORY=/tmp/gshmem-mps-${tree}
+                      CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25)
+  foreach(action start stop)
+    add_test(NAME mps.${action} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/device/mps.sh ${action})
+  endforeach()
+  set_tests_properties(mps.start mps.stop PROPERTIES ENVIRONMENT "${mps_environment}")
+  set_tests_properties(mps.start PROPERTIES FIXTURES_SETUP mps)
+  set_tests_properties(mps.stop PROPERTIES FIXTURES_CLEANUP mps)
+endif()
 
 include(routes/routes.cmake)
 

@@ -1,4 +1,5 @@
 // What every collective computes, from the host or, with the argument "stream", on a stream.
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <string_view>
@@ -13,7 +14,7 @@ gshmem_stream_t stream = nullptr;
 constexpr size_t kib = 1024;
 
 // Each call of an oversubscribed job costs more, so it gets fewer.
-int scaled(int cases) { return cases / (here->n_pes + 3); }
+int scaled(int cases) { return std::max(1, cases * test_percent() / 100 / (here->n_pes + 3)); }
 
 void random_cases(void**) {
   Runner(256 * kib, stream).run_random_cases(here->world, scaled(stream ? 1200 : 3000), {1});

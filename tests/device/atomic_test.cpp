@@ -12,7 +12,7 @@ class TicketOffice {
  public:
   explicit TicketOffice(unsigned tickets)
       : tickets_(tickets), drawn_(tickets + 1), displaced_(tickets + 1) {
-    words_.write({first_ticket<T>, 0, 0, 0});
+    words_.write({first_ticket<T>, 0, 0, 0, 0});
   }
 
   operator Tickets<T>() const { return {words_, drawn_, displaced_}; }
@@ -22,7 +22,7 @@ class TicketOffice {
     if (here->me != here->n_pes - 1) return;
     const Contended<T> words = words_.read();
     assert_true(words.added == first_ticket<T> + static_cast<T>(tickets_));
-    assert_true(words.compared == static_cast<T>(tickets_));
+    assert_true(words.compared == words.won && words.won > 0);
     assert_true(words.bits == 0);
     std::vector<uint32_t> once(tickets_ + 1, 1);
     assert_bytes(drawn_, once.data(), tickets_ * sizeof once[0]);

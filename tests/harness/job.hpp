@@ -119,6 +119,13 @@ inline Bytes read_bytes(const void* source, size_t bytes) {
 
 inline void barrier() { assert_ok(gshmem_barrier(here->world)); }
 
+// TEST_PERCENT, which scales the rounds and the random cases of the tests of kernels and
+// collectives.
+inline int test_percent() {
+  const char* text = std::getenv("TEST_PERCENT");
+  return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 100;
+}
+
 // The host reaches GPU memory in microseconds, not nanoseconds, so loops over it are shorter.
 inline int rounds(int on_host) {
   static const bool few = std::getenv("TEST_FEW_ROUNDS") != nullptr;

@@ -89,6 +89,8 @@ esac
 source "$(dirname "$self")/../harness/local_mpi.sh"
 export GSHMEM_NETWORK=mpi
 if [[ $route == *-local ]]; then
+  # On one core, the threads that serve a kernel's requests would wait for each other's time slices.
+  [[ $family != openmpi ]] || options+=(--bind-to none)
   GSHMEM_DISABLE_IPC=1 exec "$launcher" "${options[@]}" -n "$pes" "${@:4}" </dev/null
 fi
 

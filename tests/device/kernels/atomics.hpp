@@ -9,7 +9,8 @@ template <class T>
 struct Contended {
   T added;     // starts at first_ticket
   T swapped;   // gets each ticket plus 1
-  T compared;  // counts the tickets
+  T compared;  // rises by compare-and-swap
+  T won;       // counts those that succeeded
   T bits;
 };
 
@@ -40,12 +41,13 @@ struct Tickets {
     const T now = ctx.atomic(group, Atomic::fetch, &words->added, 0, owner) - first_ticket<T>;
     EXPECT(now > ticket);
 
-    // Each failure is another group's success, so this ends.
+    // Retrying until it succeeds would take time quadratic in the number of groups.
     T expected = 0;
-    for (unsigned tries = 0; tries <= tickets; ++tries) {
+    for (int tries = 0; tries < 2; ++tries) {
       const T seen = ctx.compare_swap(group, &words->compared, expected, expected + 1, owner);
-      if (seen == expected) break;
-      expected = seen;
+      if (seen == expected) ctx.atomic(group, Atomic::add, &words->won, 1, owner);
+      EXPECT(seen >= expected);
+      expected = seen == expected ? seen + 1 : seen;
     }
     if constexpr (std::is_integral_v<T>) flip_own_bit(group, seat, owner);
   }

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <utility>
 
 namespace gshmem::test {
 
 unsigned scaled(unsigned full) {
-  const char* text = std::getenv("TEST_PERCENT");
-  const uint64_t percent = text != nullptr ? std::strtoul(text, nullptr, 10) : 100;
-  return std::max<uint64_t>(1, full * percent / 100);
+  return std::max<uint64_t>(1, uint64_t{full} * test_percent() / 100);
 }
 
 unsigned scaled(unsigned full, const Crew& crew) {
