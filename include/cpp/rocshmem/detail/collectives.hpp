@@ -17,15 +17,14 @@ GSHMEM_DEVICE DeviceContext context_of(Team team) {
 inline gshmem_team_t handle_of(Team team) { return rocshmem::rocshmemx_gshmem_team(team); }
 
 template <class Group>
-GSHMEM_DEVICE void group_barrier(Group group, Team team) {
-  if (team != nullptr) context_of(team).barrier(group);
+GSHMEM_DEVICE void sync_in_kernel(Group group, Team team) {
+  if (team != nullptr) context_of(team).sync(group);
 }
 
-// A team's barrier completes only that team's operations, and within a node none on the network.
+// It completes the operations on every context.
 template <class Group>
-GSHMEM_DEVICE void barrier_in_kernel(Group group, const Ctx& ctx, Team team) {
-  if (team != rocshmem::rocshmemx_defaults().world) ctx.device.quiet(group);
-  group_barrier(group, team);
+GSHMEM_DEVICE void barrier_in_kernel(Group group, const Ctx& /*ctx*/, Team team) {
+  if (team != nullptr) context_of(team).barrier(group);
 }
 
 inline void barrier_on_host(const Ctx& ctx, Team team) {
@@ -111,7 +110,7 @@ GSHMEM_ROC_BOTH void rocshmem_ctx_barrier(rocshmem_ctx_t ctx, rocshmem_team_t te
                     gshmem::roc::barrier_on_host(ctx, team));
 }
 GSHMEM_ROC_BOTH void rocshmem_ctx_sync(rocshmem_ctx_t /*ctx*/, rocshmem_team_t team) {
-  GSHMEM_ROC_EITHER(gshmem::roc::group_barrier(gshmem::Thread{}, team),
+  GSHMEM_ROC_EITHER(gshmem::roc::sync_in_kernel(gshmem::Thread{}, team),
                     gshmem::roc::sync_on_host(team));
 }
 GSHMEM_ROC_BOTH void rocshmem_team_sync(rocshmem_team_t team) {
@@ -212,7 +211,7 @@ GSHMEM_ROC_INTEGERS(GSHMEM_ROC_LAZY, GSHMEM_ROC_BITWISE_REDUCTIONS)
     gshmem::roc::barrier_in_kernel(gshmem::Group{}, ctx, team);                                 \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_ctx_sync##scope(rocshmem_ctx_t, rocshmem_team_t team) {           \
-    gshmem::roc::group_barrier(gshmem::Group{}, team);                                          \
+    gshmem::roc::sync_in_kernel(gshmem::Group{}, team);                                         \
   }                                                                                             \
   GSHMEM_DEVICE void rocshmem_barrier_all##scope() {                                            \
     ROCSHMEM_CTX_DEFAULT.device.barrier(gshmem::Group{});                                       \
