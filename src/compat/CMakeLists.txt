@@ -1,6 +1,6 @@
 # What the OpenSHMEM and rocSHMEM layers share. Each links a copy of its own.
-add_library(gshmem_compat STATIC addresses.cpp environment.cpp errors.cpp mpi.cpp process_exit.cpp
-  segments.cpp session.cpp source_files.cpp team_table.cpp)
+add_library(gshmem_compat STATIC addresses.cpp environment.cpp errors.cpp mpi.cpp segments.cpp
+  session.cpp source_files.cpp team_table.cpp)
 target_link_libraries(gshmem_compat PUBLIC gshmem Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(gshmem_compat PUBLIC ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(gshmem_compat PROPERTIES UNITY_BUILD ON)

@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "compat/process_exit.hpp"
 #include "compat/session.hpp"
 
 namespace gshmem::compat {

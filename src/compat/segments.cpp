@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "compat/addresses.hpp"
@@ -15,52 +16,48 @@
 namespace gshmem::compat {
 namespace {
 
-// The executable's own: the variables of shared objects are not symmetric.
-struct Program {
-  uintptr_t base;
-  const ElfW(Phdr) * first;
-  const ElfW(Phdr) * last;
-  Area relocated;  // written by the loader, and read-only after that
+using Segment = ElfW(Phdr);
 
-  [[nodiscard]] Area area_of(const ElfW(Phdr) & segment) const {
-    return {base + segment.p_vaddr, base + segment.p_vaddr + segment.p_memsz};
-  }
-  [[nodiscard]] const ElfW(Phdr) * begin() const { return first; }
-  [[nodiscard]] const ElfW(Phdr) * end() const { return last; }
-} program;
+// The executable's own: the variables of shared objects are not symmetric.
+std::span<const Segment> segments;
+uintptr_t load_address;
+Area relocated;  // written by the loader, and read-only after that
 
 uint64_t* fingerprints;  // of every PE, or null if they are all equal
+
+Area area_of(const Segment& segment) {
+  return {load_address + segment.p_vaddr, load_address + segment.p_vaddr + segment.p_memsz};
+}
+
+bool holds(Area area, uintptr_t address, size_t bytes) {
+  return address >= area.start && address < area.end && bytes <= area.end - address;
+}
 
 void find_program() {
   dl_iterate_phdr(
       [](dl_phdr_info* object, size_t /*size*/, void* /*unused*/) {
-        program = {
-            object->dlpi_addr, object->dlpi_phdr, object->dlpi_phdr + object->dlpi_phnum, {}};
+        segments = {object->dlpi_phdr, object->dlpi_phnum};
+        load_address = object->dlpi_addr;
         return 1;
       },
       nullptr);
-  for (const auto& segment : program) {
-    if (segment.p_type == PT_GNU_RELRO) program.relocated = program.area_of(segment);
+  for (const Segment& segment : segments) {
+    if (segment.p_type == PT_GNU_RELRO) relocated = area_of(segment);
   }
 }
 
-// It is whole pages, so that peers can load and store all of it. Empty after the last.
+// A writable segment, widened to whole pages so that peers can load and store all of it. Empty
+// after the last.
 Area writable_area(int index) {
-  for (const auto& segment : program) {
+  for (const Segment& segment : segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
-    Area area = program.area_of(segment);
-    if (program.relocated.start <= area.start && area.start < program.relocated.end) {
-      area.start = program.relocated.end;
-    }
+    Area area = area_of(segment);
+    if (holds(relocated, area.start, 1)) area.start = relocated.end;
     if (area.start >= area.end || index-- > 0) continue;
     const uintptr_t mask = getpagesize() - 1;
     return {area.start & ~mask, (area.end + mask) & ~mask};
   }
   return {0, 0};
-}
-
-bool holds(Area area, uintptr_t address, size_t bytes) {
-  return address >= area.start && address < area.end && bytes <= area.end - address;
 }
 
 // FNV-1a.
@@ -70,9 +67,9 @@ void add_to_hash(uint64_t& hash, const void* data, size_t bytes) {
   }
 }
 
-bool hash_build_id(uint64_t& hash, const ElfW(Phdr) & notes) {
+bool hash_build_id(uint64_t& hash, const Segment& notes) {
   const size_t mask = notes.p_align == 8 ? 7 : 3;
-  const Area area = program.area_of(notes);
+  const Area area = area_of(notes);
   for (uintptr_t at = area.start; at + sizeof(ElfW(Nhdr)) <= area.end;) {
     const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(at);
     at = (at + sizeof *note + note->n_namesz + mask) & ~mask;
@@ -86,7 +83,7 @@ bool hash_build_id(uint64_t& hash, const ElfW(Phdr) & notes) {
 }
 
 // From the file, since a debugger's breakpoints change the copy in memory.
-void hash_contents(uint64_t& hash, const ElfW(Phdr) & segment) {
+void hash_contents(uint64_t& hash, const Segment& segment) {
   const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
   if (file < 0) return;
   char block[16 << 10];
@@ -101,11 +98,11 @@ void hash_contents(uint64_t& hash, const ElfW(Phdr) & segment) {
 // Equal for equal executables, and never 0. Sizes alone would not show variables that swap places.
 uint64_t fingerprint() {
   uint64_t hash = 0xcbf29ce484222325;
-  add_to_hash(hash, program.first, (program.last - program.first) * sizeof *program.first);
-  for (const auto& segment : program) {
+  add_to_hash(hash, segments.data(), segments.size_bytes());
+  for (const Segment& segment : segments) {
     if (segment.p_type == PT_NOTE && hash_build_id(hash, segment)) return hash | 1;
   }
-  for (const auto& segment : program) {
+  for (const Segment& segment : segments) {
     if (segment.p_type == PT_LOAD) hash_contents(hash, segment);
   }
   return hash | 1;
@@ -163,11 +160,11 @@ void share_segments() {
 
 bool is_constant(const void* address, size_t bytes) {
   const auto start = reinterpret_cast<uintptr_t>(address);
-  for (const auto& segment : program) {
+  for (const Segment& segment : segments) {
     const bool read_only = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0;
-    if (read_only && holds(program.area_of(segment), start, bytes)) return true;
+    if (read_only && holds(area_of(segment), start, bytes)) return true;
   }
-  return holds(program.relocated, start, bytes);
+  return holds(relocated, start, bytes);
 }
 
 bool runs_same_program(gshmem_team_t team, int pe) {

@@ -1,12 +1,15 @@
 #include "compat/session.hpp"
 
+#include <pthread.h>
+
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 #include "compat/environment.hpp"
 #include "compat/errors.hpp"
 #include "compat/mpi.hpp"
-#include "compat/process_exit.hpp"
 
 namespace gshmem::compat {
 
@@ -16,27 +19,60 @@ namespace {
 
 std::atomic<int> open_inits;
 bool all_are_leaving;
+bool is_child;
+std::atomic<bool> exits_with_0;
+bool has_begun_exit;
+bool is_unloading;
 
 void wait_until_all_leave() {
   if (!std::exchange(all_are_leaving, true)) check(gshmem_barrier(session.world));
 }
 
-// Peers may use this PE's GPU memory until they leave too, and that needs its GPU runtime.
-void before_runtimes_exit() {
-  if (session.job == nullptr) finalize_started_mpi();
-  if (layer.has_kernels && is_in_job()) wait_until_all_leave();
-}
+// A program that does not finalize leaves the job at exit. It does so only with status 0, since the
+// peers of a PE that fails may never come.
+bool is_exiting() { return exits_with_0 && !is_child; }
+
+void note_status(int status, void* /*unused*/) { exits_with_0 = status == 0; }
 
 void leave_if_exiting() {
   if (is_exiting() && is_in_job()) leave();
 }
 
-void after_program_exits() {
-  leave_if_exiting();
+// The loader calls this after the exit handlers, and after the destructors of the program and of
+// every shared object that links this library.
+__attribute__((destructor)) void end_exit() {
+  is_unloading = true;
+  if (!is_exiting()) return;
+  (void)std::fflush(stdout);  // a launcher may kill the PE while it waits for its peers
+  if (is_in_job()) leave();
   if (session.job == nullptr) finalize_started_mpi();
 }
 
-void hook_exit() { run_at_exit({before_runtimes_exit, after_program_exits}); }
+// Runs once, before the exit handlers of the runtimes that had started by the last hook_exit().
+void begin_exit(int status, void* /*unused*/) {
+  note_status(status, nullptr);
+  if (!is_exiting() || std::exchange(has_begun_exit, true)) return;
+  (void)std::fflush(stdout);
+  if (session.job == nullptr) finalize_started_mpi();
+  // Peers may use this PE's GPU memory until they leave too, and that needs its GPU runtime.
+  if (layer.has_kernels && is_in_job()) wait_until_all_leave();
+  if (is_unloading) end_exit();
+}
+
+// Only a handler learns the status, and one that was registered before main() runs after the
+// loader's destructors. exit() begins by destroying this object, which registers one in time.
+struct StatusHook {
+  ~StatusHook() { on_exit(note_status, nullptr); }
+};
+
+// Call it again after starting another runtime.
+void hook_exit() {
+  is_child = false;
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+  on_exit(begin_exit, nullptr);
+  thread_local const StatusHook hook;
+}
 
 }  // namespace
 
@@ -87,6 +123,8 @@ void finalize() {
 
 bool is_initialized() { return open_inits > 0; }
 
-bool is_in_job() { return session.job != nullptr && !is_forked_child() && !is_ending(); }
+bool is_forked_child() { return is_child; }
+
+bool is_in_job() { return session.job != nullptr && !is_child && !is_ending(); }
 
 }  // namespace gshmem::compat

@@ -42,6 +42,7 @@ void count_init();
 void finalize();
 bool is_initialized();
 
+bool is_forked_child();
 // False where a destructor has nothing to release: after the job, in a forked child, and during a
 // global exit.
 bool is_in_job();

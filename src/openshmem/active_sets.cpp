@@ -23,6 +23,7 @@ void fold(void* sums, const void* terms, size_t count) {
   }
 }
 
+// Unlike pointer arithmetic, this is defined for the NULL of a member that has no data.
 char* advance(const void* address, size_t bytes) {
   return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(address) + bytes);
 }
@@ -53,7 +54,7 @@ class SetCollectives : ActiveSet {
     sync();
   }
 
-  // Unlike a team's broadcast, this leaves the root's destination alone.
+  // Unlike a team's broadcast, this does not write the root's destination.
   void broadcast(void* dest, const void* source, size_t bytes, int root) const {
     check_root(root);
     if (bytes == 0) return sync();

@@ -77,7 +77,7 @@ gshmem_status_t open_teams(int most_teams) {
   return GSHMEM_OK;
 }
 
-// The root's own destination is left alone. Each member subtracts the signal that it got, so `sync`
+// The root's destination is not written. Each member subtracts the signal that it got, so `sync`
 // ends as it began.
 void broadcast_in_active_set(gshmem_ctx_t ctx, void* dest, const void* source, size_t bytes,
                              int root, int start, int log_stride, int size, long* sync) {
