@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <iomanip>
 
-#include "gpu/plugin/allocations.hpp"
-#include "gpu/plugin/dma_buf.hpp"
 #include "gpu/plugin/kernels.hpp"
 #include "gpu/plugin/vendor.hpp"
 #include "gpu/plugin/virtual_memory.hpp"

@@ -3,7 +3,6 @@
 #include <mutex>
 #include <thread>
 
-#include "gpu/plugin/allocations.hpp"
 #include "gpu/plugin/vendor.hpp"
 
 namespace gshmem::impl {

@@ -6,15 +6,13 @@
 #include "gpu/driver.hpp"
 #include "gpu/plugin/calls.hpp"
 
+namespace gshmem::impl {
+
 #if defined(__HIP__)
 
-namespace gshmem::impl {
 inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& /*gpu*/) { return nullptr; }
-}  // namespace gshmem::impl
 
 #else
-
-namespace gshmem::impl {
 
 class CudaVirtualMemory final : public VirtualMemory {
  public:
@@ -128,6 +126,6 @@ inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& gpu) {
   return memory;
 }
 
-}  // namespace gshmem::impl
-
 #endif
+
+}  // namespace gshmem::impl
