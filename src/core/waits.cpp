@@ -9,35 +9,6 @@
 namespace gshmem::impl {
 namespace {
 
-template <class T>
-T value_for(const Condition& condition, size_t i) {
-  T value;
-  std::memcpy(&value,
-              detail::advance(condition.values, condition.n_values == 1 ? 0 : i * sizeof(T)),
-              sizeof(T));
-  return value;
-}
-
-bool is_skipped(const Condition& condition, size_t i) {
-  return condition.skip != nullptr && condition.skip[i] != 0;
-}
-
-// Names the first word that fails the condition. `words` may be a copy.
-template <class T>
-Awaited describe(const Condition& condition, const T* words) {
-  const auto cmp = static_cast<Cmp>(condition.cmp);
-  const auto seen = [&](size_t i) { return __atomic_load_n(words + i, __ATOMIC_RELAXED); };
-  size_t i = 0;
-  while (i + 1 < condition.count &&
-         (is_skipped(condition, i) || detail::holds(seen(i), cmp, value_for<T>(condition, i)))) {
-    ++i;
-  }
-  const T* word = static_cast<const T*>(condition.words) + i;
-  return {{},
-          describe_awaited(detail::awaited_word(word, cmp, value_for<T>(condition, i), seen(i))) +
-              (condition.count > 1 ? concat(", among ", condition.count, " words") : "")};
-}
-
 // A checked condition on words of type T.
 template <class T>
 class Words {
@@ -61,11 +32,13 @@ class Words {
   }
 
   [[nodiscard]] size_t count() const { return condition_.count; }
-  [[nodiscard]] bool is_skipped(size_t i) const { return impl::is_skipped(condition_, i); }
+  [[nodiscard]] bool is_skipped(size_t i) const {
+    return condition_.skip != nullptr && condition_.skip[i] != 0;
+  }
   [[nodiscard]] T last_seen() const { return seen_; }
 
   bool is_met(size_t i) {
-    const T value = value_for<T>(condition_, i);
+    const T value = value_for(i);
     seen_ = __atomic_load_n(words_ + i, __ATOMIC_ACQUIRE);
     return detail::holds(seen_, static_cast<Cmp>(condition_.cmp), value);
   }
@@ -84,6 +57,25 @@ class Words {
   }
 
  private:
+  [[nodiscard]] T value_for(size_t i) const {
+    const size_t offset = condition_.n_values == 1 ? 0 : i * sizeof(T);
+    T value;
+    std::memcpy(&value, detail::advance(condition_.values, offset), sizeof(T));
+    return value;
+  }
+
+  // Names the first word that fails the condition.
+  [[nodiscard]] Awaited describe() const {
+    const auto cmp = static_cast<Cmp>(condition_.cmp);
+    const auto seen = [&](size_t i) { return __atomic_load_n(words_ + i, __ATOMIC_RELAXED); };
+    size_t i = 0;
+    while (i + 1 < count() && (is_skipped(i) || detail::holds(seen(i), cmp, value_for(i)))) ++i;
+    const T* word = static_cast<const T*>(condition_.words) + i;
+    return {{},
+            describe_awaited(detail::awaited_word(word, cmp, value_for(i), seen(i))) +
+                (count() > 1 ? concat(", among ", count(), " words") : "")};
+  }
+
   void refresh() {
     if (!snapshot_.empty()) [[unlikely]] {
       fetch();
@@ -99,8 +91,7 @@ class Words {
       refresh();
       return check();
     };
-    context_.progress().wait_until(refresh_and_check,
-                                   [this] { return describe(condition_, words_); });
+    context_.progress().wait_until(refresh_and_check, [this] { return describe(); });
   }
 
   const Context& context_;
