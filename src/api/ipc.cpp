@@ -11,7 +11,7 @@ using namespace gshmem::impl;  // NOLINT(google-build-using-namespace)
 namespace {
 
 struct HeldEvent {
-  IpcEvent event;
+  std::shared_ptr<IpcEvent> event;
   OwnHandle<HeldEvent> handle{*this};
 };
 GSHMEM_HANDLE(gshmem_ipc_event_t, HeldEvent, "the event", " was destroyed")
@@ -29,7 +29,7 @@ IpcState& ipc_state() {
   return *state;
 }
 
-// The calling thread's current GPU. The first success settles the driver.
+// The calling thread's current GPU. The first driver that opens is kept.
 Sharing& current_gpu() {
   const std::scoped_lock lock(ipc_state().mutex);
   std::unique_ptr<Driver>& driver = ipc_state().driver;
@@ -67,7 +67,7 @@ gshmem_status_t gshmem_ipc_export(const void* address, size_t bytes, gshmem_ipc_
   return enter(__func__, Log(), [&] {
     result(handle, "handle") = {};
     if (bytes != 0) check_not_null(address, "address");
-    *handle = address != nullptr ? export_range(current_gpu(), address, bytes).handle
+    *handle = address != nullptr ? export_range(current_gpu(), address, bytes)
                                  : HandleContents::start(HandleContents::memory, {}).sealed();
   });
 }
@@ -102,14 +102,14 @@ gshmem_status_t gshmem_ipc_forget(gshmem_team_t team) {
 gshmem_status_t gshmem_ipc_event_create(gshmem_ipc_event_t* event) {
   return enter(__func__, Log(), [&] {
     result(event, "event") = nullptr;
-    *event = wrap(new HeldEvent{IpcEvent(current_gpu())});
+    *event = wrap(new HeldEvent{IpcEvent::create(current_gpu())});
   });
 }
 
 gshmem_status_t gshmem_ipc_event_export(gshmem_ipc_event_t event, gshmem_ipc_handle_t* handle) {
   return enter(__func__, Log(), [&] {
     result(handle, "handle") = {};
-    *handle = object_of(event).event.handle();
+    *handle = object_of(event).event->handle.sealed();
   });
 }
 
@@ -118,16 +118,16 @@ gshmem_status_t gshmem_ipc_event_import(const void* handle, size_t handle_bytes,
   return enter(__func__, Log(), [&] {
     result(event, "event") = nullptr;
     const HandleContents contents = received(handle, handle_bytes, HandleContents::event);
-    *event = wrap(new HeldEvent{IpcEvent(current_gpu(), contents)});
+    *event = wrap(new HeldEvent{IpcEvent::open(current_gpu(), contents)});
   });
 }
 
 gshmem_status_t gshmem_ipc_event_record(gshmem_ipc_event_t event, gshmem_stream_t stream) {
-  return enter(__func__, Log(), [&] { object_of(event).event.record(stream); });
+  return enter(__func__, Log(), [&] { object_of(event).event->record(stream); });
 }
 
 gshmem_status_t gshmem_ipc_event_wait_on_stream(gshmem_ipc_event_t event, gshmem_stream_t stream) {
-  return enter(__func__, Log(), [&] { object_of(event).event.wait(stream); });
+  return enter(__func__, Log(), [&] { object_of(event).event->wait(stream); });
 }
 
 gshmem_status_t gshmem_ipc_event_destroy(gshmem_ipc_event_t event) {

@@ -79,8 +79,8 @@ void Exchange::name_buffers(void* const* buffers, const size_t* bytes, size_t co
       const size_t offset = name.address - known->second.base;
       if (offset < known->second.bytes && bytes[i] <= known->second.bytes - offset) continue;
     }
-    const Outcome failure = attempt(
-        [&] { new_handles_[name.allocation] = export_range(gpu(), buffers[i], bytes[i]).handle; });
+    const Outcome failure =
+        attempt([&] { new_handles_[name.allocation] = export_range(gpu(), buffers[i], bytes[i]); });
     if (failure) fail(failure->status(), "buffer ", i, ": ", failure->what());
   }
 }

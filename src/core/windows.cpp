@@ -83,7 +83,7 @@ Offer Windows::describe(const void* buffer, size_t bytes) const {
         fail(GSHMEM_ERR_ARGUMENT, buffer, " lies on another GPU than this PE's, which is GPU ",
              gpu_.number());
       }
-      return {address, bytes, GSHMEM_SPACE_GPU, is_coherent(gpu_.device(), buffer)};
+      return {address, bytes, GSHMEM_SPACE_GPU, gpu_.device().sharing().inspect(buffer).coherent};
     default:
       fail(GSHMEM_ERR_UNSUPPORTED, buffer,
            " is pinned host memory, which cannot be shared once the GPU holds its pages; allocate "

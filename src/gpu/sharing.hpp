@@ -27,7 +27,7 @@ struct GpuAllocation {
   char* base = nullptr;
   size_t bytes = 0;
   uint64_t id = 0;         // never zero, and never used again in this process
-  bool coherent = true;    // a running kernel sees what others write
+  bool coherent = true;    // a running kernel sees what others write: not AMD's coarse-grained
   Sharing* gpu = nullptr;  // the one that holds it, unless it is host memory
 };
 

@@ -7,37 +7,18 @@
 #include "support/error.hpp"
 
 namespace gshmem::impl {
-
-struct Import::Mapping {
-  Sharing& gpu;
-  HandleContents source;
-  char* start = nullptr;
-  size_t imports = 1;
-  bool revoked = false;
-};
-
 namespace {
 
 using detail::address_of;
-using Mapping = Import::Mapping;
 
 // A driver may advertise peer access that an IOMMU or a PCIe switch then breaks. The application's
 // memory cannot show that, since its contents are unknown and not ours to change. So each handle
 // also names a probe word of known value on its GPU.
 constexpr uint64_t probe_value = 0x6773'686d'656d'2a01;
 constexpr std::chrono::seconds probe_limit{10};
+std::mutex probe_mutex;
 
-struct Probes {
-  std::mutex mutex;
-  std::map<Sharing*, IpcHandle> words;
-  std::map<std::pair<Sharing*, GpuUuid>, std::string> faults;  // empty where access works
-};
-
-Probes& probes() {
-  static auto* all = new Probes;
-  return *all;
-}
-
+// What went wrong. Empty if access works.
 std::string probe(Sharing& gpu, const IpcHandle& exported) {
   void* word = gpu.import_memory(exported);
   std::optional<uint64_t> seen;
@@ -55,8 +36,9 @@ std::string probe(Sharing& gpu, const IpcHandle& exported) {
 
 // This process's probe word on the GPU. Zeros if there is no memory for one.
 IpcHandle export_probe_word(Sharing& gpu) {
-  const std::scoped_lock lock(probes().mutex);
-  const auto [entry, is_new] = probes().words.try_emplace(&gpu);
+  static auto& words = *new std::map<Sharing*, IpcHandle>;  // exit handlers may still export
+  const std::scoped_lock lock(probe_mutex);
+  const auto [entry, is_new] = words.try_emplace(&gpu);
   IpcHandle& exported = entry->second;
   if (is_new) attempt([&] { exported = gpu.export_memory(gpu.allocate_word(probe_value)); });
   return exported;
@@ -65,14 +47,22 @@ IpcHandle export_probe_word(Sharing& gpu) {
 // Fails unless `gpu` can read the exporter's probe word in time. Each pair of GPUs is probed once.
 void verify_peer_access(Sharing& gpu, const HandleContents& handle) {
   if (handle.gpu == gpu.uuid() || handle.probe_word == IpcHandle{}) return;
-  const std::scoped_lock lock(probes().mutex);
-  auto& faults = probes().faults;
+  static auto& faults = *new std::map<std::pair<Sharing*, GpuUuid>, std::string>;
+  const std::scoped_lock lock(probe_mutex);
   const std::pair link(&gpu, handle.gpu);
   if (!faults.contains(link)) faults.emplace(link, probe(gpu, handle.probe_word));
   if (faults[link].empty()) return;
   fail(GSHMEM_ERR_GPU, "peer access is advertised but does not work: a test read ", faults[link],
        "; check the IOMMU and PCIe ACS settings");
 }
+
+struct IpcMapping {
+  Sharing& gpu;
+  HandleContents source;
+  char* start = nullptr;
+  size_t imports = 1;
+  bool revoked = false;
+};
 
 // The process's mappings, which the runtimes want opened once each. Their imports own them.
 class MappingTable {
@@ -82,7 +72,7 @@ class MappingTable {
     return *table;
   }
 
-  Mapping* acquire(Sharing& gpu, const HandleContents& handle) {
+  IpcMapping* acquire(Sharing& gpu, const HandleContents& handle) {
     const std::scoped_lock lock(mutex_);
     revoke_replaced(handle);
     const Key key = key_of(gpu, handle);
@@ -91,13 +81,13 @@ class MappingTable {
       return known->second;
     }
     verify_peer_access(gpu, handle);
-    auto mapping = std::make_unique<Mapping>(Mapping{gpu, handle});
+    auto mapping = std::make_unique<IpcMapping>(IpcMapping{gpu, handle});
     mapping->start = static_cast<char*>(gpu.import_memory(handle.native));
     open_.emplace(key, mapping.get());
     return mapping.release();
   }
 
-  void release(Mapping* mapping) {
+  void release(IpcMapping* mapping) {
     const std::scoped_lock lock(mutex_);
     if (--mapping->imports > 0) return;
     if (!mapping->revoked) close(*mapping);
@@ -119,7 +109,7 @@ class MappingTable {
     return {handle.exporter, handle.id, address_of(&gpu)};
   }
 
-  void close(Mapping& mapping) {
+  void close(IpcMapping& mapping) {
     open_.erase(key_of(mapping.gpu, mapping.source));
     mapping.gpu.close_import(mapping.start);
   }
@@ -129,7 +119,7 @@ class MappingTable {
   void revoke_replaced(const HandleContents& handle) {
     auto next = open_.lower_bound({handle.exporter, 0, 0});
     while (next != open_.end() && next->second->source.exporter == handle.exporter) {
-      Mapping& mapping = *next++->second;
+      IpcMapping& mapping = *next++->second;
       const HandleContents& old = mapping.source;
       if (old.id == handle.id || old.base >= handle.base + handle.allocation_bytes ||
           handle.base >= old.base + old.allocation_bytes) {
@@ -142,7 +132,7 @@ class MappingTable {
   }
 
   std::mutex mutex_;
-  std::map<Key, Mapping*> open_;
+  std::map<Key, IpcMapping*> open_;
 };
 
 const char* why_not_exportable(GpuAllocation::Kind kind) {
@@ -189,7 +179,7 @@ char* own_allocation(Sharing& gpu, const HandleContents& handle) {
 
 }  // namespace
 
-ExportedRange export_range(Sharing& gpu, const void* address, size_t bytes) {
+gshmem_ipc_handle_t export_range(Sharing& gpu, const void* address, size_t bytes) {
   const GpuAllocation allocation = exportable_allocation(gpu, address, bytes);
   HandleContents handle = HandleContents::start(HandleContents::memory, allocation.gpu->uuid());
   handle.id = allocation.id;
@@ -202,29 +192,23 @@ ExportedRange export_range(Sharing& gpu, const void* address, size_t bytes) {
     fail(failure->status(), failure->what(), " (VMM and stream-ordered memory cannot be exported)");
   }
   handle.probe_word = export_probe_word(*allocation.gpu);
-  return {handle.sealed(), allocation.coherent};
+  return handle.sealed();
 }
 
 Import::Import(Sharing& gpu, const HandleContents& handle) {
   const Outcome failure = attempt([&] {
     if (handle.exporter != Exporter::mine()) {
-      mapping_.reset(MappingTable::of_process().acquire(gpu, handle));
+      IpcMapping* mapping = MappingTable::of_process().acquire(gpu, handle);
+      mapping_.reset(mapping, [](auto* held) { MappingTable::of_process().release(held); });
+      address_ = mapping->start + handle.offset;
+    } else {
+      address_ = own_allocation(gpu, handle) + handle.offset;
     }
-    address_ = (mapping_ ? mapping_->start : own_allocation(gpu, handle)) + handle.offset;
   });
   if (failure) {
     fail(failure->status(), "importing from ", gpu_name(handle.gpu), " of ", handle.exporter_name(),
          " to ", gpu_name(gpu.uuid()), ": ", failure->what());
   }
-}
-
-Import::Import(Device& device, const gshmem_ipc_handle_t& handle)
-    : Import(device.sharing(),
-             HandleContents::read(std::as_bytes(std::span(handle.bytes)), HandleContents::memory)) {
-}
-
-void Import::Release::operator()(Mapping* mapping) const noexcept {
-  MappingTable::of_process().release(mapping);
 }
 
 }  // namespace gshmem::impl

@@ -55,13 +55,15 @@ void WindowMemory::share_host(NodeLink& link, const std::vector<int>& mapped_pes
 void WindowMemory::share_gpu(Device& device, const std::vector<int>& mapped_pes, Peers& peers) {
   gshmem_ipc_handle_t mine{};
   peers.agree(attempt([&] {
-    if (region_.extent != 0) mine = export_range(device, region_.base, region_.extent).handle;
+    if (region_.extent != 0) mine = export_range(device.sharing(), region_.base, region_.extent);
   }));
   const auto handles = peers.allgather(mine);
   peers.agree(attempt([&] {
     for (const int pe : mapped_pes) {
       if (pe == my_pe_ || region_.sizes[pe] == 0) continue;
-      region_.peers[pe] = imports_.emplace_back(device, handles[pe]).address();
+      const HandleContents handle =
+          HandleContents::read(std::as_bytes(std::span(handles[pe].bytes)), HandleContents::memory);
+      region_.peers[pe] = imports_.emplace_back(device.sharing(), handle).address();
     }
   }));
 }
