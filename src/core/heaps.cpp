@@ -44,6 +44,7 @@ void Heaps::allocate(Operation operation, gshmem_space_t space, size_t bytes, si
     const auto offset = host.allocate_locally(bytes, alignment);
     if (!offset) return;
     ahead = Location{&regions_[static_cast<RegionId>(space)], *offset};
+    host.restore(*offset);
     if (operation == Operation::calloc) std::memset(ahead->address(), 0, bytes);
   });
   try {
@@ -85,8 +86,14 @@ void Heaps::reallocate(gshmem_space_t space, size_t bytes, void** block) {
   const auto resize_in_place = [&](bool at_any_cost) {
     if (!old || bytes == 0 || !heaps_[space]->resize(old->offset, bytes, at_any_cost)) return false;
     publish(space);
-    // No PE may access the new bytes before all have resized the block.
-    world().agree(Outcome{});
+    try {
+      // No PE may access the new bytes before all have resized the block.
+      world().agree(attempt([&] { heaps_[space]->restore(old->offset, was.bytes); }));
+    } catch (const std::exception&) {
+      heaps_[space]->resize(old->offset, was.bytes, true);
+      publish(space);
+      throw;
+    }
     return true;
   };
   const auto keep_contents = [&](char* start) {
@@ -162,7 +169,10 @@ Location Heaps::take(gshmem_space_t space, size_t bytes, size_t alignment, size_
   publish(space_of(block));
   try {
     router_.expose_to_kernels(block, world());
-    world().agree(attempt([&] { fill(block.address()); }));
+    world().agree(attempt([&] {
+      heaps_[space]->restore(block.offset);
+      fill(block.address());
+    }));
   } catch (const std::exception&) {
     give_back(block);
     throw;

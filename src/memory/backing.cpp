@@ -19,7 +19,7 @@ class HostBacking : public Backing {
     // All PEs check the free memory before any commits, or a share would be counted twice.
     peers.agree(attempt([&] { memory_->check_room(chunk.bytes); }));
     agree_or_release(chunk, peers, attempt([&] {
-                       ends_.insert(detail::round_up(chunk.end(), huge_page));
+                       ends_.insert(chunk.end());
                        memory_->set_accessible(*ends_.rbegin());
                        memory_->commit(chunk);
                        memory_->include_in_dumps(chunk, true);
@@ -29,12 +29,17 @@ class HostBacking : public Backing {
   void release(Range chunk) noexcept override {
     memory_->include_in_dumps(chunk, false);
     memory_->release(chunk);
-    ends_.erase(detail::round_up(chunk.end(), huge_page));
+    ends_.erase(chunk.end());
     attempt([&] { memory_->set_accessible(ends_.empty() ? 0 : *ends_.rbegin()); });
   }
 
   [[nodiscard]] size_t resident_bytes() const override { return memory_->resident_bytes(); }
   void discard(Range unused) noexcept override { memory_->release(unused); }
+  void restore(Range range) override {
+    // A look at the free memory costs more than many small blocks.
+    if ((unchecked_ += range.bytes) >= huge_page) memory_->check_room(std::exchange(unchecked_, 0));
+    memory_->commit(range);
+  }
 
  protected:
   void agree_or_release(Range chunk, Peers& peers, const Outcome& mine) {
@@ -48,6 +53,7 @@ class HostBacking : public Backing {
 
  private:
   std::unique_ptr<SharedMemory> memory_;
+  size_t unchecked_ = 0;
   std::set<size_t> ends_;  // of the chunks
 };
 

@@ -22,9 +22,10 @@ class Backing {
   // Collective. It succeeds on every PE or on none.
   virtual void commit(Range chunk, Peers& peers) = 0;
   virtual void release(Range chunk) noexcept = 0;
-  // Only pageable memory can give up the pages of part of a chunk. They come back when touched.
+  // Only pageable memory can give up the pages of part of a chunk.
   [[nodiscard]] virtual size_t resident_bytes() const { return 0; }
   virtual void discard(Range /*unused*/) noexcept {}
+  virtual void restore(Range /*unused*/) {}
   // Unmaps the other PEs' memory, which they may then free.
   virtual void detach() noexcept {}
 };

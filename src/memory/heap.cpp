@@ -90,10 +90,19 @@ void Heap::discard_gaps() {
   if (committed_ <= bound || freed_ < next_look_) return;
   if (backing_->resident_bytes() > bound) {
     for (const auto& [offset, bytes] : shared_.free_ranges()) backing_->discard({offset, bytes});
+    has_gaps_ = true;
   }
   // Look again when the bound may have fallen that far. Tiny blocks can keep it out of reach.
   const size_t resident = backing_->resident_bytes();
   next_look_ = freed_ + (resident <= bound ? (bound - resident) / 2 : in_blocks_ / 8);
+}
+
+void Heap::restore(size_t offset, size_t old_bytes) {
+  if (!has_gaps_) return;
+  const Block& block = blocks_.at(offset);
+  if (block.own_chunk != 0 || block.bytes <= old_bytes) return;
+  backing_->restore({offset + old_bytes, block.bytes - old_bytes});
+  has_gaps_ = backing_->resident_bytes() < committed_;
 }
 
 bool Heap::exceeds_cap(size_t bytes, size_t replaced) const {
@@ -138,7 +147,7 @@ std::optional<size_t> Heap::take(Block block) {
   Range best{0, SIZE_MAX};
   for (const auto& [chunk, is_shared] : spares_) {
     const bool fits = !is_shared && chunk.bytes >= block.bytes && chunk.bytes < best.bytes;
-    if (fits && is_unused(chunk)) best = chunk;
+    if (fits && chunk.offset % block.alignment == 0 && is_unused(chunk)) best = chunk;
   }
   if (excess_of(best.bytes, block.bytes) > most_excess - std::min(excess_, most_excess)) {
     return std::nullopt;
@@ -171,17 +180,18 @@ void Heap::update_extent() {
 
 size_t Heap::grow(Block block, Peers& peers) {
   if (!is_large(block.bytes)) {
-    shared_.add_chunk(commit(shared_chunk_bytes_, block.bytes, peers));
+    shared_.add_chunk(commit(shared_chunk_bytes_, shared_chunk_bytes_, block.bytes, peers));
     return *take(block);
   }
   // Coarse sizes let a chunk serve again, and a block grow in place.
   const size_t step = block.bytes < 4 * huge_page ? backing_->granule() : shared_chunk_bytes_;
   block.own_chunk = round_up(block.bytes, step);
-  return enter(commit(block.own_chunk, block.bytes, peers).offset, block);
+  const Range chunk = commit(block.own_chunk, std::max(step, block.alignment), block.bytes, peers);
+  return enter(chunk.offset, block);
 }
 
-Range Heap::commit(size_t bytes, size_t request, Peers& peers) {
-  const auto offset = addresses_.take(bytes, shared_chunk_bytes_);
+Range Heap::commit(size_t bytes, size_t alignment, size_t request, Peers& peers) {
+  const auto offset = addresses_.take(bytes, alignment);
   if (!offset) fail_full(request);
   const Range chunk{*offset, bytes};
   try {

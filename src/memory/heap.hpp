@@ -39,6 +39,8 @@ class Heap {
   // If scattered small blocks keep too much committed, discards the free pages between them. That
   // needs no peer, but no device may have registered the heap.
   void discard_gaps();
+  // Commits what that took from under a block's new bytes. It may fail on this PE alone.
+  void restore(size_t offset, size_t old_bytes = 0);
 
   void detach() noexcept { backing_->detach(); }
 
@@ -61,7 +63,7 @@ class Heap {
   void update_extent();
 
   size_t grow(Block block, Peers& peers);
-  Range commit(size_t bytes, size_t request, Peers& peers);
+  Range commit(size_t bytes, size_t alignment, size_t request, Peers& peers);
   void retire(Spare chunk);
   void trim_spares(size_t most_bytes);
   void release(Spare chunk);
@@ -78,6 +80,7 @@ class Heap {
   Allocator shared_;     // hands out small blocks
   std::map<size_t, Block> blocks_;
   std::vector<Spare> spares_;  // the most recently emptied is last
+  bool has_gaps_ = false;
   size_t in_blocks_ = 0;
   size_t committed_ = 0;
   size_t excess_ = 0;       // of the large blocks' chunks over twice those blocks

@@ -195,9 +195,7 @@ size_t SharedMemory::resident_bytes() const {
 }
 
 void SharedMemory::include_in_dumps(Range range, bool included) noexcept {
-  // Whole huge pages, so that the mappings of neighbouring chunks merge.
-  madvise(own_copy_ + range.offset, detail::round_up(range.bytes, huge_page),
-          included ? MADV_DODUMP : MADV_DONTDUMP);
+  madvise(own_copy_ + range.offset, range.bytes, included ? MADV_DODUMP : MADV_DONTDUMP);
 }
 
 }  // namespace gshmem::impl

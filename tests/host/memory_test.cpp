@@ -267,6 +267,9 @@ void pages_between_small_blocks_are_given_back(void**) {
     if (i % 8 != 0) heap.resize(blocks[i], 0);
   }
   heap.assert_lean();
+  // They are committed again when allocated, where a shortage is an error and no signal.
+  for (void*& block : blocks) heap.resize(block, mib / 4);
+  assert_true(mapped_from(heap.base(), 1024 * mib).resident >= 100 * mib);
 }
 
 void a_leak_checker_and_a_core_dump_see_just_the_heap(void**) {

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <csignal>
 
 #include "harness/forked_job.hpp"
@@ -98,6 +99,9 @@ void a_job_starts_in_a_small_address_space(void**) {
     assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
     ForkedJob{.n_pes = 4}.run([] {
       assert_allocation_works(768 * mib / 2 / 4);
+      std::array<void*, 96> blocks{};  // they fit only if they lie side by side
+      for (void*& block : blocks) assert_ok(gshmem_malloc(here->job, here->space, mib, &block));
+      for (void* block : blocks) assert_ok(gshmem_free(here->job, block));
       void* block = nullptr;
       for (const size_t bytes : {190 * mib, 1024 * mib}) {
         assert_fails(GSHMEM_ERR_NO_MEMORY, "ulimit -v",
