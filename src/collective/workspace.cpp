@@ -51,7 +51,7 @@ Awaited Workspace::describe() const {
   const bool is_first_step = operation < Operation::inner;
   Awaited awaited{.pes = {},
                   .what = concat(level > 0 || is_relayed ? ", or a PE in its subtree, to " : " to ",
-                                 is_first_step ? concat("join ", name_of(operation))
+                                 is_first_step ? concat("enter ", name_of(operation))
                                                : "go on with a collective",
                                  " in the team of ", pe_list(topology().job_pes)),
                   .relay_depth = is_relayed ? 2 * topology().height - level : level,

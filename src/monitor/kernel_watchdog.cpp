@@ -17,8 +17,8 @@ milliseconds tick_for(const Settings& settings) {
 Awaited awaited_in(const WatchdogState& watchdog) {
   if (watchdog.word.address != nullptr) return {{}, describe_awaited(watchdog.word)};
   return {{watchdog.pe},
-          watchdog.may_relay != 0 ? " to join a collective, or to pass it on"
-                                  : " to join a collective"};
+          watchdog.may_relay != 0 ? " to enter a collective, or to pass it on"
+                                  : " to enter a collective"};
 }
 
 }  // namespace

@@ -67,37 +67,38 @@ bool Progress::drive() const {
   NetworkSource* network = network_.load(std::memory_order_acquire);
   if (network == nullptr) return false;
   last_drive_.store(Clock::now(), std::memory_order_relaxed);
-  return network->poll() >= (oversubscribed_ ? Activity::moved : Activity::busy);
+  return network->poll() >= (oversubscribed_ ? Activity::progressed : Activity::busy);
 }
 
 void Progress::run() const {
   NetworkSource* const network = network_;
   // While kernels make requests, the application's core is likely to be idle.
-  Deadline kernels_quiet_at{};
+  Deadline last_request{};
   for (Backoff backoff(oversubscribed_, Backoff::Core::shared); !pausing_;) {
     if (failure_.is_raised()) return halt();
     Activity kernels = Activity::idle;
     for (Source* source : sources_) kernels = std::max(kernels, source->poll());
     const Deadline now = Clock::now();
-    if (kernels != Activity::idle) kernels_quiet_at = now + 2ms;
-    const bool serves_kernels = now < kernels_quiet_at;
+    if (kernels != Activity::idle) last_request = now;
+    const bool serves_kernels = now - last_request < 2ms;
     const Backoff fresh(oversubscribed_,
                         serves_kernels ? Backoff::Core::own : Backoff::Core::shared);
 
     // A caller that waits polls the network itself.
     if (!serves_kernels && now - last_drive_.load(std::memory_order_relaxed) < 100us) {
-      std::this_thread::sleep_for(500us);
+      std::this_thread::sleep_for(
+          std::clamp<Clock::duration>((now - last_request) / 64, 20us, 500us));
       backoff = fresh;
       continue;
     }
     const int doorbell = network != nullptr && backoff.is_napping() ? network->arm() : -1;
     const Activity peers = network != nullptr ? network->poll() : Activity::idle;
     const bool moves_their_data = peers == Activity::busy && serves_kernels && !oversubscribed_;
-    if (std::max(kernels, peers) == Activity::moved || moves_their_data) {
+    if (std::max(kernels, peers) == Activity::progressed || moves_their_data) {
       backoff = fresh;
       continue;
     }
-    if (peers == Activity::busy) backoff.shorten_naps();
+    if (peers != Activity::idle) backoff.shorten_naps();
     backoff.pause_after_poll(doorbell);
   }
 }

@@ -14,8 +14,9 @@ namespace gshmem::impl {
 
 enum class Activity {
   idle,
-  busy,  // something is under way, and needs more polls soon
-  moved
+  waiting,  // for another thread, the GPU or a peer, so a poll is soon due again
+  busy,     // with a transfer that only polls move
+  progressed
 };
 
 class Source {

@@ -172,7 +172,7 @@ void Router::post_remote(Target dest, const void* source, size_t bytes, Target f
 }
 
 void Router::catch_up() const {
-  if (const Backlog* backlog = backlog_.load(std::memory_order_acquire)) backlog->catch_up();
+  if (const KernelQueue* queue = kernel_queue_.load(std::memory_order_acquire)) queue->catch_up();
   if (!gda_) return;
   gda::Queues::Cursor cursor;
   job_.progress.wait_until([&] { return gda_->catch_up(cursor); }, &gda::Queues::awaited);

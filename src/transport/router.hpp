@@ -16,14 +16,14 @@ class Network;
 }
 class Gda;
 
-// Operations that have been asked for, but have yet to reach the router.
-class Backlog {
+// Operations that kernels have asked for, but that have yet to reach the router.
+class KernelQueue {
  public:
   // Returns once those so far have.
   virtual void catch_up() const = 0;
 
  protected:
-  ~Backlog() = default;
+  ~KernelQueue() = default;
 };
 
 class Router {
@@ -68,7 +68,9 @@ class Router {
   void close_network() noexcept;
 
   // Fences and quiets cover it from now on, as they do the stores of a kernel that has ended.
-  void add_backlog(const Backlog& backlog) { backlog_.store(&backlog, std::memory_order_release); }
+  void add_kernel_queue(const KernelQueue& queue) {
+    kernel_queue_.store(&queue, std::memory_order_release);
+  }
 
   // Whether a PE of the job shares host memory with this one.
   [[nodiscard]] bool reaches(int pe) const {
@@ -187,7 +189,7 @@ class Router {
   std::function<bool(const void*)> adopt_;
   std::atomic<GpuTransport*> gpu_ = nullptr;
   std::atomic<net::Network*> network_ = nullptr;
-  std::atomic<const Backlog*> backlog_ = nullptr;
+  std::atomic<const KernelQueue*> kernel_queue_ = nullptr;
   std::atomic<bool> nic_atomics_ = false;
 
   net::JobInfo job_;

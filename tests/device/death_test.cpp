@@ -37,7 +37,7 @@ void every_stuck_wait_is_reported(void** /*state*/) {
       if (here->me == 0) {
         const std::string report = "kernel or stream is still waiting after 0.05 s for ";
         await_output(report + (wait == 0 ? "PE 0 (pid " + std::to_string(getpid()) : "the word"));
-        await_output(wait == 0 ? "to join a collective" : "to be != 0 (it is 0)");
+        await_output(wait == 0 ? "to enter a collective" : "to be != 0 (it is 0)");
         assert_ok(gshmem_abort(here->job, "reported"));
       } else {
         const Crew& crew = crews()[wait % crews().size()];

@@ -73,8 +73,8 @@ std::string awaited_by(const Wait& wait) {
   const std::string name = wait.name;
   if (name == "lock") return "for the lock at 0x";
   if (name.find("wait") != std::string::npos) return " to be == 1 (it is 0)";
-  if (wait.on_stream) return name_of_victim() + " to join a collective";
-  return name_of_victim() + " to join gshmem_" + (name == "split" ? "team_split" : name);
+  if (wait.on_stream) return name_of_victim() + " to enter a collective";
+  return name_of_victim() + " to enter gshmem_" + (name == "split" ? "team_split" : name);
 }
 
 void every_stuck_wait_is_reported(void**) {
@@ -96,14 +96,14 @@ void every_stuck_wait_is_reported(void**) {
 // The first of the victim's group has come, and the level above waits for it in turn.
 void a_slow_pe_is_named_once_and_the_job_goes_on(void**) {
   const auto report = [] {
-    return name_of_victim() + " to join gshmem_sync in the team of PEs 0-7";
+    return name_of_victim() + " to enter gshmem_sync in the team of PEs 0-7";
   };
   const ForkedJob job{.n_pes = 8, .settings = "GSHMEM_REPORT_AFTER=1s\nGSHMEM_COLLECTIVE_RADIX=4"};
   const std::string output = job.run([&] {
     enter_scene();
     if (here->me == victim) {
       await_output(report());
-      await_output("or a PE in its subtree, to join gshmem_sync");
+      await_output("or a PE in its subtree, to enter gshmem_sync");
       dawdle(1'200'000);
     }
     assert_ok(gshmem_sync(here->world));
@@ -142,8 +142,8 @@ void calls_in_different_orders_on_two_teams_are_both_reported(void**) {
         assert_fails(GSHMEM_ERR_ABORTED, "deadlock", status);
         return;
       }
-      await_output(name_of_victim() + " to join gshmem_sync");
-      await_output(" to join gshmem_barrier");
+      await_output(name_of_victim() + " to enter gshmem_sync");
+      await_output(" to enter gshmem_barrier");
       assert_ok(gshmem_abort(here->job, "deadlock"));
     });
     assert_fails(GSHMEM_ERR_ABORTED, "deadlock", gshmem_finalize(here->job));

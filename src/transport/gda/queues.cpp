@@ -148,7 +148,7 @@ Activity Queues::poll() noexcept {
     if (link.for_kernels.rings.doorbell != nullptr) continue;
     if (const uint64_t end = link.published(); end != link.rung) {
       link.queue->ring(link.rung = end);
-      activity = Activity::moved;
+      activity = Activity::progressed;
     }
   }
   return activity;

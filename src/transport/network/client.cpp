@@ -14,7 +14,7 @@ Client::Client(Channels& channels, GpuStager& stager, Registry& registry, Reques
       rdma_(channels.wire()->rdma()),
       nic_atomics_(nic_atomics),
       largest_piece_(largest_piece(*channels.wire())),
-      // A slow link still shows a sign of life now and then.
+      // Transfers are capped, so that a slow link completes one now and then as a sign of life.
       largest_transfer_(
           std::min(size_t{64} << 20, rdma_ != nullptr ? rdma_->largest_transfer() : SIZE_MAX)) {}
 
@@ -31,11 +31,11 @@ bool Client::start(const Op& op, Cursor& cursor) {
 
 size_t Client::start_piece(const Op& op, Cursor& cursor) {
   const auto [block, count, target_stride, local_stride] = op.layout;
-  const bool has_nic = rdma_ != nullptr && Registry::suits(*op.target.location.region);
+  const bool has_nic = rdma_ != nullptr && Registry::is_registrable(*op.target.location.region);
   if (op.row().has_update) {
     return has_nic && nic_atomics_ ? start_nic_atomic(op) : send_record(op, cursor);
   }
-  const bool one_sided = has_nic && (block >= cell_bytes || (op.fetches() && count == 1));
+  const bool one_sided = has_nic && (block >= small_bytes || (op.fetches() && count == 1));
   if (!one_sided && count == 1 && block <= largest_piece_) [[likely]] {
     return send_record(op, cursor);
   }
@@ -75,9 +75,9 @@ size_t Client::send_payload(const Op& op, Cursor& cursor) {
   const bool is_staged = op.local_on_gpu || op.target.location.on_gpu();
   const Op piece =
       op.slice({0, std::min(op.bytes(), is_staged ? Bounce::large : largest_transfer_)});
-  const Bounced here = op.local_on_gpu
-                           ? start_bounced(piece, bounce_, cursor)
-                           : Bounced{op.local, cursor.borrower = channels_.start_transfer(pe), 0};
+  const Bounced here =
+      op.local_on_gpu ? start_bounced(piece, bounce_, cursor)
+                      : Bounced{op.local, cursor.local_in_use_by = channels_.start_transfer(pe), 0};
   const size_t bytes = piece.bytes();
   if (op.row().sends_data) {
     requests_.send_payload(piece);
@@ -115,7 +115,7 @@ Client::Bounced Client::start_bounced(const Op& op, Bounce& bounce, Cursor& curs
   if (op.fetches()) return bounced;
   if (on_gpu) {
     bounced.filling = stager_.copy(buffer, local, bytes);
-    cursor.borrower = bounced.ticket;
+    cursor.local_in_use_by = bounced.ticket;
   } else {
     cpu_copy(buffer, local, bytes);
   }

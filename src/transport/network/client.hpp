@@ -10,7 +10,7 @@ namespace gshmem::impl::net {
 struct Cursor {
   size_t bytes = 0;
   GpuStager::Serial staging = 0;  // that the next piece waits for
-  Ticket borrower = 0;            // the last transfer that holds on to the local buffer
+  Ticket local_in_use_by = 0;     // the last transfer that holds on to the local buffer
 };
 
 class Client {
@@ -26,7 +26,7 @@ class Client {
   void flush_gpu_writes(int pe, RemoteMemory on_gpu);
 
  private:
-  static constexpr size_t cell_bytes = size_t{8} << 10;
+  static constexpr size_t small_bytes = size_t{8} << 10;
 
   // These start the beginning of an operation, and return its size: 0 for want of room.
   size_t start_piece(const Op& op, Cursor& cursor);
@@ -57,10 +57,10 @@ class Client {
   size_t largest_piece_;
   size_t largest_transfer_;
   Bounce bounce_{Bounce::large, 8};
-  Bounce cells_{cell_bytes, 64};  // for small reads and the results of atomics
-  char* sink_ = cells_.take();    // for reads whose data nobody wants
+  Bounce small_buffers_{small_bytes, 64};  // for small reads and the results of atomics
+  char* sink_ = small_buffers_.take();     // for reads whose data nobody wants
   const Registration* bounce_registration_ = registry_.add(bounce_);
-  const Registration* cells_registration_ = registry_.add(cells_);
+  const Registration* small_registration_ = registry_.add(small_buffers_);
 };
 
 }  // namespace gshmem::impl::net

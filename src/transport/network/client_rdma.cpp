@@ -54,7 +54,7 @@ const Key* Client::key_for(Target target) {
 }
 
 const Registration* Client::require_cells() const {
-  if (cells_registration_ != nullptr) return cells_registration_;
+  if (small_registration_ != nullptr) return small_registration_;
   fail(GSHMEM_ERR_SYSTEM, "cannot register the network's own buffers (see ulimit -l)");
 }
 
@@ -63,13 +63,13 @@ std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
   const size_t offset = op.target.location.offset;
   const bool is_write = op.row().sends_data;
   const Key* key = key_for(op.target);
-  if (key == nullptr || key->granted == 0 || cells_registration_ == nullptr) return std::nullopt;
+  if (key == nullptr || key->granted == 0 || small_registration_ == nullptr) return std::nullopt;
   const RemoteMemory there = key->at(offset);
   size_t bytes = std::min({op.bytes(), key->room_from(offset), largest_transfer_});
 
   // Behind other requests, or with many of its kind, a small read does better in a batch.
-  const bool is_small = !is_write && op.bytes() <= cell_bytes;
-  if (is_small && (!requests_.is_served(pe) || !cells_.has_room() || op.local_on_gpu)) {
+  const bool is_small = !is_write && op.bytes() <= small_bytes;
+  if (is_small && (!requests_.is_served(pe) || !small_buffers_.has_room() || op.local_on_gpu)) {
     return std::nullopt;
   }
   const auto registered = is_small ? std::nullopt : registry_.local(op.local, bytes);
@@ -81,10 +81,10 @@ std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
 
   if (!registered) bytes = std::min(bytes, Bounce::large);
   const Bounced local =
-      registered ? Bounced{op.local, cursor.borrower = channels_.start_transfer(pe), 0}
-                 : start_bounced(op.slice({0, bytes}), is_small ? cells_ : bounce_, cursor);
+      registered ? Bounced{op.local, cursor.local_in_use_by = channels_.start_transfer(pe), 0}
+                 : start_bounced(op.slice({0, bytes}), is_small ? small_buffers_ : bounce_, cursor);
   const LocalMemory here = registered.value_or(
-      LocalMemory{is_small ? cells_registration_ : bounce_registration_, local.buffer});
+      LocalMemory{is_small ? small_registration_ : bounce_registration_, local.buffer});
   channels_.add_pending_op(pe, Channel::requests, [=, this] {
     if (!is_write) return rdma_->read(pe, here, there, bytes, local.ticket);
     return stager_.is_done(local.filling) && rdma_->write(pe, there, here, bytes, local.ticket);
@@ -108,7 +108,7 @@ size_t Client::start_nic_atomic(const Op& op) {
   const Location word = op.target.location;
   const int pe = op.target.pe;
   const Key* key = key_for(op.target);
-  if (key == nullptr || !cells_.has_room()) return 0;
+  if (key == nullptr || !small_buffers_.has_room()) return 0;
   if (key->granted == 0) {
     fail(GSHMEM_ERR_UNSUPPORTED, "PE ", pe, " cannot register its ", name_of(word.region->space),
          " memory with the NIC, which GSHMEM_ATOMICS=nic needs; set it to cpu");
@@ -120,26 +120,27 @@ size_t Client::start_nic_atomic(const Op& op) {
   RemoteMemory whole = key->at(word.offset);
   const size_t skew = whole.address % 8;
   whole.address -= skew;
-  char* cell = cells_.take();
+  char* small = small_buffers_.take();
   const NicAtomic first{rdma_,         pe,
                         whole,         skew,
-                        op.update,     {cells, cell},
+                        op.update,     {cells, small},
                         word.on_gpu(), op.update.expected << 8 * skew};
   const Ticket ticket = channels_.start_transfer(
-      pe, [this, cell, fetched = op.local, atomic = first](Ticket same) mutable {
+      pe, [this, small, fetched = op.local, atomic = first](Ticket same) mutable {
         uint64_t found = 0;
-        std::memcpy(&found, cell, sizeof found);
+        std::memcpy(&found, small, sizeof found);
         bool is_done = atomic.is_flushing;
         if (!is_done && atomic.has_succeeded(found)) {
-          if (fetched != nullptr) std::memcpy(fetched, cell + atomic.skew, atomic.update.bytes);
+          if (fetched != nullptr) std::memcpy(fetched, small + atomic.skew, atomic.update.bytes);
           atomic.is_flushing = atomic.must_flush(found);
           is_done = !atomic.is_flushing;
         }
         if (is_done) {
-          cells_.give_back(cell);
+          small_buffers_.give_back(small);
           return true;
         }
-        // Among the requests it could end up behind one that waits for it.
+        // A retry goes with the replies: among the requests it could queue behind one that waits
+        // for it.
         atomic.guess = found;
         channels_.add_pending_op(atomic.pe, Channel::replies,
                                  [atomic, same] { return atomic.start(same); });

@@ -77,9 +77,8 @@ void CopyLauncher::dispatch() {
   }
   if (now - last_progress_ <= overdue_after) return;
   __atomic_store_n(&box_->overdue, added_, __ATOMIC_RELAXED);
-  progress_.watchdog().review(stall_, [] {
-    return Awaited{{}, "room on its GPU, to deliver what has come over the network"};
-  });
+  progress_.watchdog().review(
+      stall_, [] { return Awaited{{}, "its GPU to run the kernel that copies network data"}; });
 }
 
 // It makes way for the worker's other tasks even while its kernel finds no room on the GPU.

@@ -47,8 +47,8 @@ class GpuStager {
   struct Work {
     Op op;
     char* address;
-    bool is_staged;  // through the arena
-    bool starts_phase;
+    bool is_staged;     // through the arena
+    bool starts_phase;  // work items run side by side within a phase, and phases in order
     Then then;
     std::vector<char> data{};  // while it waits for room
   };

@@ -55,12 +55,12 @@ void Liveness::raise_if_due() {
 }
 
 // Every peer with unanswered traffic, and the next in the ring, must give a sign of life.
-void Liveness::tick() {
+void Liveness::tick(bool held_up) {
   for (const int pe : channels_.peers()) {
     Peer& peer = peers_[pe];
     if (peer.said_goodbye || peer.is_lost) continue;
     if (keepalive_ && pe == next_ && peer.silent_ticks == 0) keepalive_->note_answer();
-    if (!is_leaving_) requests_.probe(pe, pe == next_);
+    if (!is_leaving_) requests_.probe(pe, held_up || pe == next_);
     peer.silent_ticks = is_leaving_ || requests_.awaits(pe) ? peer.silent_ticks + 1 : 0;
     if (peer.silent_ticks > 1) judge_silence(pe, (peer.silent_ticks - 1) * between_ticks);
   }

@@ -31,7 +31,8 @@ class Liveness {
   void poll() {
     if (delayed_) raise_if_due();
   }
-  void tick();
+  // A PE whose answers are `held_up` probes all its peers, which thus hear from it.
+  void tick(bool held_up);
 
   void say_goodbye();
   [[nodiscard]] bool is_leaving() const { return is_leaving_; }

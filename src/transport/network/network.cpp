@@ -17,7 +17,7 @@ Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
       liveness_(job, regions, std::move(chosen.keepalive), channels_, requests_),
       ticks_(job.monitor.every(Liveness::between_ticks, [this] {
         const std::scoped_lock held(lock_);
-        if (!is_halting_) channels_.run_or_fail_job([&] { liveness_.tick(); });
+        if (!is_halting_) channels_.run_or_fail_job([&] { liveness_.tick(!stager_.is_idle()); });
       })) {
   job.progress.run_near(channels_.wire()->pci());
 }
@@ -38,7 +38,7 @@ void Network::finish(const Op& op, const Cursor& cursor, Receipts& receipts) {
   const int pe = op.target.pe;
   const bool waits = op.completion != Completion::by_quiet;
   if (op.row().sends_data) {
-    if (waits && cursor.borrower != 0) receipts.push_back({pe, 0, cursor.borrower});
+    if (waits && cursor.local_in_use_by != 0) receipts.push_back({pe, 0, cursor.local_in_use_by});
   } else if (op.completion == Completion::untracked) {
     channels_.flush(pe, Channel::requests);
   } else if (waits && (op.fetches() || (nic_atomics_ && !op.is_ordered))) {
@@ -68,7 +68,7 @@ void Network::run(const Op& op, const Op* signal) {
     if (signal != nullptr) finish(*signal, signal_cursor, receipts);
     return true;
   };
-  job_.progress.wait_until(start_all, [this, pe = op.target.pe] { return blame(pe); });
+  job_.progress.wait_until(start_all, [this, pe = op.target.pe] { return describe_wait(pe); });
   if (!receipts.empty()) wait(receipts);
 }
 
@@ -87,7 +87,7 @@ bool Network::test(Receipts& receipts) {
   return receipts.empty();
 }
 
-Awaited Network::blame(int pe) {
+Awaited Network::describe_wait(int pe) {
   const std::scoped_lock held(lock_);
   if (requests_.awaits(pe)) return answer_from(pe);
   for (const int other : channels_.peers()) {
@@ -130,14 +130,15 @@ Activity Network::poll() noexcept {
   // Constant polls would cut another thread's stream of operations into tiny messages.
   constexpr std::chrono::microseconds between_batches{20};
   const pthread_t issuer = issuer_.load(std::memory_order_relaxed);
-  const bool is_anothers = issuer != pthread_t{} && issuer != pthread_self();
-  if (is_anothers && Clock::now() - last_batch_.load(std::memory_order_relaxed) < between_batches) {
-    return Activity::busy;
+  const bool another_issues = issuer != pthread_t{} && issuer != pthread_self();
+  if (another_issues &&
+      Clock::now() - last_batch_.load(std::memory_order_relaxed) < between_batches) {
+    return Activity::waiting;
   }
   const std::unique_lock held(lock_, std::try_to_lock);
   if (!held || is_halting_) return Activity::idle;
   issuer_.store({}, std::memory_order_relaxed);
-  if (is_anothers) last_batch_.store(Clock::now(), std::memory_order_relaxed);
+  if (another_issues) last_batch_.store(Clock::now(), std::memory_order_relaxed);
   had_event_ = false;
   channels_.run_or_fail_job([&] {
     requests_.note_poll();
@@ -149,10 +150,10 @@ Activity Network::poll() noexcept {
     stager_.dispatch();
     liveness_.poll();
   });
-  if (had_event_) return Activity::moved;
-  const bool is_busy =
-      is_anothers || channels_.has_transfers() || channels_.is_congested() || !stager_.is_idle();
-  return is_busy ? Activity::busy : Activity::idle;
+  if (had_event_) return Activity::progressed;
+  if (channels_.has_transfers()) return Activity::busy;
+  const bool waits = another_issues || channels_.is_congested() || !stager_.is_idle();
+  return waits ? Activity::waiting : Activity::idle;
 }
 
 int Network::arm() noexcept {
@@ -232,7 +233,7 @@ void Network::forget(RegionId region, Range range) noexcept {
   attempt([&] {
     job_.progress.check();
     job_.progress.wait_until(is_delivered,
-                             [] { return Awaited{{}, "its GPU to take delivery", 1}; });
+                             [] { return Awaited{{}, "pending copies into its GPU memory", 1}; });
   });
   const std::scoped_lock open(wire_mutex_);
   std::unique_lock held(lock_);

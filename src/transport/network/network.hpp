@@ -33,7 +33,7 @@ class Network final : public NetworkSource, private Listener {
   // Drops the receipts that are complete, and returns whether that is all.
   bool test(Receipts& receipts);
   // Who holds up an operation on `pe`. When all room is taken, that may be another.
-  Awaited blame(int pe);
+  Awaited describe_wait(int pe);
 
   // These wait. `signal` follows `op` in the same message, if it can.
   void run(const Op& op, const Op* signal = nullptr);

@@ -57,7 +57,8 @@ void Registry::learn(Target target, const Key& key) {
 
 Registry::Entry* Registry::entry_for(Location location) {
   const Region& region = *location.region;
-  const auto chunk = rdma_ != nullptr && suits(region) ? regions_.chunk_at(location) : std::nullopt;
+  const auto chunk =
+      rdma_ != nullptr && is_registrable(region) ? regions_.chunk_at(location) : std::nullopt;
   if (!chunk) return nullptr;
   const auto [place, is_new] = mine_.try_emplace({region.id, chunk->offset});
   Entry& entry = place->second;

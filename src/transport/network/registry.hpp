@@ -15,7 +15,7 @@
 namespace gshmem::impl::net {
 
 class Registry {
-  // Its end waits for the worker.
+  // Its destructor waits for the worker.
   struct Entry {
     Range chunk;
     std::future<std::unique_ptr<Registration>> pending;
@@ -33,7 +33,7 @@ class Registry {
   Registry(const Regions& regions, Rdma* rdma, Worker& worker, const GpuStager& stager, Log log);
 
   // The library's own regions come and go without the knowledge of all PEs.
-  static bool suits(const Region& region) { return !region.is_librarys(); }
+  static bool is_registrable(const Region& region) { return !region.is_librarys(); }
 
   // The key of the chunk around `location`.
   Key grant(Location location);

@@ -5,10 +5,11 @@
 namespace gshmem::impl::net {
 namespace {
 
-// What a transfer that travels beside the messages counts for.
+// The credit that a payload or an RDMA transfer takes.
 constexpr size_t transfer_weight = 1024;
 
-// It narrows in a large job, where all may send to one. The last message may go beyond it.
+// The credit for each peer: less in a large job, where all may send to one. One message may exceed
+// it.
 size_t credit_for(const Channels& channels) {
   constexpr size_t from_all = size_t{256} << 20;
   return std::clamp(from_all / channels.n_pes(), channels.message_bytes(), size_t{1} << 20);
@@ -23,7 +24,7 @@ Requests::Requests(Channels& channels, GpuStager& stager, Registry& registry)
       peers_(channels.n_pes()),
       credit_(credit_for(channels)) {}
 
-// What is in flight may have nothing behind it that gets a reply.
+// Credit returns with replies, so a PE that has run out asks for an ack.
 void Requests::ask_for_room(Peer& peer) {
   if (in_flight_ >= most_in_flight) {
     for (Peer& each : peers_) ask(each);
@@ -71,7 +72,7 @@ void Requests::ask_for_key(Target target) {
   if (std::exchange(peer.awaits_key, true)) return;
   append(peer, record_for(Kind::key, {OpKind::get, target, nullptr, {1}}));
   expect_reply(peer, Kind::key, {OpKind::get, target, nullptr, {sizeof(Key)}});
-  // The barrier at the memory's end waits for it, so that it cannot come afterwards.
+  // The barrier that frees the memory waits for this reply, so no key arrives after the free.
   peer.needed = peer.sent;
 }
 
@@ -140,7 +141,7 @@ const std::vector<int>& Requests::active() {
 void Requests::take_reply(int pe, std::span<const std::byte> data) {
   Peer& peer = peers_[pe];
   if (peer.unanswered.empty() || data.size() != peer.unanswered.front().op.bytes()) {
-    fail(GSHMEM_ERR_ABORTED, "PE ", pe, " sent a reply that suits no request");
+    fail(GSHMEM_ERR_ABORTED, "PE ", pe, " sent a reply that matches no request");
   }
   const auto& [mark, kind, op] = peer.unanswered.front();
   if (const std::byte* key = data.data(); kind == Kind::key) {

@@ -74,7 +74,7 @@ Activity Proxy::poll() noexcept {
                               concat("a kernel of PE ", progress_.watchdog().my_pe(),
                                      " made the job fail: ", failure->what()));
   }
-  return before != std::pair(first_, next_) ? Activity::moved : Activity::busy;
+  return before != std::pair(first_, next_) ? Activity::progressed : Activity::busy;
 }
 
 // The requests of a batch overlap in time, and are answered together.
@@ -87,7 +87,7 @@ bool Proxy::serve_batch() {
     if (has(request->command, Command::answered)) {
       unanswered_.emplace_back(next_, request->command.pe);
     } else {
-      // Or an old answer could pass for a new one when the stamps' low halves come round again.
+      // Keeps the slot's stamp fresh, so that an old answer cannot match after a wraparound.
       answer(next_);
     }
   }
@@ -163,10 +163,14 @@ void Proxy::issue(const detail::Request& request) {
     fail(GSHMEM_ERR_ARGUMENT, "the word at ", reinterpret_cast<void*>(request.address),
          " is not aligned to its size");
   }
-  if (!router_.is_remote(*op_)) router_.issue(*std::exchange(op_, std::nullopt));
+  // Only an atomic skips the network. A local copy might need the GPU's runtime, which this thread
+  // must not enter.
+  if (op_->row().has_update && !router_.is_remote(*op_)) {
+    router_.issue(*std::exchange(op_, std::nullopt));
+  }
 }
 
-// All but the place of the target.
+// Leaves the target's location to the caller.
 net::Op Proxy::decode(const detail::Request& request) {
   const Command command = request.command;
   const size_t slot = next_ % queue_slots;
@@ -187,14 +191,14 @@ net::Op Proxy::decode(const detail::Request& request) {
     return net::Op::transfer(kind, target, &values_[slot], {command.bytes}, when);
   }
   net::Op op = net::Op::transfer(kind, target, queue_->payloads[slot], queue_->shapes[slot], when);
-  // Work items reach whatever the kernel does.
+  // A buffer that the kernel names is copied by a kernel too, so it counts as GPU memory.
   op.local_on_gpu = request.operand != 0;
   if (op.local_on_gpu) op.local = reinterpret_cast<char*>(request.operand);
   return op;
 }
 
 Awaited Proxy::describe_wait() const {
-  if (op_) return network().blame(op_->target.pe);
+  if (op_) return network().describe_wait(op_->target.pe);
   return receipts_.empty() ? gda::Queues::awaited() : net::answer_from(receipts_.back().pe);
 }
 

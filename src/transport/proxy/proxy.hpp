@@ -11,7 +11,7 @@
 
 namespace gshmem::impl {
 
-class Proxy final : public Backlog, private Source {
+class Proxy final : public KernelQueue, private Source {
  public:
   // A team's GPU memory, which kernels name by address like any other.
   struct Scratch {
