@@ -37,10 +37,10 @@ Hello Hello::mine(const Key& key, int rank, int size, milliseconds timeout) {
   return {key.secret, current_protocol, rank, size, timeout.count(), ProcessName::mine()};
 }
 
-AuthListener::AuthListener(std::vector<Descriptor> listeners, const Key& key, int expected_pes)
-    : listeners_(std::move(listeners)),
-      key_(key),
-      most_clients_(static_cast<size_t>(expected_pes) + room_for_stray_clients) {}
+AuthListener::AuthListener(Descriptor listener, const Key& key, int expected_pes)
+    : key_(key), most_clients_(static_cast<size_t>(expected_pes) + room_for_stray_clients) {
+  add(std::move(listener));
+}
 
 std::vector<Arrival> AuthListener::wait(std::span<pollfd> others, Deadline deadline) {
   std::vector<pollfd> watched(others.begin(), others.end());

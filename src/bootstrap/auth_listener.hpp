@@ -48,7 +48,8 @@ struct Arrival {
 // that listens at one of its candidate addresses.
 class AuthListener {
  public:
-  AuthListener(std::vector<Descriptor> listeners, const Key& key, int expected_pes);
+  AuthListener(Descriptor listener, const Key& key, int expected_pes);
+  void add(Descriptor listener) { listeners_.push_back(std::move(listener)); }
 
   // Sleeps until something happens here or on `others`, or until the deadline. Returns the PEs that
   // have authenticated, which may be none.

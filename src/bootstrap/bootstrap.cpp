@@ -11,40 +11,18 @@
 namespace gshmem::impl {
 namespace {
 
-class SinglePe final : public Provider {
- public:
-  SinglePe() : Provider("none", 0, 1) {}
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    std::memcpy(all, mine, bytes);
-  }
-};
-
-class Callback final : public Provider {
- public:
-  explicit Callback(const gshmem_options_t& options)
-      : Provider("callback", options.rank, options.n_pes),
-        allgather_(options.allgather),
-        user_data_(options.user_data) {}
-
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    if (const int result = allgather_(mine, all, bytes, user_data_); result != 0) {
-      fail(GSHMEM_ERR_BOOTSTRAP, "options.allgather returned ", result);
-    }
-  }
-
- private:
-  gshmem_allgather_fn allgather_;
-  void* user_data_;
-};
-
 // Checks first that the callback orders the parts by options.rank.
-std::unique_ptr<Bootstrap> open_callback(const gshmem_options_t& options) {
-  auto callback = std::make_unique<Callback>(options);
+Bootstrap open_callback(const gshmem_options_t& options) {
+  const auto call = [options](const void* mine, void* all, size_t bytes) {
+    const int result = options.allgather(mine, all, bytes, options.user_data);
+    if (result != 0) fail(GSHMEM_ERR_BOOTSTRAP, "options.allgather returned ", result);
+  };
+  Bootstrap callback("callback", options.rank, options.n_pes, call);
   struct Claim {
     int rank = -1;
     int size = 0;
   };
-  const std::vector<Claim> claims = allgather(*callback, Claim{options.rank, options.n_pes});
+  const std::vector<Claim> claims = allgather(callback, Claim{options.rank, options.n_pes});
   for (int place = 0; const Claim& claim : claims) {
     if (claim.rank < 0) {
       fail(GSHMEM_ERR_MISMATCH, "options.allgather left place ", place, " of ", options.n_pes,
@@ -58,23 +36,6 @@ std::unique_ptr<Bootstrap> open_callback(const gshmem_options_t& options) {
   }
   return callback;
 }
-
-// Repeats the first failure of an allgather. The agree() that follows a failed step would otherwise
-// hide the cause, or wait for PEs that have left.
-class StickyFailure final : public Provider {
- public:
-  explicit StickyFailure(std::unique_ptr<Bootstrap> inner)
-      : Provider(inner->name(), inner->rank(), inner->size()), inner_(std::move(inner)) {}
-
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    if (!failure_) failure_ = attempt([&] { inner_->allgather(mine, all, bytes); });
-    if (failure_) throw Error(*failure_);
-  }
-
- private:
-  std::unique_ptr<Bootstrap> inner_;
-  Outcome failure_;
-};
 
 void check_options(const gshmem_options_t& options) {
   const bool ranked = options.unique_id != nullptr || options.allgather != nullptr;
@@ -98,7 +59,7 @@ void check_options(const gshmem_options_t& options) {
   }
 }
 
-std::unique_ptr<Bootstrap> open_as_told(const gshmem_options_t& options, const Settings& settings) {
+Bootstrap open_from_options(const gshmem_options_t& options, const Settings& settings) {
   attempt(claim_launchers_rank);  // a lack of descriptors is reported later, to all PEs
   if (options.unique_id != nullptr) {
     return open_unique_id(*options.unique_id, options.rank, options.n_pes, settings);
@@ -108,24 +69,22 @@ std::unique_ptr<Bootstrap> open_as_told(const gshmem_options_t& options, const S
   return load_mpi_plugin(settings)->bootstrap(*options.mpi_comm, settings.init_timeout);
 }
 
-std::unique_ptr<Bootstrap> open_provider(const gshmem_options_t& options,
-                                         const Settings& settings) {
-  if (options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr) {
-    return open_launcher(settings);
-  }
-  auto provider = open_as_told(options, settings);
-  if (provider->size() == 1) warn_of_mpi_under_run(settings);
-  return provider;
-}
-
 }  // namespace
 
-std::unique_ptr<Bootstrap> open_single_pe() { return std::make_unique<SinglePe>(); }
+Bootstrap open_single_pe() {
+  return {"none", 0, 1,
+          [](const void* mine, void* all, size_t bytes) { std::memcpy(all, mine, bytes); }};
+}
 
 std::unique_ptr<Bootstrap> open_bootstrap(const gshmem_options_t& options,
                                           const Settings& settings) {
   check_options(options);
-  return std::make_unique<StickyFailure>(open_provider(options, settings));
+  if (options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr) {
+    return std::make_unique<Bootstrap>(open_launcher(settings));
+  }
+  auto bootstrap = std::make_unique<Bootstrap>(open_from_options(options, settings));
+  if (bootstrap->size() == 1) warn_of_mpi_under_run(settings);
+  return bootstrap;
 }
 
 void agree(Bootstrap& bootstrap, const Outcome& mine) {

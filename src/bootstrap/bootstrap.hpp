@@ -4,6 +4,7 @@
 #include <gshmem.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -16,12 +17,28 @@ namespace gshmem::impl {
 // Lives only for the length of gshmem_init, on its thread.
 class Bootstrap {
  public:
-  virtual ~Bootstrap() = default;
+  using Allgather = std::function<void(const void* mine, void* all, size_t bytes)>;
 
-  [[nodiscard]] virtual const char* name() const = 0;
-  [[nodiscard]] virtual int rank() const = 0;
-  [[nodiscard]] virtual int size() const = 0;
-  virtual void allgather(const void* mine, void* all, size_t bytes) = 0;
+  Bootstrap(const char* name, int rank, int size, Allgather allgather)
+      : name_(name), rank_(rank), size_(size), allgather_(std::move(allgather)) {}
+
+  [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  // Repeats its first failure. The agree() that follows a failed step would otherwise hide the
+  // cause, or wait for PEs that have left.
+  void allgather(const void* mine, void* all, size_t bytes) {
+    if (!failure_) failure_ = attempt([&] { allgather_(mine, all, bytes); });
+    if (failure_) throw Error(*failure_);
+  }
+
+ private:
+  const char* name_;
+  int rank_;
+  int size_;
+  Allgather allgather_;
+  Outcome failure_;
 };
 
 // Picks the provider that the options, the settings or the environment call for.

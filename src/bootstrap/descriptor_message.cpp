@@ -21,7 +21,6 @@ struct Message {
   }
   Message(const Message&) = delete;
   Message& operator=(const Message&) = delete;
-  ~Message() = default;
 
   std::array<Descriptor, DescriptorMessage::slots> take_descriptors() {
     std::array<Descriptor, DescriptorMessage::slots> taken;

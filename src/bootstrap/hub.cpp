@@ -51,25 +51,25 @@ bool ends_without_goodbye(int socket) {
   return false;
 }
 
-class HubClient final : public Provider {
+class HubClient {
  public:
-  HubClient(const char* name, std::string hub, Descriptor socket, const Hello& hello)
-      : Provider(name, hello.rank, hello.size),
-        hub_(std::move(hub)),
+  HubClient(std::string hub, Descriptor socket, const Hello& hello)
+      : hub_(std::move(hub)),
         socket_(std::move(socket)),
+        size_(hello.size),
         timeout_(hello.timeout_ms) {
     send_all(socket_.get(), &hello, sizeof hello, after(timeout_));
   }
 
   // The goodbye tells the hub that this PE has not died.
-  ~HubClient() override { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
+  ~HubClient() { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
 
-  void allgather(const void* mine, void* all, size_t bytes) override {
+  void allgather(const void* mine, void* all, size_t bytes) {
     Deadline deadline = after(timeout_);
     if (deadline != never) deadline += time_for_hubs_error;
     // If sending fails, the hub's error message can still be read.
     send_frame(socket_.get(), GSHMEM_OK, {static_cast<const char*>(mine), bytes}, deadline);
-    const size_t total = bytes * static_cast<size_t>(size());
+    const size_t total = bytes * size_;
     Frame frame;
     const Transfer result = receive_frame(socket_.get(), frame, total + largest_part, deadline);
     if (result == Transfer::late) fail_late(hub_ + " did not answer", timeout_);
@@ -86,6 +86,7 @@ class HubClient final : public Provider {
  private:
   std::string hub_;
   Descriptor socket_;
+  size_t size_;
   milliseconds timeout_;
 };
 
@@ -116,7 +117,9 @@ void Hub::admit(AuthListener& auth_listener) {
 }
 
 std::string Hub::relay(const std::optional<std::string>& own) try {
-  begin_step();
+  for (Member& member : members_) member.present = false;
+  present_ = 0;
+  deadline_ = never;
   std::vector<Frame> parts(members_.size());
   if (own) {
     parts[0].payload = *own;
@@ -185,12 +188,6 @@ void Hub::mark_present(int rank) {
   }
 }
 
-void Hub::begin_step() {
-  for (Member& member : members_) member.present = false;
-  present_ = 0;
-  deadline_ = never;
-}
-
 // An entry for each PE, then the two events. A PE that has arrived is watched only for a hang-up.
 std::vector<pollfd> Hub::watch_list(short events_if_absent) const {
   std::vector<pollfd> watched;
@@ -236,9 +233,9 @@ void reject(const Descriptor& socket, const Error& error) {
   if (socket) send_frame(socket.get(), error.status(), error.what(), Clock::now());
 }
 
-std::unique_ptr<Bootstrap> join_hub(const char* name, std::string hub, Descriptor socket,
-                                    const Hello& hello) {
-  return std::make_unique<HubClient>(name, std::move(hub), std::move(socket), hello);
+Bootstrap join_hub(const char* name, std::string hub, Descriptor socket, const Hello& hello) {
+  const auto client = std::make_shared<HubClient>(std::move(hub), std::move(socket), hello);
+  return {name, hello.rank, hello.size, std::bind_front(&HubClient::allgather, client)};
 }
 
 }  // namespace gshmem::impl

@@ -44,7 +44,6 @@ class Hub {
 
   void add(Arrival& arrival);
   void mark_present(int rank);
-  void begin_step();
   [[nodiscard]] std::vector<pollfd> watch_list(short events_if_absent) const;
   void check_progress(const std::vector<pollfd>& watched, const char* missed);
   [[noreturn]] void fail_lost(size_t rank);
@@ -61,7 +60,6 @@ class Hub {
 void reject(const Descriptor& socket, const Error& error);
 
 // A PE's side of a hub. `name` is the provider's and `hub` is what messages call the other end.
-std::unique_ptr<Bootstrap> join_hub(const char* name, std::string hub, Descriptor socket,
-                                    const Hello& hello);
+Bootstrap join_hub(const char* name, std::string hub, Descriptor socket, const Hello& hello);
 
 }  // namespace gshmem::impl

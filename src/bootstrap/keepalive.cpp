@@ -48,14 +48,13 @@ class ClosedInChildren {
 // Writes its address into `place`.
 AuthListener open_auth_listener(UniqueId& place, bool over_tcp) {
   place.key = Key::random();
-  std::vector<Descriptor> listeners;
-  listeners.push_back(over_tcp ? listen_on_any(std::span(place.ports).first(1))
-                               : listen_locally(place.key.socket_name()));
-  if (over_tcp && listeners[0]) {
-    place.ports[0] = port_of(listeners[0]);
+  Descriptor listener = over_tcp ? listen_on_any(std::span(place.ports).first(1))
+                                 : listen_locally(place.key.socket_name());
+  if (over_tcp && listener) {
+    place.ports[0] = port_of(listener);
     place.addresses = host_addresses();
   }
-  return {std::move(listeners), place.key, 1};
+  return {std::move(listener), place.key, 1};
 }
 
 // Each PE connects and accepts at the same time, so it alternates between the two.

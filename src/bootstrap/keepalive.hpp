@@ -14,8 +14,6 @@ class Keepalive {
  public:
   // Collective. A PE that cannot reach the next goes without, since a firewall must not stop a job.
   Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log);
-  Keepalive(const Keepalive&) = delete;
-  Keepalive& operator=(const Keepalive&) = delete;
   ~Keepalive();
 
   // Why the next PE counts as lost, if it does.

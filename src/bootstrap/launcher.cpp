@@ -58,42 +58,30 @@ bool is_present(const Launcher& launcher) {
 }
 
 // A PE's children inherit its launcher's variables, and must not take themselves for that PE. So a
-// PE claims its rank by holding a socket name until it exits.
-class RankClaims {
- public:
-  static RankClaims& all() {
-    static auto* const only = new RankClaims;  // exit handlers may start jobs or programs
-    return *only;
-  }
-
-  // False if an ancestor has claimed it.
-  bool claim(const std::string& rank) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto held = held_.find(rank); held != held_.end()) {
-      return held->second.pid == getpid();  // or else a fork has copied it
-    }
-    for (int pid = getppid(); pid > 0; pid = parent_of(pid)) {
-      // Nobody accepts these connections, so after many children the backlog is full.
-      errno = 0;
-      if (connect_locally(socket_name(pid, rank), Clock::now()) || errno == EAGAIN) return false;
-    }
-    held_[rank] = {getpid(), listen_locally(socket_name(getpid(), rank))};
-    return true;
-  }
-
- private:
+// PE claims its rank by holding a socket name until it exits. False if an ancestor has claimed it.
+bool claim_rank(const std::string& rank) {
   struct Claim {
     int pid;
     Descriptor listener;
   };
-
-  static std::string socket_name(int pid, const std::string& rank) {
+  // Never destroyed: exit handlers may start jobs or programs.
+  static auto& mutex = *new std::mutex;
+  static auto& claims = *new std::map<std::string, Claim>;
+  const auto socket_name = [&](int pid) {
     return concat("gshmem-pe-", pid, '-', checksum(std::as_bytes(std::span(rank))));
+  };
+  const std::scoped_lock lock(mutex);
+  if (const auto held = claims.find(rank); held != claims.end()) {
+    return held->second.pid == getpid();  // or else a fork has copied it
   }
-
-  std::mutex mutex_;
-  std::map<std::string, Claim> held_;
-};
+  for (int pid = getppid(); pid > 0; pid = parent_of(pid)) {
+    // Nobody accepts these connections, so after many children the backlog is full.
+    errno = 0;
+    if (connect_locally(socket_name(pid), Clock::now()) || errno == EAGAIN) return false;
+  }
+  claims[rank] = {getpid(), listen_locally(socket_name(getpid()))};
+  return true;
+}
 
 // A PE's children derive the same text.
 std::string rank_under(const Launcher& launcher) {
@@ -102,7 +90,7 @@ std::string rank_under(const Launcher& launcher) {
                 launcher.protocol == "pmi" ? pmi_socket_id() : 0);
 }
 
-std::unique_ptr<Bootstrap> open_run(const Settings& settings) {
+Bootstrap open_run(const Settings& settings) {
   Key key{};
   const int rank = to_int(environment(run_rank_variable)).value_or(-1);
   const int size = to_int(environment(run_size_variable)).value_or(0);
@@ -120,16 +108,16 @@ std::unique_ptr<Bootstrap> open_run(const Settings& settings) {
 }
 
 // The application's MPI may know a launcher's protocol that gshmem lacks.
-std::unique_ptr<Bootstrap> open_mpi_world(const Launcher& launcher, const Settings& settings) {
+Bootstrap open_mpi_world(const Launcher& launcher, const Settings& settings) {
   auto world = load_mpi_plugin(settings)->bootstrap(std::nullopt, settings.init_timeout);
-  if (world->size() == 1 && size_of(launcher) > 1) {
+  if (world.size() == 1 && size_of(launcher) > 1) {
     fail(GSHMEM_ERR_BOOTSTRAP, launcher.name, " started ", *size_of(launcher),
          " processes, but MPI_COMM_WORLD has one; use the launcher of the program's own MPI");
   }
   return world;
 }
 
-std::unique_ptr<Bootstrap> open_directly(const Launcher& launcher, const Settings& settings) {
+Bootstrap open_directly(const Launcher& launcher, const Settings& settings) {
   if (launcher.protocol == "run") return open_run(settings);
   if (launcher.protocol == "pmix") {
     if (environment("PMIX_RANK").empty()) fail(GSHMEM_ERR_UNSUPPORTED, "it offers no PMIx");
@@ -143,9 +131,9 @@ std::unique_ptr<Bootstrap> open_directly(const Launcher& launcher, const Setting
   fail(GSHMEM_ERR_UNSUPPORTED, launcher.remedy, ", or call MPI_Init first");
 }
 
-std::unique_ptr<Bootstrap> open_through(const Launcher& launcher, const Settings& settings) {
+Bootstrap open_through(const Launcher& launcher, const Settings& settings) {
   if (size_of(launcher) == 1 && launcher.protocol != "run") return open_single_pe();
-  std::unique_ptr<Bootstrap> bootstrap;
+  std::optional<Bootstrap> bootstrap;
   Outcome failure = attempt([&] { bootstrap = open_directly(launcher, settings); });
   const auto is_unsupported = [&] {
     return failure && failure->status() == GSHMEM_ERR_UNSUPPORTED;
@@ -159,16 +147,14 @@ std::unique_ptr<Bootstrap> open_through(const Launcher& launcher, const Settings
          single_pe_advice);
   }
   if (failure) throw Error(*failure);
-  return bootstrap;
+  return std::move(*bootstrap);
 }
 
 // The launchers that started this very process as a PE, and not just an ancestor of it.
 std::vector<const Launcher*> own_launchers() {
   std::vector<const Launcher*> own;
   for (const Launcher& launcher : launchers) {
-    if (is_present(launcher) && RankClaims::all().claim(rank_under(launcher))) {
-      own.push_back(&launcher);
-    }
+    if (is_present(launcher) && claim_rank(rank_under(launcher))) own.push_back(&launcher);
   }
   return own;
 }
@@ -190,7 +176,7 @@ void warn_of_mpi_under_run(const Settings& settings) {
                     " processes, but this job has one PE; use the launcher of the program's MPI");
 }
 
-std::unique_ptr<Bootstrap> open_launcher(const Settings& settings) {
+Bootstrap open_launcher(const Settings& settings) {
   if (settings.bootstrap == "none") return open_single_pe();
   const auto is_wanted = [&](const Launcher& launcher) {
     return settings.bootstrap == "auto" || settings.bootstrap == launcher.protocol;

@@ -1,11 +1,35 @@
-// Binding the plugins to PMIx and to the application's MPI.
+// The plugins pmix, openmpi and mpich: what they implement, and how they are bound to their
+// libraries. Raise plugin_interface_version with a change to either class.
 #pragma once
 
+#include <chrono>
 #include <memory>
+#include <optional>
 
-#include "bootstrap/plugins/interfaces.hpp"
+#include "bootstrap/bootstrap.hpp"
 
 namespace gshmem::impl {
+
+class Wire;
+struct WireSetup;
+
+class PmixPlugin {
+ public:
+  virtual ~PmixPlugin() = default;
+  virtual Bootstrap bootstrap(std::chrono::milliseconds timeout) = 0;
+};
+
+// One source, compiled for each MPI family. What it makes does not depend on this object.
+class MpiPlugin {
+ public:
+  // A Fortran handle, or nothing for MPI_COMM_WORLD.
+  using Communicator = std::optional<int>;
+
+  virtual ~MpiPlugin() = default;
+  virtual Bootstrap bootstrap(Communicator communicator, std::chrono::milliseconds timeout) = 0;
+  // As WirePlugin::open().
+  virtual std::unique_ptr<Wire> wire(const WireSetup& setup) = 0;
+};
 
 enum class MpiState { absent, not_initialized, running, finalized };
 

@@ -1,169 +1,154 @@
-// Finding the PEs of this node and connecting them.
 #include "bootstrap/node_link.hpp"
 
-#include <sys/stat.h>
-#include <sys/syscall.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include <algorithm>
-#include <map>
+#include <array>
 
-#include "bootstrap/auth_listener.hpp"
-#include "bootstrap/star.hpp"
-#include "support/bytes.hpp"
+#include "bootstrap/descriptor_message.hpp"
+#include "bootstrap/process.hpp"
 
 namespace gshmem::impl {
 namespace {
 
-uint64_t namespace_id(const char* kind) {
-  struct stat status{};
-  const bool known = stat(concat("/proc/thread-self/ns/", kind).c_str(), &status) == 0 ||
-                     stat(concat("/proc/self/ns/", kind).c_str(), &status) == 0;
-  return known ? status.st_ino : 0;
-}
-
-// What each PE tells all the others.
-struct Whereabouts {
-  ProcessName process;
-  uint64_t boot;               // one running kernel
-  uint64_t network_namespace;  // the reach of abstract socket names
-  uint64_t pid_namespace;
-  uint64_t host_id;
-  Key key;  // of this PE's listener, if it is its node's centre
-};
-
-void find_out(Whereabouts& here, const Settings& settings) {
-  here.process = ProcessName::mine();
-  // Unlike a missing /proc, a lack of descriptors must not make this PE a node of its own.
-  errno = 0;
-  std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
-  if (boot.empty() && errno == EMFILE) fail_errno("cannot read the boot id");
-  if (boot.empty()) boot = here.process.host_name();
-  here.boot = checksum(std::as_bytes(std::span(boot)));
-  here.network_namespace = namespace_id("net");
-  here.pid_namespace = namespace_id("pid");
-  here.host_id = checksum(std::as_bytes(std::span(settings.host_id)));
-  here.key = Key::random();
-}
-
-class Linker {
- public:
-  Linker(int me, std::vector<Whereabouts> all, milliseconds timeout)
-      : me_(me), all_(std::move(all)), timeout_(timeout) {
-    std::map<std::array<uint64_t, 3>, int> nodes;
-    std::map<uint64_t, int> machines;
-    std::map<std::array<uint64_t, 2>, int> sockets;
-    for (const Whereabouts& pe : all_) {
-      const auto node =
-          nodes.try_emplace({pe.boot, pe.network_namespace, pe.host_id}, nodes.size()).first;
-      const auto machine = machines.try_emplace(pe.boot, machines.size()).first;
-      const auto reach = sockets.try_emplace({pe.boot, pe.network_namespace}, sockets.size()).first;
-      identities_.push_back(
-          {pe.process.host_name(), pe.process.pid, node->second, machine->second, reach->second});
-    }
-    const int my_node = identities_[static_cast<size_t>(me)].node;
-    for (int pe = 0; const PeIdentity& identity : identities_) {
-      if (identity.node == my_node) local_pes_.push_back(pe);
-      ++pe;
-    }
-  }
-
-  // Opens the descriptors first, so that a shortage can be reported before any PE waits for this
-  // one.
-  void prepare() {
-    const int centre = local_pes_[0];
-    for (const int pe : local_pes_) {
-      if (pe != me_ && (me_ == centre || pe == centre)) {
-        neighbours_.push_back({pe, {}, open_process(pe)});
-      }
-    }
-    if (neighbours_.empty()) return;
-    socket_ = listen_locally(of(me_).key.socket_name());
-    if (!socket_) fail(GSHMEM_ERR_SYSTEM, "the name of this PE's socket is taken");
-  }
-
-  std::unique_ptr<NodeLink> link() {
-    if (me_ == local_pes_[0]) {
-      admit_neighbours();
-    } else {
-      call_centre();
-    }
-    return make_star(me_, std::move(identities_), std::move(local_pes_), std::move(neighbours_));
-  }
-
- private:
-  [[nodiscard]] const Whereabouts& of(int pe) const { return all_[static_cast<size_t>(pe)]; }
-  [[nodiscard]] int job_size() const { return static_cast<int>(all_.size()); }
-
-  [[nodiscard]] Descriptor open_process(int pe) const {
-    const int pid = of(pe).process.pid;
-    if (of(pe).pid_namespace != of(me_).pid_namespace || pid == getpid()) return {};
-    Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-    if (!process && errno == ESRCH) throw lost_pe(identities_, pe, " ended during start-up");
-    if (!process && errno == EMFILE) fail_errno("cannot watch the other PEs");
-    return process;
-  }
-
-  void call_centre() {
-    Neighbour& centre = neighbours_[0];
-    const Key& key = of(centre.pe).key;
-    const Hello hello = Hello::mine(key, me_, job_size(), timeout_);
-    socket_.reset();
-    centre.socket = connect_locally(key.socket_name(), after(timeout_));
-    if (!centre.socket) {
-      fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach ", of(centre.pe).process.as_pe(centre.pe),
-           " on this node: it has failed, or belongs to another user");
-    }
-    send_all(centre.socket.get(), &hello, sizeof hello, after(timeout_));
-  }
-
-  void admit_neighbours() {
-    std::vector<Descriptor> listeners;
-    listeners.push_back(std::move(socket_));
-    AuthListener auth_listener(std::move(listeners), of(me_).key,
-                               static_cast<int>(neighbours_.size()));
-    const Deadline deadline = after(timeout_);
-    std::map<int, Neighbour*> awaited;
-    for (Neighbour& neighbour : neighbours_) awaited[neighbour.pe] = &neighbour;
-    while (!awaited.empty()) {
-      if (Clock::now() >= deadline) {
-        fail_late(pe_list(job_size(), [&](int pe) { return awaited.contains(pe); }) +
-                      " did not connect on this node",
-                  timeout_);
-      }
-      std::vector<pollfd> deaths;
-      deaths.reserve(neighbours_.size());
-      for (const Neighbour& each : neighbours_) deaths.push_back({each.process.get(), POLLIN, 0});
-      for (Arrival& arrival : auth_listener.wait(deaths, deadline)) {
-        if (auto entry = awaited.extract(arrival.hello.rank)) {
-          entry.mapped()->socket = std::move(arrival.socket);
-        }
-      }
-      for (size_t i = 0; i < deaths.size(); ++i) {
-        if (deaths[i].revents == 0) continue;
-        throw lost_pe(identities_, neighbours_[i].pe, " ended during start-up");
-      }
-    }
-  }
-
-  int me_;
-  std::vector<Whereabouts> all_;
-  milliseconds timeout_;
-  std::vector<PeIdentity> identities_;
-  std::vector<int> local_pes_;
-  std::vector<Neighbour> neighbours_;
-  Descriptor socket_;  // the centre's listener; elsewhere it reserves a descriptor for connecting
-};
+// Linux counts a user's descriptors in flight against ulimit -n, which is often 1024.
+constexpr size_t most_in_flight = 256;
 
 }  // namespace
 
-std::unique_ptr<NodeLink> link_node(Bootstrap& bootstrap, const Settings& settings) {
-  Whereabouts here{};
-  const Outcome found = attempt([&] { find_out(here, settings); });
-  Linker linker(bootstrap.rank(), allgather(bootstrap, here), settings.init_timeout);
-  agree(bootstrap, found ? found : attempt([&] { linker.prepare(); }));
-  std::unique_ptr<NodeLink> link;
-  agree(bootstrap, attempt([&] { link = linker.link(); }));
-  return link;
+NodeLink::NodeLink(int me, std::vector<PeIdentity> identities, std::vector<int> local_pes,
+                   std::vector<Neighbour> neighbours)
+    : me_(me),
+      identities_(std::move(identities)),
+      local_pes_(std::move(local_pes)),
+      neighbours_(std::move(neighbours)),
+      hang_up_event_(eventfd(0, EFD_CLOEXEC)),
+      departures_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!hang_up_event_ || !departures_) fail_errno("cannot watch the other PEs");
+  watch(me_, hang_up_event_, POLLIN);
+  for (const Neighbour& neighbour : neighbours_) {
+    watch(neighbour.pe, neighbour.socket, POLLRDHUP);
+    if (neighbour.process) watch(neighbour.pe, neighbour.process, POLLIN);
+  }
+}
+
+NodeLink::~NodeLink() {
+  // A forked child shares the sockets, and must not end its parent's part in the job.
+  if (getpid() == identities_[static_cast<size_t>(me_)].pid) hang_up();
+}
+
+// In each round every PE reports to the centre, a few of them with their descriptors, and the
+// centre sends those few to all. So no more than one round is ever in flight.
+void NodeLink::share_descriptor(int mine, const std::function<void(int, Descriptor)>& use) {
+  if (abandoned_) throw Error(*abandoned_);
+  if (hung_up_) lost_pe_ = me_;
+  if (lost_pe_ >= 0) call_off(lost_pe_);
+  const size_t count = local_pes_.size();
+  const size_t per_round = std::clamp<size_t>(most_in_flight / count, 1, DescriptorMessage::slots);
+  Outcome missed;
+  for (size_t first = 0; first < count; first += per_round) {
+    const auto owners = std::span(local_pes_).subspan(first, std::min(per_round, count - first));
+    DescriptorMessage passed;
+    if (const auto own = std::ranges::find(owners, me_); own != owners.end()) {
+      Descriptor& copy = passed.descriptors[static_cast<size_t>(own - owners.begin())];
+      copy = Descriptor(fcntl(mine, F_DUPFD_CLOEXEC, 0));
+      passed.truncated = !copy && errno == EMFILE;
+    }
+    passed = is_centre() ? collect_and_send(std::move(passed)) : report_to_centre(passed);
+    for (size_t slot = 0; slot < owners.size(); ++slot) {
+      Outcome outcome = attempt([&] {
+        if (!passed.descriptors[slot]) fail_missing(owners[slot], passed.truncated);
+        use(owners[slot], std::move(passed.descriptors[slot]));
+      });
+      if (!missed) missed = std::move(outcome);
+    }
+  }
+  if (missed) throw Error(*missed);
+}
+
+void NodeLink::hang_up() {
+  if (hung_up_.exchange(true)) return;
+  eventfd_write(hang_up_event_.get(), 1);
+  for (const Neighbour& neighbour : neighbours_) shutdown(neighbour.socket.get(), SHUT_RDWR);
+}
+
+void NodeLink::watch(int pe, const Descriptor& source, short event) {
+  if (pe != me_) watched_.push_back({pe, {source.get(), event, 0}});
+  epoll_event entry{static_cast<uint32_t>(event), {}};
+  entry.data.u32 = static_cast<uint32_t>(pe);
+  if (epoll_ctl(departures_.get(), EPOLL_CTL_ADD, source.get(), &entry) != 0) {
+    fail_errno("cannot watch the other PEs");
+  }
+}
+
+DescriptorMessage NodeLink::collect_and_send(DescriptorMessage round) {
+  for (const Neighbour& neighbour : neighbours_) {
+    DescriptorMessage report = receive(neighbour);
+    round.truncated |= report.truncated;
+    for (size_t slot = 0; slot < DescriptorMessage::slots; ++slot) {
+      if (report.descriptors[slot]) round.descriptors[slot] = std::move(report.descriptors[slot]);
+    }
+  }
+  for (const Neighbour& neighbour : neighbours_) send_descriptors(neighbour.socket.get(), round);
+  return round;
+}
+
+DescriptorMessage NodeLink::report_to_centre(const DescriptorMessage& report) {
+  send_descriptors(neighbours_[0].socket.get(), report);
+  DescriptorMessage round = receive(neighbours_[0]);
+  if (round.lost_pe >= 0) call_off(round.lost_pe);
+  round.truncated |= report.truncated;
+  return round;
+}
+
+// What a PE sent before it departed still counts.
+DescriptorMessage NodeLink::receive(const Neighbour& from) {
+  LongWait wait;
+  for (int departed = -1;;) {
+    DescriptorMessage passed;
+    const Transfer result = receive_descriptors(from.socket.get(), passed);
+    if (result == Transfer::done) return passed;
+    if (hung_up_) call_off(me_);
+    if (departed >= 0) call_off(departed);
+    if (result == Transfer::closed) call_off(from.pe);
+    std::array<pollfd, 2> watched{{{from.socket.get(), POLLIN, 0}, {departures_.get(), POLLIN, 0}}};
+    wait_for_any(watched, after(milliseconds(100)));
+    if (supervisor_ && watched[0].revents == 0 && watched[1].revents == 0) {
+      abandoned_ = attempt([&] { supervisor_(wait, from.pe); });
+      if (abandoned_) throw Error(*abandoned_);
+    }
+    epoll_event event{};
+    if (watched[1].revents != 0 && epoll_wait(departures_.get(), &event, 1, 0) == 1) {
+      departed = static_cast<int>(event.data.u32);
+    }
+  }
+}
+
+void NodeLink::call_off(int lost) {
+  if (std::exchange(lost_pe_, lost) < 0 && is_centre()) {
+    DescriptorMessage notice;
+    notice.lost_pe = lost;
+    for (const Neighbour& neighbour : neighbours_) send_descriptors(neighbour.socket.get(), notice);
+  }
+  throw lost_pe(identities_, lost, " has left the job");
+}
+
+void NodeLink::fail_missing(int owner, bool no_room_here) const {
+  if (no_room_here) {
+    errno = EMFILE;
+    fail_errno(concat("cannot take the descriptor of PE ", owner).c_str());
+  }
+  fail(GSHMEM_ERR_SYSTEM, "the descriptor of PE ", owner,
+       " did not arrive: it has none, or it or PE ", local_pes_[0],
+       " has too many open files (raise ulimit -n)");
+}
+
+Error lost_pe(const std::vector<PeIdentity>& identities, int pe, const char* rest) {
+  const PeIdentity& identity = identities.at(static_cast<size_t>(pe));
+  return {GSHMEM_ERR_PEER_LOST, describe_pe(pe, identity.pid, identity.host) + rest};
 }
 
 }  // namespace gshmem::impl

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -23,25 +24,36 @@ struct PeIdentity {
   int sockets = 0;  // likewise; equal for PEs that can connect over Unix sockets
 };
 
+struct DescriptorMessage;
+
 class NodeLink {
  public:
-  virtual ~NodeLink() = default;
+  struct Neighbour {
+    int pe;
+    Descriptor socket;
+    Descriptor process;  // a pidfd, where there is one: a forked child keeps the socket open
+  };
+
+  // The centre's neighbours are the other local PEs, in order. Their one neighbour is the centre.
+  NodeLink(int me, std::vector<PeIdentity> identities, std::vector<int> local_pes,
+           std::vector<Neighbour> neighbours);
+  ~NodeLink();
 
   // Of every PE of the job.
-  [[nodiscard]] virtual const std::vector<PeIdentity>& identities() const = 0;
+  [[nodiscard]] const std::vector<PeIdentity>& identities() const { return identities_; }
   // The PEs of this node in rising order, the caller among them.
-  [[nodiscard]] virtual const std::vector<int>& local_pes() const = 0;
+  [[nodiscard]] const std::vector<int>& local_pes() const { return local_pes_; }
 
   // Collective over the node. Calls `use` with each local PE's descriptor, the caller's too. If
   // `use` throws or descriptors run out, the exchange still runs to its end on every PE, and then
   // the PEs that missed something throw. A PE's death or a hang_up() makes it throw instead of
   // waiting.
-  virtual void share_descriptor(int mine, const std::function<void(int pe, Descriptor)>& use) = 0;
+  void share_descriptor(int mine, const std::function<void(int pe, Descriptor)>& use);
 
   // Called now and then while that waits for a PE. If it throws, this and later exchanges throw
   // the same.
   using Supervisor = std::function<void(LongWait& wait, int pe)>;
-  virtual void supervise(Supervisor supervisor) = 0;
+  void supervise(Supervisor supervisor) { supervisor_ = std::move(supervisor); }
 
   // The events that poll() reports once a PE has ended or hung up. The centre of the star watches
   // all, the others watch the centre. A forked child does not hide its parent's death.
@@ -49,11 +61,38 @@ class NodeLink {
     int pe;
     pollfd event;
   };
-  [[nodiscard]] virtual const std::vector<Departure>& departures() const = 0;
+  [[nodiscard]] const std::vector<Departure>& departures() const { return watched_; }
 
   // Makes this PE depart for those that watch it. Any thread may call it, more than once.
-  virtual void hang_up() = 0;
+  void hang_up();
+
+ private:
+  [[nodiscard]] bool is_centre() const { return me_ == local_pes_[0]; }
+  void watch(int pe, const Descriptor& source, short event);
+  DescriptorMessage collect_and_send(DescriptorMessage round);
+  DescriptorMessage report_to_centre(const DescriptorMessage& report);
+  DescriptorMessage receive(const Neighbour& from);
+  [[noreturn]] void call_off(int lost);
+  [[noreturn]] void fail_missing(int owner, bool no_room_here) const;
+
+  int me_;
+  std::vector<PeIdentity> identities_;
+  std::vector<int> local_pes_;
+  std::vector<Neighbour> neighbours_;
+  std::atomic<bool> hung_up_ = false;
+  Descriptor hang_up_event_;
+
+  // For share_descriptor().
+  Descriptor departures_;  // stays readable once anyone has departed
+  int lost_pe_ = -1;
+  Supervisor supervisor_;
+  Outcome abandoned_;
+
+  std::vector<Departure> watched_;
 };
+
+// `rest` continues a sentence about the PE.
+Error lost_pe(const std::vector<PeIdentity>& identities, int pe, const char* rest);
 
 // Collective. It fails alike on every PE.
 std::unique_ptr<NodeLink> link_node(Bootstrap& bootstrap, const Settings& settings);

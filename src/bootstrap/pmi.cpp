@@ -64,7 +64,7 @@ class Client {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
-  void allgather(const void* mine, void* all, size_t bytes, milliseconds timeout) {
+  void allgather(milliseconds timeout, const void* mine, void* all, size_t bytes) {
     const std::scoped_lock lock(mutex_);
     if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMI cannot be used again after a start-up that failed in it");
@@ -149,9 +149,10 @@ uint64_t pmi_socket_id() {
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-std::unique_ptr<Bootstrap> open_pmi(const Settings& settings) {
+Bootstrap open_pmi(const Settings& settings) {
   static auto* const connected = client = new Client(settings.init_timeout);
-  return std::make_unique<SharedConnection<Client>>("pmi", *connected, settings.init_timeout);
+  return {"pmi", connected->rank(), connected->size(),
+          std::bind_front(&Client::allgather, connected, settings.init_timeout)};
 }
 
 }  // namespace gshmem::impl

@@ -10,43 +10,34 @@ namespace {
 
 constexpr const char* provider_name = "unique id";
 
-class Root final : public Provider {
- public:
-  Root(const UniqueId& id, const Hello& hello)
-      : Provider(provider_name, 0, hello.size), hub_(hello.size, {-1, -1, nullptr}) {
-    std::vector<Descriptor> listeners;
-    listeners.push_back(listen_locally(id.key.socket_name()));
-    if (!listeners[0]) {
-      fail(GSHMEM_ERR_BOOTSTRAP, "another PE 0 is starting a job with this unique id");
-    }
-    if (!id.addresses.empty()) listeners.push_back(listen_on_any(id.ports));
-    // The listener closes before any PE gets an answer, so a PE that is quick to start the next job
-    // with this id cannot connect to this one.
-    AuthListener auth_listener(std::move(listeners), id.key, hello.size);
-    hub_.take_part(hello);
-    try {
-      hub_.admit(auth_listener);
-    } catch (const Error& error) {
-      if (error.status() != GSHMEM_ERR_TIMEOUT) reject_late_pes(auth_listener, error);
-      throw;
-    }
+// PEs that are a moment behind would otherwise wait out their deadline and learn nothing.
+void reject_late_pes(AuthListener& auth_listener, const Error& error) {
+  for (const Deadline deadline = after(milliseconds(500)); Clock::now() < deadline;) {
+    for (const Arrival& arrival : auth_listener.wait({}, deadline)) reject(arrival.socket, error);
   }
+}
 
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    const std::string parts = hub_.relay(std::string(static_cast<const char*>(mine), bytes));
-    parts.copy(static_cast<char*>(all), parts.size());
+Bootstrap open_root(const UniqueId& id, const Hello& hello) {
+  Descriptor local = listen_locally(id.key.socket_name());
+  if (!local) fail(GSHMEM_ERR_BOOTSTRAP, "another PE 0 is starting a job with this unique id");
+  // The listener closes before any PE gets an answer, so a PE that is quick to start the next job
+  // with this id cannot connect to this one.
+  AuthListener auth_listener(std::move(local), id.key, hello.size);
+  if (!id.addresses.empty()) auth_listener.add(listen_on_any(id.ports));
+  const auto hub = std::make_shared<Hub>(hello.size, Hub::Interrupts{-1, -1, nullptr});
+  hub->take_part(hello);
+  try {
+    hub->admit(auth_listener);
+  } catch (const Error& error) {
+    if (error.status() != GSHMEM_ERR_TIMEOUT) reject_late_pes(auth_listener, error);
+    throw;
   }
-
- private:
-  // PEs that are a moment behind would otherwise wait out their deadline and learn nothing.
-  static void reject_late_pes(AuthListener& auth_listener, const Error& error) {
-    for (const Deadline deadline = after(milliseconds(500)); Clock::now() < deadline;) {
-      for (const Arrival& arrival : auth_listener.wait({}, deadline)) reject(arrival.socket, error);
-    }
-  }
-
-  Hub hub_;
-};
+  return {provider_name, 0, hello.size, [hub](const void* mine, void* all, size_t bytes) {
+            const std::string parts =
+                hub->relay(std::string(static_cast<const char*>(mine), bytes));
+            parts.copy(static_cast<char*>(all), parts.size());
+          }};
+}
 
 std::string places(const UniqueId& id) {
   std::string text = "on this host";
@@ -80,12 +71,12 @@ Descriptor reach_root(const UniqueId& id, milliseconds timeout) {
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> open_unique_id(const gshmem_unique_id_t& id, int rank, int size,
-                                          const Settings& settings) {
+Bootstrap open_unique_id(const gshmem_unique_id_t& id, int rank, int size,
+                         const Settings& settings) {
   const UniqueId decoded = UniqueId::decode(id);
   if (size == 1) return open_single_pe();
   const Hello hello = Hello::mine(decoded.key, rank, size, settings.init_timeout);
-  if (rank == 0) return std::make_unique<Root>(decoded, hello);
+  if (rank == 0) return open_root(decoded, hello);
   return join_hub(provider_name, "PE 0", reach_root(decoded, settings.init_timeout), hello);
 }
 

@@ -1,7 +1,6 @@
 gshmem_add_layer(support
-  SOURCES bytes.cpp log.cpp plugin.cpp
-          settings.cpp settings_syntax.cpp settings_table.cpp signature.cpp text.cpp
-          observe/observer.cpp observe/ranges.cpp
+  SOURCES log.cpp plugin.cpp settings.cpp settings_syntax.cpp settings_table.cpp signature.cpp
+          text.cpp observe/observer.cpp observe/ranges.cpp
   USES ${CMAKE_DL_LIBS} Threads::Threads)
 set_source_files_properties(plugin.cpp PROPERTIES
   COMPILE_DEFINITIONS GSHMEM_BIN_TO_LIB="${GSHMEM_BIN_TO_LIB}")

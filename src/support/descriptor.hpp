@@ -23,8 +23,6 @@ class Descriptor {
     std::swap(fd_, other.fd_);
     return *this;
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { reset(); }
 
   [[nodiscard]] int get() const { return fd_; }

@@ -41,16 +41,14 @@ void warn_unknown(const Assignment& given, Settings& settings) {
                                      suggest_setting(given.name)));
 }
 
-enum class Origin { options, file };
-
-void apply_lines(std::string_view text, std::string_view label, Origin origin, Settings& settings) {
+void apply_lines(std::string_view text, std::string_view label, bool is_file, Settings& settings) {
   const std::vector<Assignment> lines = parse_assignments(text, label);
   // As in a shell, the last line wins.
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
     const Setting* setting = find_setting(line->name);
     if (setting == nullptr) {
       warn_unknown(*line, settings);
-    } else if (origin == Origin::file && setting->name == conf_file_setting) {
+    } else if (is_file && setting->name == conf_file_setting) {
       settings.warnings.push_back(
           concat(setting->name, " (", line->source, ") has no effect in a settings file"));
     } else {
@@ -80,37 +78,33 @@ void apply_environment(Settings& settings) {
   }
 }
 
-std::error_code read_file(const std::string& path, std::string& text) {
+// Returns why the file cannot be read, if so.
+std::error_code apply_file(const std::string& path, Settings& settings) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return {errno, std::generic_category()};
+  std::string text;
   std::array<char, 4096> buffer{};
-  while (text.size() <= largest_file) {
-    const ssize_t got = read(file.get(), buffer.data(), buffer.size());
-    if (got == 0) return {};
+  while (const ssize_t got = read(file.get(), buffer.data(), buffer.size())) {
     if (got < 0 && errno != EINTR) return {errno, std::generic_category()};
     if (got > 0) text.append(buffer.data(), got);
+    if (text.size() > largest_file) return std::make_error_code(std::errc::file_too_large);
   }
-  return std::make_error_code(std::errc::file_too_large);
+  apply_lines(text, path, /*is_file=*/true, settings);
+  return {};
 }
 
 void apply_named_file(Settings& settings) {
-  const std::string path = settings.conf_file;
-  std::string text;
-  if (const std::error_code error = read_file(path, text)) {
+  if (const std::error_code error = apply_file(settings.conf_file, settings)) {
     fail(GSHMEM_ERR_SETTING, conf_file_setting, " (", settings.sources[conf_file_setting],
-         ") names ", path, ", which cannot be read: ", error.message());
+         ") names ", settings.conf_file, ", which cannot be read: ", error.message());
   }
-  apply_lines(text, path, Origin::file, settings);
 }
 
 void apply_optional_file(const std::string& path, Settings& settings) {
   // This also passes over a home folder that is missing, or closed to this user.
   if (path == settings.conf_file || access(path.c_str(), F_OK) != 0) return;
-  std::string text;
-  if (const std::error_code error = read_file(path, text)) {
+  if (const std::error_code error = apply_file(path, settings)) {
     settings.warnings.push_back(concat(path, " is ignored: ", error.message()));
-  } else {
-    apply_lines(text, path, Origin::file, settings);
   }
 }
 
@@ -118,7 +112,7 @@ void apply_optional_file(const std::string& path, Settings& settings) {
 
 Settings read_settings(std::string_view options, const char* system_file) {
   Settings settings;
-  apply_lines(options, "the init options", Origin::options, settings);
+  apply_lines(options, "the init options", /*is_file=*/false, settings);
   apply_environment(settings);
   if (!settings.conf_file.empty()) apply_named_file(settings);
   if (const char* home = secure_getenv("HOME"); home != nullptr && *home != '\0') {

@@ -3,12 +3,28 @@
 
 #include <pthread.h>
 
+#include <csignal>
 #include <thread>
 
 #include "support/error.hpp"
-#include "support/signals.hpp"
 
 namespace gshmem::impl {
+
+// A thread that starts while this lives inherits the mask, and so takes no signal.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t previous_{};
+};
 
 // The thread takes none of the application's signals. `name` has at most 15 characters.
 template <class Work>

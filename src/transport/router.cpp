@@ -8,20 +8,9 @@ namespace gshmem::impl {
 namespace {
 
 // A running job, as a means of starting its network.
-class RunningJob final : public Bootstrap {
- public:
-  explicit RunningJob(Peers& world) : world_(world) {}
-
-  [[nodiscard]] const char* name() const override { return "job"; }
-  [[nodiscard]] int rank() const override { return world_.my_pe(); }
-  [[nodiscard]] int size() const override { return world_.n_pes(); }
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    world_.allgather_bytes(mine, all, bytes);
-  }
-
- private:
-  Peers& world_;
-};
+Bootstrap as_bootstrap(Peers& world) {
+  return {"job", world.my_pe(), world.n_pes(), std::bind_front(&Peers::allgather_bytes, &world)};
+}
 
 enum class Reach { none, part, all };
 
@@ -59,7 +48,7 @@ void Router::require_network(Bootstrap& bootstrap) {
 
 void Router::require_local_network(Peers& world) {
   if (network() != nullptr || world.n_pes() == 1) return;
-  RunningJob running(world);
+  Bootstrap running = as_bootstrap(world);
   start_network({net::open_local_wire(scratch_, regions_, link_, world), "local"}, running);
 }
 
@@ -90,7 +79,7 @@ void Router::start_network(net::ChosenWire chosen, Bootstrap& bootstrap) {
 
 void Router::require_network(Peers& world) {
   if (network() != nullptr) return;
-  RunningJob running(world);
+  Bootstrap running = as_bootstrap(world);
   require_network(running);
   // No atomic of a processor may follow the first of a NIC.
   world.agree(Outcome{});

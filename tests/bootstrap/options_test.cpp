@@ -64,7 +64,9 @@ void missing_pes_are_listed(void**) {
   const Hello hello = Hello::mine(id.key, 2, 6, impatient);
   // The first deadline of any PE counts, so PE 0 has all the time that it needs to hear of PE 2.
   const Outcomes outcomes = on_pes(2, [&](int thread) {
-    exchange(thread == 0 ? *open_id(id, 0, 6) : *join_hub("", "", call_pe_0(id), hello));
+    if (thread == 0) return exchange(*open_id(id, 0, 6));
+    Bootstrap client = join_hub("", "", call_pe_0(id), hello);
+    exchange(client);
   });
   assert_failed(outcomes, GSHMEM_ERR_TIMEOUT, "PEs 1, 3-5 did not reach gshmem_init within 0.2 s");
 }
@@ -94,7 +96,9 @@ void pes_that_disagree_all_fail(void**) {
   Hello newer = Hello::mine(id.key, 1, 2, patient);
   ++newer.protocol;
   Outcomes outcomes = on_pes(2, [&](int rank) {
-    exchange(rank == 0 ? *open_id(id, 0, 2) : *join_hub("", "", call_pe_0(id), newer));
+    if (rank == 0) return exchange(*open_id(id, 0, 2));
+    Bootstrap client = join_hub("", "", call_pe_0(id), newer);
+    exchange(client);
   });
   assert_failed(outcomes, GSHMEM_ERR_MISMATCH, "use one version of gshmem");
 

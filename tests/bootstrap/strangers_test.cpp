@@ -73,9 +73,7 @@ constexpr uid_t nobody = 65534;
 void a_slow_pe_is_not_dropped_for_lack_of_descriptors(void**) {
   const Key key = Key::random();
   const Deadline deadline = after(milliseconds(5000));
-  std::vector<Descriptor> listeners;
-  listeners.push_back(listen_locally(key.socket_name()));
-  AuthListener auth_listener(std::move(listeners), key, 2);
+  AuthListener auth_listener(listen_locally(key.socket_name()), key, 2);
   const Descriptor slow = connect_locally(key.socket_name(), deadline);
   const Descriptor next = connect_locally(key.socket_name(), deadline);
   const Hello hello = Hello::mine(key, 1, 3, milliseconds(5000));

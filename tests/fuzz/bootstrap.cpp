@@ -44,16 +44,15 @@ void be_a_pe(Input& input) {
   auto [near, far] = socket_pair(SOCK_STREAM);
   send_frames(far, n_pes * sizeof(int), input);
   shutdown(far.get(), SHUT_WR);
-  const auto hub = join_hub("", "the hub", std::move(near), Hello::mine({}, 1, n_pes, no_patience));
+  Bootstrap hub = join_hub("", "the hub", std::move(near), Hello::mine({}, 1, n_pes, no_patience));
   fuzz::accepts([&] {
-    for (int frame = 0; frame < 2; ++frame) allgather(*hub, 1);
+    for (int frame = 0; frame < 2; ++frame) allgather(hub, 1);
   });
 }
 
 void be_the_hub(Input& input) {
   static const Key key = Key::random();
-  std::vector<Descriptor> listeners;
-  listeners.push_back(listen_locally(key.socket_name()));
+  AuthListener auth_listener(listen_locally(key.socket_name()), key, n_pes);
   std::vector<Descriptor> callers;
   for (int rank = 1; rank < n_pes || (rank < 2 * n_pes && input.ConsumeBool()); ++rank) {
     Hello hello = Hello::mine(key, rank, n_pes, milliseconds(1));
@@ -63,7 +62,6 @@ void be_the_hub(Input& input) {
     send_all(socket.get(), &hello, sizeof hello - missing, Clock::now());
     send_frames(socket, 4, input);
   }
-  AuthListener auth_listener(std::move(listeners), key, n_pes);
   Hub hub(n_pes, {-1, -1, {}});
   hub.take_part(Hello::mine(key, 0, n_pes, milliseconds(2)));
   fuzz::accepts([&] {
@@ -120,7 +118,7 @@ void speak_pmi(Input& input) {
   fuzz::accepts([] {
     const uint16_t mine = 0;
     std::array<uint16_t, 2> all{};
-    Client(no_patience).allgather(&mine, all.data(), sizeof mine, no_patience);
+    Client(no_patience).allgather(no_patience, &mine, all.data(), sizeof mine);
   });
 }
 

@@ -5,8 +5,7 @@
 #include <random>
 #include <set>
 
-#include "transport/verbs/handshake.hpp"
-#include "transport/verbs/locality.hpp"
+#include "transport/verbs/datagrams.hpp"
 #include "transport/verbs/port.hpp"
 #include "transport/verbs/send_credits.hpp"
 // After the library's headers, which use its fail().

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "bootstrap/deadline.hpp"
-#include "bootstrap/plugins/interfaces.hpp"
+#include "bootstrap/libraries.hpp"
 #include "bootstrap/providers.hpp"
 #include "support/plugin_entry.hpp"
 
@@ -64,7 +64,7 @@ class Client {
   [[nodiscard]] int rank() const { return static_cast<int>(me_.rank); }
   [[nodiscard]] int size() const { return size_; }
 
-  void allgather(const void* mine, void* all, size_t bytes, milliseconds timeout) {
+  void allgather(milliseconds timeout, const void* mine, void* all, size_t bytes) {
     const std::scoped_lock lock(exchange_mutex_);
     if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMIx cannot be used again after a start-up that failed in it");
@@ -198,8 +198,10 @@ class Client {
 
 class Pmix final : public PmixPlugin {
  public:
-  std::unique_ptr<Bootstrap> bootstrap(milliseconds timeout) override {
-    return std::make_unique<SharedConnection<Client>>("pmix", Client::instance(), timeout);
+  Bootstrap bootstrap(milliseconds timeout) override {
+    Client& client = Client::instance();
+    return {"pmix", client.rank(), client.size(),
+            std::bind_front(&Client::allgather, &client, timeout)};
   }
 };
 

@@ -1,7 +1,7 @@
 // The plugin for NVTX, which comes as headers alone and finds its profiler by itself.
 #include <nvtx3/nvToolsExt.h>
 
-#include "support/observe/ranges.hpp"
+#include "support/observe/observer.hpp"
 #include "support/plugin_entry.hpp"
 
 namespace gshmem::impl {

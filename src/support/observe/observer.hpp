@@ -4,12 +4,25 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 
-#include "support/log.hpp"
-#include "support/observe/ranges.hpp"
+#include "support/settings.hpp"
 
 namespace gshmem::impl {
+
+// Named ranges on a profiler's timeline. They nest within each thread.
+class Ranges {
+ public:
+  virtual ~Ranges() = default;
+
+  virtual void push(const char* name) const noexcept = 0;
+  virtual void pop() const noexcept = 0;
+};
+
+// Those of the profiler that GSHMEM_PROFILER names, or that runs this process. Null if there is
+// none. Fails with GSHMEM_ERR_UNSUPPORTED and the reason.
+std::unique_ptr<Ranges> open_ranges(const Settings& settings);
 
 class Observer {
  public:

@@ -1,10 +1,10 @@
-#include "support/observe/ranges.hpp"
-
+// Finding the profiler that runs this process, and its library.
 #include <dlfcn.h>
 
 #include <cstdlib>
 
 #include "support/error.hpp"
+#include "support/observe/observer.hpp"
 #include "support/plugin.hpp"
 
 namespace gshmem::impl {

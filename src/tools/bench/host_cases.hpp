@@ -157,13 +157,6 @@ class HostCase {
 
   [[nodiscard]] Result with_rate(double ns) const { return {ns, "ns", bytes_}; }
 
-  template <class Step>
-  static auto repeated(Step step) {
-    return [step](uint64_t n) {
-      for (uint64_t i = 0; i < n; ++i) step();
-    };
-  }
-
   template <class Copy>
   Result copies(int to, int from, Copy copy) {
     const auto batch = [&](uint64_t n) { repeated(copy)(me_ == 0 ? n : 0); };

@@ -52,9 +52,7 @@ class Job {
  public:
   Job() = default;
   Job(const Job&) = delete;
-  Job(Job&&) = delete;
   Job& operator=(const Job&) = delete;
-  Job& operator=(Job&&) = delete;
   virtual ~Job() = default;
 
   virtual void start() = 0;
@@ -88,6 +86,14 @@ void complain(const std::exception& error);
 
 // Reads the command line, runs the chosen cases on 2 or more PEs, and returns the exit status.
 int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases);
+
+// A batch that takes `step` n times.
+template <class Step>
+auto repeated(Step step) {
+  return [step](uint64_t n) {
+    for (uint64_t i = 0; i < n; ++i) step();
+  };
+}
 
 template <class Work>
 double elapsed_ns(Work&& work) {

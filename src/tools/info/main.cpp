@@ -5,6 +5,7 @@
 #include <array>
 #include <gshmem/gshmem.hpp>
 #include <iostream>
+#include <set>
 #include <vector>
 
 #include "bootstrap/deadline.hpp"
@@ -12,7 +13,7 @@
 #include "bootstrap/providers.hpp"
 #include "gpu/loader.hpp"
 #include "support/error.hpp"
-#include "support/observe/ranges.hpp"
+#include "support/observe/observer.hpp"
 #include "support/plugin.hpp"
 #include "support/settings_table.hpp"
 #include "transport/network/wire.hpp"
@@ -29,43 +30,6 @@ Under a launcher, also show the routes between the PEs.
   -h, --help  print this text
   --version   print the version
 )";
-
-struct Request {
-  const char* text = nullptr;  // to print instead of anything else
-  const Setting* setting = nullptr;
-};
-
-const Setting* setting_named(const char* name) {
-  if (const Setting* setting = find_setting(name)) return setting;
-  fail(GSHMEM_ERR_ARGUMENT, '"', name, "\" is not a setting; ", suggest_setting(name));
-}
-
-Request parse_request(int argc, char** argv) {
-  constexpr std::array<option, 4> known{{{"get", required_argument, nullptr, 'g'},
-                                         {"help", no_argument, nullptr, 'h'},
-                                         {"version", no_argument, nullptr, 'v'},
-                                         {}}};
-  Request request;
-  for (int found = 0; found != -1;) {
-    const char* word = argv[optind];
-    found = getopt_long(argc, argv, "+:h", known.data(), nullptr);
-    switch (found) {
-      case 'g':
-        if (request.setting != nullptr) fail(GSHMEM_ERR_ARGUMENT, "give --get only once");
-        request.setting = setting_named(optarg);
-        break;
-      case 'h': return {.text = usage};
-      case 'v': return {.text = version};
-      case ':': fail(GSHMEM_ERR_ARGUMENT, word, " needs the name of a setting");
-      case '?': fail(GSHMEM_ERR_ARGUMENT, "unknown option ", word, " (see --help)");
-      default: break;
-    }
-  }
-  if (optind < argc) {
-    fail(GSHMEM_ERR_ARGUMENT, "unexpected argument ", argv[optind], " (see --help)");
-  }
-  return request;
-}
 
 using Row = std::vector<std::string>;
 
@@ -190,12 +154,11 @@ std::string own_routes(const Job& job, bool has_gpus) {
                                        : concat(host, ". GPU memory by ", gpu));
   }
   std::string text;
-  for (auto route = routes.begin(); route != routes.end(); ++route) {
-    if (route->empty()) continue;
-    const std::string why(route->begin(), route->end());  // a copy, since the original is erased
-    const std::string pes = pe_list(job.n_pes(), [&](int pe) { return routes[pe] == why; });
-    text += concat("  PE ", job.my_pe(), " to ", pes, " by ", why, '\n');
-    std::replace(route, routes.end(), why, std::string());
+  std::set<std::string> shown{""};
+  for (const std::string& route : routes) {
+    if (!shown.insert(route).second) continue;
+    const std::string pes = pe_list(job.n_pes(), [&](int pe) { return routes[pe] == route; });
+    text += concat("  PE ", job.my_pe(), " to ", pes, " by ", route, '\n');
   }
   return text;
 }
@@ -217,16 +180,13 @@ std::optional<std::string> survey_routes() {
   return "\nRoutes\n" + all;
 }
 
-void answer(const Request& request, std::ostream& out) {
-  if (request.text != nullptr) {
-    out << request.text;
-    return;
-  }
+// Reports everything, or the bare value of the setting that is `wanted`.
+void report(const Setting* wanted, std::ostream& out) {
   const Settings settings = read_settings("");
   // Whatever GSHMEM_LOG says: finding such mistakes is what this tool is for.
   for (const std::string& warning : settings.warnings) Log()(LogLevel::warn, warning);
-  if (request.setting != nullptr) {
-    out << request.setting->show(settings) << '\n';
+  if (wanted != nullptr) {
+    out << wanted->show(settings) << '\n';
     return;
   }
   const std::optional<std::string> routes = is_one_of_several() ? survey_routes() : "";
@@ -238,13 +198,41 @@ void answer(const Request& request, std::ostream& out) {
   out << *routes;
 }
 
+void answer(int argc, char** argv, std::ostream& out) {
+  constexpr std::array<option, 4> known{{{"get", required_argument, nullptr, 'g'},
+                                         {"help", no_argument, nullptr, 'h'},
+                                         {"version", no_argument, nullptr, 'v'},
+                                         {}}};
+  const Setting* wanted = nullptr;
+  for (int found = 0; found != -1;) {
+    const char* word = argv[optind];
+    found = getopt_long(argc, argv, "+:h", known.data(), nullptr);
+    switch (found) {
+      case 'g':
+        if (wanted != nullptr) fail(GSHMEM_ERR_ARGUMENT, "give --get only once");
+        wanted = find_setting(optarg);
+        if (wanted != nullptr) break;
+        fail(GSHMEM_ERR_ARGUMENT, '"', optarg, "\" is not a setting; ", suggest_setting(optarg));
+      case 'h': out << usage; return;
+      case 'v': out << version; return;
+      case ':': fail(GSHMEM_ERR_ARGUMENT, word, " needs the name of a setting");
+      case '?': fail(GSHMEM_ERR_ARGUMENT, "unknown option ", word, " (see --help)");
+      default: break;
+    }
+  }
+  if (optind < argc) {
+    fail(GSHMEM_ERR_ARGUMENT, "unexpected argument ", argv[optind], " (see --help)");
+  }
+  report(wanted, out);
+}
+
 }  // namespace
 }  // namespace gshmem::impl::info
 
 int main(int argc, char** argv) {
   using namespace gshmem::impl;
   const Outcome failure = attempt([&] {
-    info::answer(info::parse_request(argc, argv), std::cout);
+    info::answer(argc, argv, std::cout);
     if (!std::cout.flush()) fail(GSHMEM_ERR_SYSTEM, "cannot write to standard output");
   });
   if (!failure) return 0;

@@ -15,10 +15,7 @@
 namespace gshmem::impl::run {
 namespace {
 
-sigset_t& inherited_mask() {
-  static sigset_t mask;
-  return mask;
-}
+sigset_t inherited_mask;
 
 std::string hint_for(const char* program, int code) {
   const bool only_here =
@@ -46,7 +43,7 @@ void block_signals() {
   sigfillset(&all);
   sigdelset(&all, SIGTSTP);  // the shell waits for this process to stop with the PEs
   sigdelset(&all, SIGTTIN);
-  pthread_sigmask(SIG_BLOCK, &all, &inherited_mask());
+  pthread_sigmask(SIG_BLOCK, &all, &inherited_mask);
   (void)std::signal(SIGCHLD, SIG_DFL);  // were it ignored, exit statuses would be lost
 }
 
@@ -60,7 +57,7 @@ int spawn(char* const* command, const std::function<void()>& prepare) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(status_own_failure);
     prepare();
-    pthread_sigmask(SIG_SETMASK, &inherited_mask(), nullptr);
+    pthread_sigmask(SIG_SETMASK, &inherited_mask, nullptr);
     execvp(command[0], command);
     code = errno;
     _exit(write(failure.writer.get(), &code, sizeof code) > 0 ? status_cannot_run

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "support/error.hpp"
-#include "support/signals.hpp"
+#include "support/thread.hpp"
 
 namespace gshmem::impl::run {
 namespace {

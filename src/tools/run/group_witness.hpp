@@ -10,8 +10,6 @@ class GroupWitness {
  public:
   // Forks. Call it while this process has one thread.
   GroupWitness();
-  GroupWitness(const GroupWitness&) = delete;
-  GroupWitness& operator=(const GroupWitness&) = delete;
   ~GroupWitness();
 
   [[nodiscard]] int pid() const { return pid_; }

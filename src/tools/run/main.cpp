@@ -147,7 +147,12 @@ int launch(const Options& options) {
   return exit_status_of(status);
 }
 
-int run_command_line(int argc, char** argv) {
+}  // namespace
+}  // namespace gshmem::impl::run
+
+int main(int argc, char** argv) {
+  using namespace gshmem::impl;
+  using namespace gshmem::impl::run;
   try {
     const std::optional<Options> options = parse_options(argc, argv);
     return options ? launch(*options) : 0;
@@ -157,8 +162,3 @@ int run_command_line(int argc, char** argv) {
     return status_own_failure;
   }
 }
-
-}  // namespace
-}  // namespace gshmem::impl::run
-
-int main(int argc, char** argv) { return gshmem::impl::run::run_command_line(argc, argv); }

@@ -3,19 +3,10 @@
 #include <sys/eventfd.h>
 
 namespace gshmem::impl::run {
-namespace {
-
-std::vector<Descriptor> listeners_for(const Key& key) {
-  std::vector<Descriptor> listeners;
-  listeners.push_back(listen_locally(key.socket_name()));
-  return listeners;
-}
-
-}  // namespace
 
 Server::Server(int pes)
     : pes_(pes),
-      auth_listener_(listeners_for(key_), key_, pes),
+      auth_listener_(listen_locally(key_.socket_name()), key_, pes),
       refusal_event_(eventfd(0, EFD_CLOEXEC)),
       stop_event_(eventfd(0, EFD_CLOEXEC)) {
   if (!refusal_event_ || !stop_event_) fail_errno("cannot make an eventfd");

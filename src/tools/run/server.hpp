@@ -15,8 +15,6 @@ class Server {
  public:
   // Listens at once, so that no PE has to retry.
   explicit Server(int pes);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
   ~Server();
 
   [[nodiscard]] const Key& key() const { return key_; }

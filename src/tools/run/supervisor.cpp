@@ -149,13 +149,9 @@ class Supervisor {
                     " still running after the grace period (--grace)"));
       if (status_ == 0) status_ = status_of_signal_0 + ending_signal_;
     }
-    signal_all(sent_sigterm_ ? SIGKILL : SIGTERM);
+    for (const auto& [pid, pe] : running_) kill(pid, sent_sigterm_ ? SIGKILL : SIGTERM);
     deadline_ = sent_sigterm_ ? never : after(from_term_to_kill);
     sent_sigterm_ = true;
-  }
-
-  void signal_all(int signal) const {
-    for (const auto& [pid, pe] : running_) kill(pid, signal);
   }
 
   const Options& options_;

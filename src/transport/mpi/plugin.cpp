@@ -3,15 +3,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <string>
 #include <thread>
 
 #include "bootstrap/deadline.hpp"
-#include "bootstrap/plugins/interfaces.hpp"
-#include "bootstrap/providers.hpp"
+#include "bootstrap/libraries.hpp"
 #include "support/plugin_entry.hpp"
 #include "transport/mpi/runtime.hpp"
-#include "transport/mpi/wire.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -64,41 +61,32 @@ bool completes(MPI_Request& request, Deadline deadline) {
   }
 }
 
-class MpiBootstrap final : public Provider {
- public:
-  MpiBootstrap(MPI_Comm comm, int rank, int size, milliseconds timeout)
-      : Provider("mpi", rank, size), comm_(comm), timeout_(timeout) {}
-
-  void allgather(const void* mine, void* all, size_t bytes) override {
-    const size_t total = bytes * static_cast<size_t>(size());
-    auto buffer = std::make_unique<char[]>(total);
-    std::memcpy(&buffer[bytes * static_cast<size_t>(rank())], mine, bytes);
-    MPI_Request request{};
-    check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, buffer.get(), static_cast<int>(bytes), MPI_BYTE,
-                         comm_, &request),
-          "MPI_Iallgather");
-    if (!completes(request, after(timeout_))) {
-      // A collective cannot be cancelled, so MPI keeps the buffer.
-      [[maybe_unused]] const char* abandoned = buffer.release();
-      fail_late("not every rank of the communicator reached gshmem_init", timeout_);
-    }
-    std::memcpy(all, buffer.get(), total);
+void gather_parts(MPI_Comm comm, int rank, int size, milliseconds timeout, const void* mine,
+                  void* all, size_t bytes) {
+  const size_t total = bytes * static_cast<size_t>(size);
+  auto buffer = std::make_unique<char[]>(total);
+  std::memcpy(&buffer[bytes * static_cast<size_t>(rank)], mine, bytes);
+  MPI_Request request{};
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, buffer.get(), static_cast<int>(bytes), MPI_BYTE,
+                       comm, &request),
+        "MPI_Iallgather");
+  if (!completes(request, after(timeout))) {
+    // A collective cannot be cancelled, so MPI keeps the buffer.
+    [[maybe_unused]] const char* abandoned = buffer.release();
+    fail_late("not every rank of the communicator reached gshmem_init", timeout);
   }
-
- private:
-  MPI_Comm comm_;
-  milliseconds timeout_;
-};
+  std::memcpy(all, buffer.get(), total);
+}
 
 class Mpi final : public MpiPlugin {
  public:
-  std::unique_ptr<Bootstrap> bootstrap(Communicator communicator, milliseconds timeout) override {
+  Bootstrap bootstrap(Communicator communicator, milliseconds timeout) override {
     MPI_Comm comm = communicator ? communicator_of(*communicator) : MPI_COMM_WORLD;
     int rank = 0;
     int size = 0;
     check(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank");
     check(MPI_Comm_size(comm, &size), "MPI_Comm_size");
-    return std::make_unique<MpiBootstrap>(comm, rank, size, timeout);
+    return {"mpi", rank, size, std::bind_front(gather_parts, comm, rank, size, timeout)};
   }
 
   std::unique_ptr<Wire> wire(const WireSetup& setup) override { return mpi::open_wire(setup); }

@@ -1,10 +1,12 @@
-// The process's MPI, as far as the wire needs it.
+// The process's MPI, as the plugins openmpi and mpich use it.
 #pragma once
 
 #include <mpi.h>
 
 #include <functional>
 #include <string>
+
+#include "transport/network/wire.hpp"
 
 namespace gshmem::impl::mpi {
 
@@ -22,6 +24,9 @@ bool has_fragile_finalize();
 
 // Fails unless MPI can be started, or runs and allows calls from any thread at any time.
 void check_usable();
+
+// Fails likewise. The wire starts MPI when it joins a job.
+std::unique_ptr<Wire> open_wire(const WireSetup& setup);
 
 // Starts MPI unless it is running. An MPI that was started here is finalized once the process is
 // exiting and its last use has ended. If a use stays open, the launcher sees an abnormal exit.

@@ -1,6 +1,4 @@
 // Two-sided messages on a communicator of the wire's own. MPI gets only host memory.
-#include "transport/mpi/wire.hpp"
-
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -28,8 +26,6 @@ int tag_of(Payloads::Lane lane) { return 1 + static_cast<int>(lane); }
 class MpiWire final : public Wire, private Payloads {
  public:
   explicit MpiWire(const WireSetup& setup) : rank_(setup.rank), contacted_(setup.size) {}
-  MpiWire(const MpiWire&) = delete;
-  MpiWire& operator=(const MpiWire&) = delete;
 
   ~MpiWire() override {
     {

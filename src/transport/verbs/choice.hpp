@@ -1,9 +1,12 @@
 // Which port a PE uses, and which of the port's addresses. Nothing here touches a device.
 #pragma once
 
+#include <sched.h>
+
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +23,11 @@ struct Candidate {
 
   [[nodiscard]] std::string name() const;  // "mlx5_0 port 1"
 };
+
+// With a GPU, the hops up the PCI tree to its common ancestor with the NIC. Without, how many of
+// `cpus` are not local to the NIC. Empty if there is no hwloc.
+std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
+                                             const std::string& gpu_pci, const cpu_set_t& cpus);
 
 // The PE's distance to each of the ports, in any unit.
 using Distances = std::function<std::vector<int>(std::span<const Candidate>)>;

@@ -5,10 +5,26 @@
 #include <deque>
 #include <utility>
 
-#include "transport/verbs/directory.hpp"
+#include "transport/verbs/datagrams.hpp"
 #include "transport/verbs/send_credits.hpp"
 
 namespace gshmem::impl::verbs {
+
+// What the PEs of a job learn of each other at start-up.
+struct Directory {
+  uint64_t job = 0;  // random: tells this job's datagrams from those of an earlier one
+  std::vector<Address> addresses;  // by PE
+  // What every device of the job supports.
+  uint32_t largest_transfer = 0;
+  bool has_atomics = false;
+};
+
+// Collective. Tries the networks that all PEs have until a ring of probes gets through, and
+// leaves `port` with that GID. If none works, all fail and name two PEs that cannot communicate.
+Directory make_directory(Bootstrap& bootstrap, Port& port, Datagrams& datagrams);
+
+// The NIC for kernels, which get connections of their own. The port must pass is_mlx5().
+std::shared_ptr<DirectNic> open_mlx5(std::shared_ptr<const Port> port, const Directory& directory);
 
 struct Connection {
   int pe = 0;

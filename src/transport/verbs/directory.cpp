@@ -1,8 +1,9 @@
-#include "transport/verbs/directory.hpp"
-
+// Exchanging addresses at start-up, and finding a network in which they reach each other.
 #include <algorithm>
 #include <random>
 #include <thread>
+
+#include "transport/verbs/connections.hpp"
 
 namespace gshmem::impl::verbs {
 namespace {

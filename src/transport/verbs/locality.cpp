@@ -1,4 +1,5 @@
-#include "transport/verbs/locality.hpp"
+// A PE's distance to each NIC of its node, according to hwloc.
+#include "transport/verbs/choice.hpp"
 
 #if defined(GSHMEM_HAS_HWLOC)
 #include <dlfcn.h>

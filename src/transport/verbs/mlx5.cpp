@@ -1,4 +1,6 @@
-#include "transport/verbs/mlx5.hpp"
+// The part of the verbs plugin that exposes queue pairs of an mlx5 NIC to kernels.
+#include "transport/gda/direct_nic.hpp"
+#include "transport/verbs/connections.hpp"
 
 #if __has_include(<infiniband/mlx5dv.h>)
 
@@ -7,8 +9,6 @@
 
 #include <gshmem/device/mlx5.hpp>
 #include <utility>
-
-#include "transport/verbs/memory.hpp"
 
 namespace gshmem::impl::verbs {
 namespace {
@@ -52,15 +52,10 @@ ibv_wc_status status_of(uint8_t syndrome) {
   }
 }
 
-struct Fabric {
-  std::shared_ptr<const Port> port;
-  Directory directory;
-};
-
 class Mlx5Queue final : public DirectQueue {
  public:
-  Mlx5Queue(const Fabric& fabric, uint32_t depth) : fabric_(fabric) {
-    const Port& port = *fabric.port;
+  Mlx5Queue(const Port& port, const Directory& directory, uint32_t depth)
+      : port_(port), directory_(directory) {
     // A thread domain has a doorbell of its own.
     ibv_td_init_attr plain{};
     threads_ = port.own(ibv_alloc_td(port.context(), &plain), "get a doorbell for kernels");
@@ -87,8 +82,7 @@ class Mlx5Queue final : public DirectQueue {
   [[nodiscard]] const detail::Rings& rings() const override { return rings_; }
 
   void connect(int pe, uint32_t number) override {
-    const Directory& directory = fabric_.directory;
-    fabric_.port->connect(*pair_, directory.addresses[pe], number, directory.job);
+    port_.connect(*pair_, directory_.addresses[pe], number, directory_.job);
   }
 
   void ring(uint64_t end) override {
@@ -122,7 +116,7 @@ class Mlx5Queue final : public DirectQueue {
     mlx5dv_obj both{};
     both.qp = {pair_.get(), &pair};
     both.cq = {completions_.get(), &completions};
-    fabric_.port->check(init_obj(&both, MLX5DV_OBJ_QP | MLX5DV_OBJ_CQ), "expose a queue pair");
+    port_.check(init_obj(&both, MLX5DV_OBJ_QP | MLX5DV_OBJ_CQ), "expose a queue pair");
     rings_ = {.entries = static_cast<char*>(pair.sq.buf),
               .completions = static_cast<const char*>(completions.buf),
               .posted = pair.dbrec + MLX5_SND_DBR,
@@ -136,7 +130,7 @@ class Mlx5Queue final : public DirectQueue {
               .number = pair_->qp_num,
               .depth = std::min({depth, pair.sq.wqe_cnt, completions.cqe_cnt / 2})};
     if (pair.sq.stride != detail::mlx5::entry_bytes || rings_.depth < largest_wave) {
-      fail(GSHMEM_ERR_UNSUPPORTED, fabric_.port->name(), " has made a queue of ", rings_.depth,
+      fail(GSHMEM_ERR_UNSUPPORTED, port_.name(), " has made a queue of ", rings_.depth,
            " entries of ", pair.sq.stride, " bytes, which kernels cannot drive");
     }
   }
@@ -150,7 +144,8 @@ class Mlx5Queue final : public DirectQueue {
                                                                                       : nullptr;
   }
 
-  const Fabric& fabric_;
+  const Port& port_;
+  const Directory& directory_;
   Owned<ibv_td> threads_;
   Owned<ibv_pd> domain_;
   Owned<ibv_cq> completions_;
@@ -161,21 +156,23 @@ class Mlx5Queue final : public DirectQueue {
 
 class Mlx5 final : public DirectNic {
  public:
-  explicit Mlx5(Fabric fabric) : fabric_(std::move(fabric)) {}
+  Mlx5(std::shared_ptr<const Port> port, Directory directory)
+      : port_(std::move(port)), directory_(std::move(directory)) {}
 
   std::unique_ptr<DirectQueue> make_queue(uint32_t depth) override {
-    return std::make_unique<Mlx5Queue>(fabric_, depth);
+    return std::make_unique<Mlx5Queue>(*port_, directory_, depth);
   }
   std::unique_ptr<Registration> register_memory(const MemoryToRegister& memory) override {
-    return MemoryRegion::open(*fabric_.port, memory);
+    return MemoryRegion::open(*port_, memory);
   }
   // A length with its top bit set would mark inline data.
   [[nodiscard]] uint32_t largest_transfer() const override {
-    return std::min(fabric_.directory.largest_transfer, uint32_t{1} << 30);
+    return std::min(directory_.largest_transfer, uint32_t{1} << 30);
   }
 
  private:
-  Fabric fabric_;
+  std::shared_ptr<const Port> port_;
+  Directory directory_;
 };
 
 }  // namespace
@@ -190,7 +187,7 @@ bool is_mlx5(ibv_device& device) {
 }
 
 std::shared_ptr<DirectNic> open_mlx5(std::shared_ptr<const Port> port, const Directory& directory) {
-  return std::make_shared<Mlx5>(Fabric{std::move(port), directory});
+  return std::make_shared<Mlx5>(std::move(port), directory);
 }
 
 }  // namespace gshmem::impl::verbs

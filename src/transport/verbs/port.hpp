@@ -1,12 +1,43 @@
 // An open port of a device: its limits, its addresses, and the queues that are made on it.
 #pragma once
 
+#include <infiniband/verbs.h>
+
 #include <chrono>
+#include <memory>
 #include <optional>
 
-#include "transport/verbs/survey.hpp"
+#include "transport/network/wire.hpp"
+#include "transport/verbs/choice.hpp"
 
 namespace gshmem::impl::verbs {
+
+struct Destroy {
+  void operator()(ibv_context* context) const { ibv_close_device(context); }
+  void operator()(ibv_pd* domain) const { ibv_dealloc_pd(domain); }
+  void operator()(ibv_td* domain) const { ibv_dealloc_td(domain); }
+  void operator()(ibv_comp_channel* channel) const { ibv_destroy_comp_channel(channel); }
+  void operator()(ibv_cq* queue) const { ibv_destroy_cq(queue); }
+  void operator()(ibv_srq* queue) const { ibv_destroy_srq(queue); }
+  void operator()(ibv_qp* pair) const { ibv_destroy_qp(pair); }
+  void operator()(ibv_mr* region) const { ibv_dereg_mr(region); }
+  void operator()(ibv_ah* route) const { ibv_destroy_ah(route); }
+};
+
+template <class Object>
+using Owned = std::unique_ptr<Object, Destroy>;
+
+// Loads libmlx5, or fails with GSHMEM_ERR_UNSUPPORTED and the reason.
+bool is_mlx5(ibv_device& device);
+
+struct ChosenPort {
+  Candidate candidate;
+  Owned<ibv_context> context;
+};
+
+// Fails with GSHMEM_ERR_UNSUPPORTED and what is wrong with each port, or with GSHMEM_ERR_SETTING if
+// GSHMEM_VERBS_DEVICE names none that is usable.
+ChosenPort find_port(const WireSetup& setup);
 
 // All that a PE knows of a peer that it has never addressed.
 struct Address {

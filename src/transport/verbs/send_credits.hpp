@@ -56,7 +56,6 @@ class SendCredits {
     std::iota(free_buffers_.rbegin(), free_buffers_.rend(), 0);
   }
 
-  [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] bool empty() const { return free_records_.size() == records_.size(); }
 
   [[nodiscard]] bool has_room(const Queue& queue, bool buffer) const {

@@ -1,12 +1,10 @@
-#include "transport/verbs/survey.hpp"
-
+// Searching the node's RDMA devices for the port that a PE should use.
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>
 
-#include "transport/verbs/locality.hpp"
-#include "transport/verbs/mlx5.hpp"
+#include "transport/verbs/port.hpp"
 
 namespace gshmem::impl::verbs {
 namespace {
@@ -38,16 +36,14 @@ class Survey {
     std::ranges::sort(devices, {},
                       [](ibv_device* device) { return std::string_view(device->name); });
     for (ibv_device* device : devices) examine(*device);
-  }
-
-  [[nodiscard]] const std::vector<Candidate>& usable() const { return usable_; }
-  Owned<ibv_context> take(const Candidate& port) { return std::move(open_.at(port.device)); }
-
-  [[noreturn]] void refuse() const {
+    if (!usable_.empty()) return;
     const std::string why = faults_.empty() ? "libibverbs finds no RDMA device" : faults_;
     if (named_.empty()) fail(GSHMEM_ERR_UNSUPPORTED, "no InfiniBand or RoCE port is usable: ", why);
     fail(GSHMEM_ERR_SETTING, "GSHMEM_VERBS_DEVICE names no usable port: ", why);
   }
+
+  [[nodiscard]] const std::vector<Candidate>& usable() const { return usable_; }
+  Owned<ibv_context> take(const Candidate& port) { return std::move(open_.at(port.device)); }
 
  private:
   // With `port` 0, any port of the device.
@@ -106,7 +102,6 @@ class Survey {
 
 ChosenPort find_port(const WireSetup& setup) {
   Survey survey(setup.settings);
-  if (survey.usable().empty()) survey.refuse();
   const auto distances = [&](std::span<const Candidate> ports) {
     cpu_set_t cpus{};
     sched_getaffinity(0, sizeof cpus, &cpus);

@@ -4,7 +4,6 @@
 
 #include "support/plugin_entry.hpp"
 #include "transport/verbs/connections.hpp"
-#include "transport/verbs/mlx5.hpp"
 
 namespace gshmem::impl::verbs {
 namespace {

@@ -1,6 +1,6 @@
-# What the device programs and their twins share, beside the headers.
-add_library(gshmem_bench_device STATIC watchdog.cpp)
-target_link_libraries(gshmem_bench_device PUBLIC gshmem_bench_suite Threads::Threads)
+# What the device programs and their twins link.
+add_library(gshmem_bench_device INTERFACE)
+target_link_libraries(gshmem_bench_device INTERFACE gshmem_bench_suite Threads::Threads)
 
 # `gshmem-bench --device` runs one of these. They lie beside the plugins and are installed with them.
 foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)

@@ -187,13 +187,6 @@ class DeviceCase {
     return {prepare, run, active ? check : Step([](uint64_t /*n*/) {})};
   }
 
-  template <class Enqueue>
-  static Step repeated(Enqueue enqueue) {
-    return [enqueue](uint64_t n) {
-      for (uint64_t i = 0; i < n; ++i) enqueue();
-    };
-  }
-
   void expect_word(uint64_t value) const { gpu_.expect(word_, 1, Constant{value}); }
   void expect_copy(const uint8_t* data, size_t bytes, int from_pe, size_t from_offset = 0) const {
     gpu_.expect(data, bytes, Bytes{{batch_, from_pe}, from_offset});

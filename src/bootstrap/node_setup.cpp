@@ -1,0 +1,166 @@
+// Finding the PEs of this node and connecting them.
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <map>
+
+#include "bootstrap/auth_listener.hpp"
+#include "bootstrap/node_link.hpp"
+#include "support/bytes.hpp"
+
+namespace gshmem::impl {
+namespace {
+
+uint64_t namespace_id(const char* kind) {
+  struct stat status{};
+  const bool known = stat(concat("/proc/thread-self/ns/", kind).c_str(), &status) == 0 ||
+                     stat(concat("/proc/self/ns/", kind).c_str(), &status) == 0;
+  return known ? status.st_ino : 0;
+}
+
+// What each PE tells all the others.
+struct Location {
+  ProcessName process;
+  uint64_t boot;               // one running kernel
+  uint64_t network_namespace;  // the reach of abstract socket names
+  uint64_t pid_namespace;
+  uint64_t host_id;
+  Key key;  // of this PE's listener, if it is its node's centre
+};
+
+void locate_self(Location& here, const Settings& settings) {
+  here.process = ProcessName::mine();
+  // Unlike a missing /proc, a lack of descriptors must not make this PE a node of its own.
+  errno = 0;
+  std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
+  if (boot.empty() && errno == EMFILE) fail_errno("cannot read the boot id");
+  if (boot.empty()) boot = here.process.host_name();
+  here.boot = checksum(std::as_bytes(std::span(boot)));
+  here.network_namespace = namespace_id("net");
+  here.pid_namespace = namespace_id("pid");
+  here.host_id = checksum(std::as_bytes(std::span(settings.host_id)));
+  here.key = Key::random();
+}
+
+class Linker {
+  using Neighbour = NodeLink::Neighbour;
+
+ public:
+  Linker(int me, std::vector<Location> all, milliseconds timeout)
+      : me_(me), all_(std::move(all)), timeout_(timeout) {
+    std::map<std::array<uint64_t, 3>, int> nodes;
+    std::map<uint64_t, int> machines;
+    std::map<std::array<uint64_t, 2>, int> sockets;
+    for (const Location& pe : all_) {
+      const auto node =
+          nodes.try_emplace({pe.boot, pe.network_namespace, pe.host_id}, nodes.size()).first;
+      const auto machine = machines.try_emplace(pe.boot, machines.size()).first;
+      const auto reach = sockets.try_emplace({pe.boot, pe.network_namespace}, sockets.size()).first;
+      identities_.push_back(
+          {pe.process.host_name(), pe.process.pid, node->second, machine->second, reach->second});
+    }
+    for (int pe = 0; pe < job_size(); ++pe) {
+      if (identities_[pe].node == identities_[me].node) local_pes_.push_back(pe);
+    }
+  }
+
+  // Opens the descriptors first, so that a shortage can be reported before any PE waits for this
+  // one.
+  void prepare() {
+    const int centre = local_pes_[0];
+    for (const int pe : local_pes_) {
+      if (pe != me_ && (me_ == centre || pe == centre)) {
+        neighbours_.push_back({pe, {}, open_process(pe)});
+      }
+    }
+    if (neighbours_.empty()) return;
+    socket_ = listen_locally(of(me_).key.socket_name());
+    if (!socket_) fail(GSHMEM_ERR_SYSTEM, "the name of this PE's socket is taken");
+  }
+
+  std::unique_ptr<NodeLink> link() {
+    if (me_ == local_pes_[0]) {
+      admit_neighbours();
+    } else {
+      connect_to_centre();
+    }
+    return std::make_unique<NodeLink>(me_, std::move(identities_), std::move(local_pes_),
+                                      std::move(neighbours_));
+  }
+
+ private:
+  [[nodiscard]] const Location& of(int pe) const { return all_[static_cast<size_t>(pe)]; }
+  [[nodiscard]] int job_size() const { return static_cast<int>(all_.size()); }
+
+  [[nodiscard]] Descriptor open_process(int pe) const {
+    const int pid = of(pe).process.pid;
+    if (of(pe).pid_namespace != of(me_).pid_namespace || pid == getpid()) return {};
+    Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    if (!process && errno == ESRCH) throw lost_pe(identities_, pe, " ended during start-up");
+    if (!process && errno == EMFILE) fail_errno("cannot watch the other PEs");
+    return process;
+  }
+
+  void connect_to_centre() {
+    Neighbour& centre = neighbours_[0];
+    const Key& key = of(centre.pe).key;
+    const Hello hello = Hello::mine(key, me_, job_size(), timeout_);
+    socket_.reset();
+    centre.socket = connect_locally(key.socket_name(), after(timeout_));
+    if (!centre.socket) {
+      fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach ", of(centre.pe).process.as_pe(centre.pe),
+           " on this node: it has failed, or belongs to another user");
+    }
+    send_all(centre.socket.get(), &hello, sizeof hello, after(timeout_));
+  }
+
+  void admit_neighbours() {
+    AuthListener auth_listener(std::move(socket_), of(me_).key,
+                               static_cast<int>(neighbours_.size()));
+    const Deadline deadline = after(timeout_);
+    std::map<int, Neighbour*> awaited;
+    for (Neighbour& neighbour : neighbours_) awaited[neighbour.pe] = &neighbour;
+    while (!awaited.empty()) {
+      if (Clock::now() >= deadline) {
+        fail_late(pe_list(job_size(), [&](int pe) { return awaited.contains(pe); }) +
+                      " did not connect on this node",
+                  timeout_);
+      }
+      std::vector<pollfd> deaths;
+      deaths.reserve(neighbours_.size());
+      for (const Neighbour& each : neighbours_) deaths.push_back({each.process.get(), POLLIN, 0});
+      for (Arrival& arrival : auth_listener.wait(deaths, deadline)) {
+        if (auto entry = awaited.extract(arrival.hello.rank)) {
+          entry.mapped()->socket = std::move(arrival.socket);
+        }
+      }
+      for (size_t i = 0; i < deaths.size(); ++i) {
+        if (deaths[i].revents == 0) continue;
+        throw lost_pe(identities_, neighbours_[i].pe, " ended during start-up");
+      }
+    }
+  }
+
+  int me_;
+  std::vector<Location> all_;
+  milliseconds timeout_;
+  std::vector<PeIdentity> identities_;
+  std::vector<int> local_pes_;
+  std::vector<Neighbour> neighbours_;
+  Descriptor socket_;  // the centre's listener; elsewhere it reserves a descriptor for connecting
+};
+
+}  // namespace
+
+std::unique_ptr<NodeLink> link_node(Bootstrap& bootstrap, const Settings& settings) {
+  Location here{};
+  const Outcome found = attempt([&] { locate_self(here, settings); });
+  Linker linker(bootstrap.rank(), allgather(bootstrap, here), settings.init_timeout);
+  agree(bootstrap, found ? found : attempt([&] { linker.prepare(); }));
+  std::unique_ptr<NodeLink> link;
+  agree(bootstrap, attempt([&] { link = linker.link(); }));
+  return link;
+}
+
+}  // namespace gshmem::impl
