@@ -27,6 +27,7 @@ void StreamCalls::get(void* dest, const void* source, const Shape& shape, int pe
   (void)context_.locate(source, shape, shape.source_stride, target, "source");
   check_for_kernels(source, "source");
   check_for_kernels(dest, "dest");
+  if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
   x_.get(dest, source, shape, pe);
   x_.flush();
 }
@@ -141,6 +142,7 @@ void StreamCalls::start_put(void* dest, const void* source, const Shape& shape, 
   (void)context_.locate(dest, shape, shape.dest_stride, target, "dest");
   check_for_kernels(dest, "dest");
   check_for_kernels(source, "source");
+  if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
   x_.put(dest, source, shape, pe);
 }
 

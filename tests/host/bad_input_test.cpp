@@ -168,6 +168,8 @@ void a_copy_onto_its_own_source(void**) {
   if (here->space == GSHMEM_SPACE_GPU) {
     assert_refused("overlap", gshmem_put, ctx, words + 1, words, 16, here->me);
     assert_refused("overlap", gshmem_copy, here->job, words, words + 1, 16);
+    assert_refused("overlap", gshmem_put_on_stream, ctx, words + 1, words, 16, here->me, nullptr);
+    assert_refused("overlap", gshmem_get_on_stream, ctx, words, words + 1, 16, here->me, nullptr);
   }
   assert_ok(gshmem_put_strided(ctx, words, 16, words, 16, 8, 4, here->me));
   assert_bytes(words, before.data(), sizeof before);
