@@ -1,12 +1,13 @@
 # With GSHMEM_QUICK_BUILD, targets share precompiled standard headers, which are half the work of a
 # small file. A precompiled header serves only targets that have the same options.
 
-# The options of a target that matter here: the language standard, and all but the warnings.
+# The options of a target that matter here: the standard, the visibility, and all but the warnings.
 function(gshmem_code_options result target)
   get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
   list(FILTER options EXCLUDE REGEX "-W")
   get_property(standard TARGET ${target} PROPERTY CXX_STANDARD)
-  set(${result} "${standard};${options}" PARENT_SCOPE)
+  get_property(visibility TARGET ${target} PROPERTY CXX_VISIBILITY_PRESET)
+  set(${result} "${standard};${visibility};${options}" PARENT_SCOPE)
 endfunction()
 
 function(gshmem_reuse_headers owner folder)
