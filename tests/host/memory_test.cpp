@@ -1,10 +1,12 @@
 // The three heaps.
-#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <string>
 
 #include "harness/job.hpp"
@@ -171,6 +173,7 @@ Mapped mapped_from(const void* base, size_t bytes) {
   Mapped mapped;
   std::ifstream list("/proc/self/smaps");
   size_t size = 0;
+  ino_t inode = 0;
   for (std::string line; std::getline(list, line);) {
     if (line.starts_with("VmFlags:") && line.find(" dd") == std::string::npos)
       mapped.dumped += size;
@@ -180,9 +183,16 @@ Mapped mapped_from(const void* base, size_t bytes) {
     size = std::strtoul(rest + 1, &rest, 16) - start;
     if (start - reinterpret_cast<uintptr_t>(base) >= bytes || rest[2] != 'w') size = 0;
     mapped.accessible += size;
-    std::vector<unsigned char> pages(size / getpagesize());
-    mincore(reinterpret_cast<void*>(start), size, pages.data());
-    mapped.resident += std::ranges::count(pages, 1) * getpagesize();
+    if (size == 0) continue;
+    std::string skipped;
+    std::istringstream(line) >> skipped >> skipped >> skipped >> skipped >> inode;
+  }
+  // mincore() would miss the pages that are committed but untouched.
+  for (const auto& open : std::filesystem::directory_iterator("/proc/self/fd")) {
+    struct stat file{};
+    if (stat(open.path().c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == inode) {
+      mapped.resident = file.st_blocks * 512;
+    }
   }
   return mapped;
 }
@@ -222,7 +232,7 @@ class WatchedHeap {
       committed =
           (free_at_first_ - std::min(free_at_first_, OwnMemory::free_bytes())) / here->n_pes;
     }
-    assert_in_range(committed, 0, 2 * live_ + 64 * mib);
+    assert_in_range(committed, has_real_gpu() ? 0 : live_, 2 * live_ + 64 * mib);
     barrier();
   }
 

@@ -32,7 +32,8 @@ check_install_and_move() {
   if grep -rIlF -e "$BUILD" -e "$source/" "$tree"; then fail "these hold a path of the build"; fi
   "$tree/bin/gshmem-info" >"$SCRATCH/info"
   for plugin in "$tree/$LIBDIR"/gshmem/*.so; do
-    [[ ! -e $plugin ]] || grep -F "$(realpath "$plugin")" "$SCRATCH/info" || fail "gshmem-info misses $plugin"
+    [[ -e $plugin && $plugin != */gshmem-marker.so ]] || continue # the marker is no plugin
+    grep -F "$(realpath "$plugin")" "$SCRATCH/info" || fail "gshmem-info misses $plugin"
   done
 }
 
