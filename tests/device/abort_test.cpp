@@ -54,6 +54,23 @@ void every_collective_ends(void** /*state*/) {
   abort_collectives<Reductions>(crew);
 }
 
+// PE 0 comes to the first call after PE 1 has given it up. That must not complete PE 1's second.
+void a_member_that_gave_up_stays_out(void** /*state*/) {
+  if (here->n_pes != 2 || std::getenv("GSHMEM_NETWORK") != nullptr) not_applicable();
+  const SpareJob job;
+  auto* words = lasting_zeros<size_t>(job, GSHMEM_SPACE_GPU, 4);
+  const Local<Step> step(std::vector<Step>{{0, words, words + 2, 1, 0, 2, 1, 1, words}});
+  const DeviceContext ctx = device_context(job.world());
+  barrier();
+  assert_ok(gshmem_abort(job, "enough"));
+  for (const int turn : {1, 0, 1}) {
+    barrier();
+    if (here->me != turn) continue;
+    const Reductions kernel{{}, {Script{ctx, step, 1, turn == 0}}};
+    assert_fails(GSHMEM_ERR_ABORTED, "enough", try_run(job.world(), ctx, crews()[1], 1, kernel));
+  }
+}
+
 // One member makes the `odd` call on a stream, while the others sum `count` floats in a kernel.
 struct Dispute {
   size_t count;
@@ -124,6 +141,7 @@ void different_roots_fail_the_job(void** /*state*/) {
 
 const Suite suite("abort",
                   {cmocka_unit_test(every_wait_ends), cmocka_unit_test(every_collective_ends),
+                   cmocka_unit_test(a_member_that_gave_up_stays_out),
                    cmocka_unit_test(different_calls_fail_the_job),
                    cmocka_unit_test(different_roots_fail_the_job)});
 

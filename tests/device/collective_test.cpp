@@ -118,15 +118,6 @@ void packet_epochs_wrap_around(void** /*state*/) {
   run_plan<Reductions>(crews().back(), two);
 }
 
-void barrier_epochs_wrap_around(void** /*state*/) {
-  constexpr uint32_t late = UINT32_MAX - 3;  // its stamps are those of a new team
-  const Team team = world_backwards();
-  detail::TeamState& state = memory_of(team)->state;
-  for (detail::Level& level : state.levels) copy_bytes(&level.epoch, &late, sizeof late);
-  run_barriers(team.get(), crews().back(), 8);
-  assert_in_range(read_from(&state.levels[0].epoch), 4, 12);
-}
-
 void sixteen_bit_floats_round_to_even(void** /*state*/) {
   if (here->me != 0) return;
   assert_ok(try_run(here->world, device_context(here->world), crews().back(), 1, Rounding{}));
@@ -139,8 +130,7 @@ const Suite suite("collectives", {cmocka_unit_test(barriers_order_stores),
                                   cmocka_unit_test(pes_may_differ_in_their_groups),
                                   cmocka_unit_test(buffers_may_be_larger_than_the_stage),
                                   cmocka_unit_test(teams_run_collectives_at_once),
-                                  cmocka_unit_test(packet_epochs_wrap_around),
-                                  cmocka_unit_test(barrier_epochs_wrap_around)});
+                                  cmocka_unit_test(packet_epochs_wrap_around)});
 
 }  // namespace
 }  // namespace gshmem::test

@@ -36,6 +36,18 @@ GSHMEM_DEVICE Flag& flag_in(TeamMemory& memory, int level, unsigned sender, Pack
   return memory.flags[level][sender][stamped.bits % 2];
 }
 
+GSHMEM_DEVICE uint32_t next_epoch(uint32_t epoch) { return (epoch + 1) % 4; }
+
+// A member that has given up a wait is out of step. It takes part in no later barrier, where its
+// flags could pass for those that the others still await.
+template <class Group>
+GSHMEM_DEVICE Path give_up(TeamMemory& memory, Group group) {
+  if (group.rank() != 0) return Path::failed;
+  GSHMEM_NO_UNROLL
+  for (Level& level : memory.state.levels) level.epoch = broken_epoch;
+  return Path::failed;
+}
+
 // Describes a long wait for a member, and fails the job if that member has made another call. The
 // polling loops then need only test for equality.
 GSHMEM_DEVICE_OUTLINED inline AwaitedWord check_member(TeamMemory* memory, int level,
@@ -98,6 +110,7 @@ class RemoteBarrier {
   template <class Group>
   GSHMEM_DEVICE Path run(Group threads) {
     threads.sync();
+    if (group().epoch == broken_epoch) return Path::failed;
     quiet_remote(&memory_->state, threads);
     gather_writes(threads);
     GSHMEM_NO_UNROLL
@@ -150,8 +163,8 @@ class RemoteBarrier {
     const bool arrived = spin(
         memory_->state, threads, true, [&] { return poll(); },
         [&] { return check_member(memory_, level_, sender_, mine()); });
-    if (!arrived) return Path::failed;
-    if (threads.rank() == 0) ++group().epoch;
+    if (!arrived) return give_up(*memory_, threads);
+    if (threads.rank() == 0) group().epoch = next_epoch(group().epoch);
     return threads.all(alike_) ? offer_.path : Path::restart;
   }
 
@@ -189,8 +202,9 @@ GSHMEM_DEVICE Path group_barrier(const Handle& handle, Group group, int number,
     TeamMemory* const first = level.peers[rank];
     release_fence();
     const PackedCall mine = offer.call.stamped(epoch, offer.path);
+    arrived = epoch != broken_epoch;
     GSHMEM_NO_UNROLL
-    for (unsigned i = rank; i < size; i += group.size()) {
+    for (unsigned i = rank; i < size && arrived; i += group.size()) {
       if (i == index) continue;
       TeamMemory& peer = *in_global_memory(i == rank ? first : level.peers[i]);
       announce(flag_in(peer, number, index, mine), mine, offer);
@@ -205,8 +219,8 @@ GSHMEM_DEVICE Path group_barrier(const Handle& handle, Group group, int number,
     }
   }
   const bool agreed = group.all(arrived && alike);
-  if (__builtin_expect(!agreed, 0) && !group.all(arrived)) return Path::failed;
-  if (rank == 0) level.epoch = epoch + 1;
+  if (__builtin_expect(!agreed, 0) && !group.all(arrived)) return give_up(memory, group);
+  if (rank == 0) level.epoch = next_epoch(epoch);
   return agreed ? offer.path : Path::restart;
 }
 

@@ -99,13 +99,14 @@ struct TeamMemory;
 
 // This PE's group on one level of the team's tree.
 struct Level {
-  uint32_t epoch;  // its barriers so far
+  uint32_t epoch;  // its barriers so far, modulo 4, or broken_epoch
   int32_t size;
   int32_t index;
   int32_t pes[max_radix];
   TeamMemory* peers[max_radix];  // null if it is not mapped
 };
 
+inline constexpr uint32_t broken_epoch = UINT32_MAX;
 inline constexpr int max_places = 3;
 
 // What a member writes to another at a barrier.

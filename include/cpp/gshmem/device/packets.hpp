@@ -31,12 +31,16 @@ class PacketExchange {
     group_.sync();
     epoch_ = memory_.state.packet_epoch + 1;
     const uint32_t barriers = memory_.state.levels[0].epoch;
+    if (barriers == broken_epoch) return false;
     call_ = call_.stamped(barriers, Path::staged);
     if (!call.reduces() || !try_by_elements(reducer, call)) exchange_packs(reducer, call);
-    if (!group_.all(ok_)) return false;
+    if (!group_.all(ok_)) {
+      give_up(memory_, group_);
+      return false;
+    }
     if (group_.rank() == 0) {
       memory_.state.packet_epoch = epoch_;
-      memory_.state.levels[0].epoch = barriers + 1;
+      memory_.state.levels[0].epoch = next_epoch(barriers);
     }
     return __builtin_expect(epoch_ != UINT32_MAX, 1) || restart_epochs(handle_, group_);
   }
