@@ -21,11 +21,13 @@ namespace gshmem::impl {
 // A vast sparse file with the pages of many buffers. No offset is used twice.
 struct PageFile {
   Descriptor descriptor;
+  Descriptor spare;  // makes room to read the list of mappings, so that pages can always move back
   uint64_t inode = 0;
   size_t size = 0;
   size_t used = 0;
   size_t slots = 0;  // that are in use
 
+  void hold_spare() { spare = Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 3)); }
   [[nodiscard]] bool backs(const Mapping& mapping) const {
     return mapping.inode == inode && mapping.name.starts_with("/memfd:gshmem-pages");
   }
@@ -148,7 +150,10 @@ void after_fork_in_parent() {
 void after_fork_in_child() {
   finish_fork_in_child();
   for (const auto& [end, claim] : registry().claims) claim->is_parents = true;
-  for (const auto& file : registry().files) file->descriptor.reset();
+  for (const auto& file : registry().files) {
+    file->descriptor.reset();
+    file->spare.reset();
+  }
   registry().claims.clear();
   registry().files.clear();
   registry().has_static_data = false;
@@ -181,8 +186,9 @@ std::shared_ptr<PageFile> file_with_room(size_t bytes) {
   }
   auto file = std::make_shared<PageFile>();
   file->descriptor = Descriptor(memfd_create("gshmem-pages", MFD_CLOEXEC));
+  if (file->descriptor) file->hold_spare();
   struct stat status{};
-  if (!file->descriptor || ftruncate(file->descriptor.get(), static_cast<off_t>(size)) != 0 ||
+  if (!file->spare || ftruncate(file->descriptor.get(), static_cast<off_t>(size)) != 0 ||
       fstat(file->descriptor.get(), &status) != 0) {
     fail_errno("cannot make shared memory");
   }
@@ -254,7 +260,11 @@ void share(Claim& claim) {
 void end_claim(Claim& claim) noexcept {
   registry().claims.erase(claim.bytes.end);
   unmap_view(claim.view);
-  if (!claim.file || attempt([&] { make_private(claim); })) return;
+  if (!claim.file) return;
+  claim.file->spare.reset();
+  const Outcome failure = attempt([&] { make_private(claim); });
+  claim.file->hold_spare();
+  if (failure) return;
   (void)fallocate(claim.file->descriptor.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   static_cast<off_t>(claim.slot.offset), static_cast<off_t>(claim.slot.bytes));
   if (--claim.file->slots == 0) std::erase(registry().files, claim.file);
