@@ -3,7 +3,9 @@ add_library(gshmem_compat STATIC addresses.cpp environment.cpp errors.cpp mpi.cp
   session.cpp source_files.cpp team_table.cpp)
 target_link_libraries(gshmem_compat PUBLIC gshmem Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(gshmem_compat PUBLIC ${PROJECT_SOURCE_DIR}/src)
-set_target_properties(gshmem_compat PROPERTIES UNITY_BUILD ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(gshmem_compat PROPERTIES UNITY_BUILD ON)
+endif()
 # It has a constructor, which only a layer that shares static data should link.
 set_source_files_properties(segments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -178,10 +178,12 @@ void exchange_records(gshmem_job_t job, const DeviceContext& ctx, gshmem_space_t
   // Far enough into the heap that it has had to grow.
   Record* record = lasting_zeros<Record>(job, space, 100000) + 99999;
   const Local<Record> not_symmetric({Record{}});
-  void* on_next = gshmem_ptr(gshmem_default_ctx(job), record, here->next);
+  // Without peer access, kernels map neither heap of a neighbour.
+  const bool has_access = std::getenv("GSHMEM_TEST_PEER_ACCESS") == nullptr;
+  void* on_next = has_access ? gshmem_ptr(gshmem_default_ctx(job), record, here->next) : nullptr;
   const int neighbour =
       gshmem_team_translate(gshmem_world(job), here->next, gshmem_shared_team(job));
-  assert_int_equal(on_next != nullptr, neighbour >= 0);
+  assert_int_equal(on_next != nullptr, has_access && neighbour >= 0);
   assert_ok(try_run(gshmem_world(job), ctx, crews().back(), 1,
                     Scalars{{}, record, not_symmetric, on_next}));
   barrier();
