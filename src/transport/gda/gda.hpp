@@ -9,7 +9,7 @@
 namespace gshmem::impl {
 
 namespace net {
-class Network;
+class Network;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
 }
 
 class Gda {
