@@ -88,7 +88,7 @@ gshmem_add_route_tests(device.deep-tree test-device-threads PES 6 ARGS collectiv
 gshmem_add_route_tests(collective.stream test-collective-data PES 3 ARGS stream
                        ROUTES mixed-rdma mpich GPU_LABEL gpu)
 gshmem_add_job_test(device.without-peer-access device-threads PES 3 ARGS ${one_sided} collectives
-  ${briefly} GSHMEM_NETWORK=testwire GSHMEM_GPU=local-rank GSHMEM_TEST_GPUS=3
+  ENV TEST_PERCENT=5 GSHMEM_NETWORK=testwire GSHMEM_GPU=local-rank GSHMEM_TEST_GPUS=3
   GSHMEM_TEST_PEER_ACCESS=none)
 
 function(add_gpu_test vendor label name)
