@@ -309,6 +309,8 @@ int main() {
       cmocka_unit_test(the_last_error_stays_as_it_was),
       cmocka_unit_test(any_call_can_be_the_first_to_see_gpu_memory),
   };
+  // With a share of the GPU under MPS, the driver refuses to split it for a green context.
+  unsetenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
   start_test_job(nullptr);
   run_job_tests(tests);
   return finish_test_job();
