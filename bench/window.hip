@@ -61,9 +61,13 @@ void compare_on_host(const gshmem::Job& job) {
   const gshmem::DeviceContext none{};
   const std::array<Side, 2> sides{{{heap.data(), none}, {own.data(), none}}};
   gshmem_ctx_t ctx = job.context();
-  compare(job, "host, 8 B", sides, 64, scalars, [&](const Side& side, uint64_t value) {
+  const auto put_words = [&](const Side& side, uint64_t value) {
     for (int i = 0; i < scalars; ++i) gshmem_put(ctx, side.data + i % 64, &value, sizeof value, 1);
-  });
+  };
+  const std::array<Side, 2> middles{{{&heap[words / 2], none}, {&own[words / 2], none}}};
+  compare(job, "host, 8 B", middles, 64, scalars, put_words);
+  // A large block from malloc starts just after a page boundary.
+  compare(job, "host, 8 B, to a ragged end", sides, 64, scalars, put_words);
   compare(job, "host, 64 MiB", sides, words, 1,
           [&](const Side& side, uint64_t) { job.context().put(side.data, side.data, words, 1); });
 }
