@@ -6,7 +6,7 @@ PATH=$PATH:/usr/local/cuda/bin:/opt/rocm/bin
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # A group, a package of Debian 12, and the commands of which one shows that it is not needed.
-# Ubuntu has the same names, but not every release has those of the hip and lint groups.
+# Ubuntu has the same names, but not every release has those of the hip, rocm and lint groups.
 packages='
 build    gcc               cc gcc
 build    g++               c++ g++
@@ -35,6 +35,10 @@ lab      ibverbs-providers
 hip      hipcc             hipcc
 hip      libamdhip64-dev   /opt/rocm/bin/hipcc
 hip      clang-19          clang++-19
+rocm     clang-22          clang++-22
+rocm     clang-tools-22
+rocm     lld-22
+rocm     libdrm-dev
 fuzz     clang-19          clang++-19
 fuzz     libclang-rt-19-dev
 aarch64  g++-aarch64-linux-gnu aarch64-linux-gnu-g++
