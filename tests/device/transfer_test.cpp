@@ -78,12 +78,14 @@ Transfer transfer_of(Form form, bool puts, size_t bytes) {
 }
 
 void copies_every_misalignment(void** /*state*/) {
+  // The briefest runs take a sample, which still has each offset of both ends.
+  const size_t step = test_percent() > 10 ? 1 : 7;
   for (const Crew& crew : crews()) {
     Batch batch(crew);
     Random& random = batch.random();
     // With a single round, the one size is long enough to have a head, packs and a tail.
     for (unsigned round = 0; round < scaled(12, crew); ++round) {
-      for (size_t pair = 0; pair < 2 * 16 * 16; ++pair) {
+      for (size_t pair = 0; pair < 2 * 16 * 16; pair += step) {
         const size_t bytes = round % 2 == 0 ? 64 + random.below(900) : random.below(64);
         const Form form = random.one_in(3) ? Form::through_shared : Form::blocking;
         batch.add(transfer_of(form, pair < 256, bytes), pair % 16, pair / 16 % 16);

@@ -12,7 +12,7 @@
  *
  *   TEST_FILTER     runs only the tests whose names contain it
  *   TEST_LEAVE_OUT  leaves out the tests whose names contain it
- *   TEST_FEW_ROUNDS shortens the loops that use rounds(), for an emulated machine
+ *   TEST_FEW_ROUNDS shortens the loops that use rounds(), for an emulator or a sanitizer
  *   TEST_SEED       replaces the fixed seed of random cases
  *   TEST_NEEDS_GPU  makes the program report a skip without a GPU, and leave out the host space
  */
