@@ -56,7 +56,15 @@ void start_test_job(const char* settings) {
     held_output = tmpfile();
     if (held_output) dup2(fileno(held_output), STDOUT_FILENO);
   }
-  if (test_needs_gpu()) require_gpu();
+  if (!test_needs_gpu()) return;
+  require_gpu();
+  use_own_gpu();
+}
+
+void use_own_gpu(void) {
+  const char* gpu = getenv("GSHMEM_GPU");
+  if (!test_needs_gpu() || !here->job || !gpu || strcmp(gpu, "local-rank") != 0) return;
+  must_succeed(gshmem_gpu_select(here->job, GSHMEM_GPU_BY_LOCAL_RANK), "gshmem_gpu_select");
 }
 
 int finish_test_job(void) {

@@ -54,6 +54,9 @@ int finish_test_job(void);
 /* Whether TEST_NEEDS_GPU is set. */
 bool test_needs_gpu(void);
 
+/* With GSHMEM_GPU=local-rank, makes the PE's GPU current, where the thread will then allocate. */
+void use_own_gpu(void);
+
 /* Collective: whether every PE has a GPU. */
 bool test_job_has_gpu(void);
 

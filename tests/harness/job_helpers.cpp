@@ -9,6 +9,7 @@ namespace gshmem::test {
 gshmem_options_t solo_options() {
   gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
   options.n_pes = 1;
+  options.settings = "gpu=current";  // its own local rank, 0, would lead to another GPU
   options.allgather = [](const void* mine, void* all, size_t bytes, void*) {
     std::memcpy(all, mine, bytes);
     return 0;
@@ -28,7 +29,12 @@ void dawdle(int microseconds) {
 void on_threads(int count, const std::function<void(int thread)>& work) {
   std::vector<std::jthread> threads;
   threads.reserve(count);
-  for (int thread = 0; thread < count; ++thread) threads.emplace_back(work, thread);
+  for (int thread = 0; thread < count; ++thread) {
+    threads.emplace_back([&work, thread] {
+      use_own_gpu();
+      work(thread);
+    });
+  }
 }
 
 }  // namespace gshmem::test
