@@ -1,0 +1,30 @@
+# The real HIP plugin on real ROCm runtimes, over a mock of the kernel driver: see docs/amd.md.
+if(NOT GSHMEM_TEST_ROCM)
+  return()
+endif()
+include(rig.cmake)
+
+if(6 IN_LIST rocm_versions)
+  add_rocm_program(guest 6 gfx90a ../guest/guest_test.hip)
+endif()
+if(7 IN_LIST rocm_versions)
+  add_rocm_program(guest 7 gfx942 ../guest/guest_test.hip)
+endif()
+
+on_rig(6 mi250x 8)
+rig_test(host.atomic host-atomic PES 2)
+rig_test(host.job host-job PES 2)
+rig_test(window window PES 3)
+rig_test(guest guest-rocm6 PES 2)
+rig_test(network.host.rma host-rma PES 3 ROUTE mixed)
+
+on_rig(7 mi300x 2)
+rig_test(host.memory host-memory PES 2)
+rig_test(host.bad_input host-bad_input PES 2)
+rig_test(collective.stream collective-data PES 2 ARGS stream)
+rig_test(window window PES 3)
+rig_test(guest guest-rocm7 PES 2)
+rig_test(network.invariants routes-invariants PES 3 ROUTE mixed)
+
+on_rig(7 mi300a 4)
+rig_test(host.rma host-rma PES 2)
