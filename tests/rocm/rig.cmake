@@ -22,8 +22,8 @@ add_library(mock-kernels OBJECT mock/library_kernels.cpp)
 target_link_libraries(mock-kernels PRIVATE gshmem_internal_headers)
 target_compile_options(mock-kernels PRIVATE -fsanitize=thread)
 
-set(sources allocations aql buffer code_object device_files events hip kernel_memory kernels kfd
-    libc libdrm machine page_table queue runtime_kernels sdma)
+set(sources allocations aql buffer code_object device_files events hip host_waits
+    kernel_memory kernels kfd libc libdrm machine page_table queue runtime_kernels sdma)
 list(TRANSFORM sources REPLACE ".+" mock/\\0.cpp)
 add_library(mock-amdgpu MODULE ${sources} ${topology}.stamp)
 # The kernel driver's header includes drm/drm.h, which Debian has as libdrm/drm.h.
@@ -32,6 +32,9 @@ target_include_directories(mock-amdgpu SYSTEM PRIVATE
   ${LIBDRM_INCLUDE_DIRS} ${GSHMEM_HSA_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(mock-amdgpu PRIVATE GSHMEM_TOPOLOGY_FOLDER="${topology}")
 target_link_libraries(mock-amdgpu PRIVATE mock-kernels gshmem_internal_headers)
+# Each access of a kernel passes through this file.
+set_source_files_properties(mock/kernel_memory.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ftls-model=initial-exec" SKIP_PRECOMPILE_HEADERS ON)
 target_link_options(mock-amdgpu PRIVATE LINKER:--wrap=sched_yield LINKER:--no-undefined)
 set_target_properties(mock-amdgpu PROPERTIES PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

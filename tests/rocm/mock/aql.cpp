@@ -27,14 +27,9 @@ constexpr uint8_t pm4_format = 1;
 void await(int gpu, hsa_signal_t signal, uint32_t condition, int64_t wanted, int64_t mask) {
   if (signal.handle == 0) return;
   const auto& state = gpu_object<amd_signal_t>(gpu, signal.handle);
-  for (Backoff backoff;; backoff.pause()) {
-    const int64_t value = __atomic_load_n(&state.value, __ATOMIC_ACQUIRE) & mask;
-    if (condition == HSA_SIGNAL_CONDITION_EQ   ? value == wanted
-        : condition == HSA_SIGNAL_CONDITION_NE ? value != wanted
-        : condition == HSA_SIGNAL_CONDITION_LT ? value < wanted
-                                               : value >= wanted) {
-      return;
-    }
+  Backoff backoff;
+  while (!meets(__atomic_load_n(&state.value, __ATOMIC_ACQUIRE) & mask, condition, wanted)) {
+    backoff.pause();
   }
 }
 
@@ -68,6 +63,15 @@ void complete(int gpu, hsa_signal_t signal, uint64_t start_time) {
 }
 
 }  // namespace
+
+bool meets(int64_t value, uint32_t condition, int64_t wanted) {
+  switch (condition) {
+    case HSA_SIGNAL_CONDITION_EQ: return value == wanted;
+    case HSA_SIGNAL_CONDITION_NE: return value != wanted;
+    case HSA_SIGNAL_CONDITION_LT: return value < wanted;
+    default: return value >= wanted;
+  }
+}
 
 bool run_aql_packet(const Ring& ring) {
   auto& slot = *reinterpret_cast<Packet*>(ring.start + *ring.read * sizeof(Packet) % ring.bytes);

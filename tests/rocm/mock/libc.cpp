@@ -13,6 +13,7 @@
 #include "fault.hpp"
 #include "interpose.hpp"
 #include "kfd.hpp"
+#include "page_table.hpp"
 
 namespace gshmem::mock {
 namespace {
@@ -87,6 +88,20 @@ GSHMEM_INTERPOSED void* mmap(void* address, size_t bytes, int protection, int fl
   }
   return with_errno(MAP_FAILED,
                     [&] { return map_device(address, bytes, protection, flags, offset); });
+}
+
+GSHMEM_INTERPOSED void* mremap(void* pages, size_t old_bytes, size_t bytes, int flags,
+                               ...) noexcept {
+  va_list rest;
+  va_start(rest, flags);
+  void* const place = (flags & MREMAP_FIXED) != 0 ? va_arg(rest, void*) : nullptr;
+  va_end(rest);
+  void* const result = GSHMEM_NEXT(mremap)(pages, old_bytes, bytes, flags, place);
+  if (old_bytes == 0 && result == place) {
+    PageTable::of_process().note_alias(reinterpret_cast<uint64_t>(pages),
+                                       reinterpret_cast<uint64_t>(place));
+  }
+  return result;
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -85,6 +85,15 @@ void PageTable::set_cpu_access(uint64_t start, bool has_access) {
   has_access ? (void)with_cpu_access_.insert(start) : (void)with_cpu_access_.erase(start);
 }
 
+void PageTable::note_alias(uint64_t pages, uint64_t alias) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = buffers_.find(alias);
+  if (found == buffers_.end() || found->second.pages != pages) return;
+  found->second.pages = alias;
+  with_cpu_access_.insert(alias);
+  ++generation_;
+}
+
 template <class Change>
 void PageTable::change_svm(uint64_t start, uint64_t bytes, Change change) {
   const std::scoped_lock lock(mutex_);

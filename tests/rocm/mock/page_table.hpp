@@ -49,6 +49,9 @@ class PageTable {
   // The runtime has mapped the buffer at this address for the CPU, or will no longer use it.
   void set_cpu_access(uint64_t start, bool has_access);
 
+  // The program has mapped these pages a second time, perhaps at their address for GPUs.
+  void note_alias(uint64_t pages, uint64_t alias);
+
   // Shared virtual memory. As in the driver, a range keeps its access after it is unregistered.
   void set_svm_access(int gpu, uint64_t start, uint64_t bytes, bool has_access);
   void set_svm_coherence(uint64_t start, uint64_t bytes, bool is_coherent);

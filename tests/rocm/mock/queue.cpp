@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <condition_variable>
 #include <csignal>
 #include <map>
 #include <memory>
@@ -34,6 +36,25 @@ void start_gpu_thread(Body body) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
+// Wakes the host's threads after each packet.
+struct Progress {
+  std::mutex mutex;
+  std::condition_variable made;
+  std::atomic<uint64_t> packets = 0;
+
+  static Progress& of_process() {
+    static auto* progress = new Progress;
+    return *progress;
+  }
+
+  void count_packet() {
+    std::unique_lock lock(mutex);
+    ++packets;
+    lock.unlock();
+    made.notify_all();
+  }
+};
+
 class Queue {
  public:
   Queue(const Ring& ring, bool (*run_packet)(const Ring&)) : ring_(ring), run_packet_(run_packet) {}
@@ -41,7 +62,7 @@ class Queue {
   void run() {
     for (state_.wait(idle); state_ == busy; state_.wait(idle)) {
       while (has_work()) {
-        if (!run_packet_(ring_)) Backoff().pause();
+        run_packet_(ring_) ? Progress::of_process().count_packet() : Backoff().pause();
       }
       state_ = idle;
       state_.notify_all();
@@ -99,14 +120,17 @@ class Scheduler {
     return entry.mapped();
   }
 
+  bool wake_queues_with_work() {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::count_if(queues_,
+                                 [](auto& entry) { return entry.second->wake_for_work(); }) != 0;
+  }
+
  private:
   Scheduler() {
     start_gpu_thread([this] {
       for (Backoff backoff;; backoff.pause()) {
-        const std::scoped_lock lock(mutex_);
-        for (const auto& [id, queue] : queues_) {
-          if (queue->wake_for_work()) backoff = {};
-        }
+        if (wake_queues_with_work()) backoff = {};
       }
     });
   }
@@ -116,6 +140,15 @@ class Scheduler {
 };
 
 }  // namespace
+
+void sleep_until(const std::function<bool()>& is_done) {
+  Progress& progress = Progress::of_process();
+  for (uint64_t seen = progress.packets; !is_done(); seen = progress.packets) {
+    Scheduler::of_process().wake_queues_with_work();
+    std::unique_lock lock(progress.mutex);
+    progress.made.wait_for(lock, 1ms, [&] { return progress.packets != seen; });
+  }
+}
 
 void create_queue(int gpu, kfd_ioctl_create_queue_args& request) {
   if (request.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE) fault("PM4 queues are not modelled");

@@ -4,9 +4,9 @@
 
 #include <linux/kfd_ioctl.h>
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <thread>
 
 namespace gshmem::mock {
@@ -23,6 +23,12 @@ struct Ring {
 // These run the ring's next packet. They return false if the runtime is still writing it.
 bool run_aql_packet(const Ring& ring);
 bool run_sdma_packet(const Ring& ring);
+
+// Whether a signal's value meets an hsa_signal_condition_t.
+bool meets(int64_t value, uint32_t condition, int64_t wanted);
+
+// For a thread of the host: starts the queues that have work, and asks again after each packet.
+void sleep_until(const std::function<bool()>& is_done);
 
 void create_queue(int gpu, kfd_ioctl_create_queue_args& request);
 void destroy_queue(uint32_t id);

@@ -59,7 +59,8 @@ class Links {
 
 void write_cpu(const fs::path& folder, const Machine& machine) {
   Links links(folder, 0);
-  for (int gpu = 0; gpu < machine.gpus; ++gpu) links.add(gpu + 1, machine.model.to_host);
+  const Link to_gpus = machine.model.has_large_bar ? machine.model.to_host : Link::none;
+  for (int gpu = 0; gpu < machine.gpus; ++gpu) links.add(gpu + 1, to_gpus);
   create(folder / "gpu_id") << "0\n";
   create(folder / "name") << '\n';
   write(folder / "properties", {{"cpu_cores_count", 1},
