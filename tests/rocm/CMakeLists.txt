@@ -1,4 +1,5 @@
 # The real HIP plugin on real ROCm runtimes, over a mock of the kernel driver: see docs/amd.md.
+gshmem_add_test(report COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/report_test.sh $<TARGET_FILE:gshmem-run>)
 if(NOT GSHMEM_TEST_ROCM)
   return()
 endif()
@@ -6,6 +7,7 @@ include(rig.cmake)
 
 if(6 IN_LIST rocm_versions)
   add_rocm_program(guest 6 gfx90a ../guest/guest_test.hip)
+  add_rocm_program(mock 6 gfx1201 mock_test.hip)
 endif()
 if(7 IN_LIST rocm_versions)
   add_rocm_program(guest 7 gfx942 ../guest/guest_test.hip)
@@ -28,3 +30,6 @@ rig_test(network.invariants routes-invariants PES 3 ROUTE mixed)
 
 on_rig(7 mi300a 4)
 rig_test(host.rma host-rma PES 2)
+
+on_rig(6 rx9070 2)
+rig_test(mock mock-rocm6)

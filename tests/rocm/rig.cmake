@@ -54,7 +54,7 @@ macro(use_rocm major architectures)
   list(TRANSFORM GSHMEM_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
   set(gshmem_hip_command ${GSHMEM_TEST_ROCM}/${major}/usr/bin/hipcc ${targets} -x hip -fPIC
       -fvisibility=hidden -Wall -Wextra $<$<BOOL:${GSHMEM_WERROR}>:-Werror>)
-  set(gshmem_gpu_flags -std=c++17 -O0 -Xarch_device -O1)
+  list(APPEND gshmem_gpu_flags -O0 -Xarch_device -O1)
 endmacro()
 
 function(add_rocm_plugin major architectures)
@@ -81,7 +81,8 @@ function(add_rocm_program name major architecture source)
   set(program test-${name}-rocm${major})
   gshmem_add_test_program(${name}-rocm${major} USES test-harness gshmem_internal_headers
     ${GSHMEM_TEST_ROCM}/${major}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libamdhip64.so)
-  gshmem_gpu_sources(${program} hip SOURCES ${source} NO_RUNTIME)
+  gshmem_gpu_sources(${program} hip SOURCES ${source} NO_RUNTIME
+                     FLAGS -std=c++20 -Wno-missing-designated-field-initializers)
   target_link_options(${program} PRIVATE LINKER:--allow-shlib-undefined) # of the newer C library
 endfunction()
 

@@ -25,7 +25,9 @@ void replace_pages(uint64_t start, uint64_t bytes, int file, uint64_t offset) {
 template <class Mappings>
 auto holder(Mappings& mappings, uint64_t address) {
   auto found = mappings.upper_bound(address);
-  return found != mappings.begin() && (--found)->second.holds(address, 1) ? found : mappings.end();
+  if (found == mappings.begin()) return mappings.end();
+  --found;
+  return found->second.holds(address, 1) ? found : mappings.end();
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 
 // A GPU takes none of the signals that are sent to the process.
 template <class Body>
-void start_gpu_thread(Body body) {
+void start_gpu_thread(const Body& body) {
   sigset_t all{};
   sigset_t before{};
   sigfillset(&all);

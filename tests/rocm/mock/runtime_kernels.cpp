@@ -36,7 +36,7 @@ struct WriteValue {
 };
 
 struct WaitValue {
-  enum Condition : uint64_t { at_least, equal, any_bit, not_all_bits };
+  enum Condition : uint32_t { at_least, equal, any_bit, not_all_bits };
 
   uint64_t narrow, wide, value;
   Condition condition;
