@@ -143,7 +143,9 @@ void share_segments() {
   uint64_t mine = own;
   delete[] std::exchange(fingerprints, nullptr);
   // One round for each executable of the job.
-  for (int round = 0; const uint64_t next = largest_of_all(mine); ++round) {
+  for (int round = 0;; ++round) {
+    const uint64_t next = largest_of_all(mine);
+    if (next == 0) return;
     if (round == 1) {
       fingerprints = new uint64_t[session.n_pes];
       check(gshmem_collect(session.world, fingerprints, &own, sizeof own));

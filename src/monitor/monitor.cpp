@@ -18,6 +18,7 @@ Monitor::Watch Monitor::once(pollfd event, Callback callback) {
 
 Monitor::Watch Monitor::add(Entry entry) {
   const std::scoped_lock lock(mutex_);
+  start();
   wake();
   return {&entries_.emplace_back(std::move(entry)), {this}};
 }
@@ -30,14 +31,18 @@ void Monitor::Cancel::operator()(const Entry* entry) const {
 
 void Monitor::on_failure(Callback handler) {
   const std::scoped_lock lock(mutex_);
+  start();
   wake();
   handler_ = std::move(handler);
 }
 
-void Monitor::wake() {
+void Monitor::wake() noexcept {
   ++changes_;
-  if (thread_.joinable()) return (void)eventfd_write(doorbell_.get(), 1);
-  if (stopping_) return;
+  if (doorbell_) (void)eventfd_write(doorbell_.get(), 1);
+}
+
+void Monitor::start() {
+  if (thread_.joinable() || stopping_) return;
   doorbell_ = Descriptor(eventfd(0, EFD_CLOEXEC));
   if (!doorbell_) fail_errno("cannot watch the other PEs");
   thread_ = start_thread("gshmem-monitor", [this] { run(); });

@@ -51,7 +51,8 @@ class Monitor {
   };
 
   Watch add(Entry entry);
-  void wake();
+  void start();
+  void wake() noexcept;
   void run();
 
   Failure failure_;

@@ -10,13 +10,19 @@
 #include "compat/segments.hpp"
 #include "openshmem/routine.hpp"
 
-constinit const gshmem::compat::Layer gshmem::compat::layer{
-    .name = "OpenSHMEM", .prefix = "shmem", .has_kernels = false, .close = [] {
-      openshmem::close_teams();
-      openshmem::free_aligned_blocks();
-      openshmem::state = {};
-      std::ranges::fill(areas, Area{});
-    }};
+namespace gshmem::compat {
+
+static void close_layer() {
+  openshmem::close_teams();
+  openshmem::free_aligned_blocks();
+  openshmem::state = {};
+  std::ranges::fill(areas, Area{});
+}
+
+constinit const Layer layer{
+    .name = "OpenSHMEM", .prefix = "shmem", .has_kernels = false, .close = close_layer};
+
+}  // namespace gshmem::compat
 
 namespace gshmem::openshmem {
 

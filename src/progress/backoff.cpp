@@ -12,7 +12,8 @@ bool Backoff::rest(int doorbell) {
   using std::chrono::nanoseconds;
   const bool yields = core_ == Core::own;
   const unsigned untimed = yields ? 16 : 0;
-  if (rests_ <= untimed && ++rests_ > untimed) since_ = std::chrono::steady_clock::now();
+  if (rests_ == untimed) since_ = std::chrono::steady_clock::now();
+  if (rests_ <= untimed) ++rests_;
   const nanoseconds waited = rests_ > untimed ? std::chrono::steady_clock::now() - since_ : 0ns;
   if (!is_napping_) {
     is_napping_ = waited >= (yields ? 2000us : oversubscribed_ ? 0us : 50us);

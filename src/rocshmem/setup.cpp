@@ -9,12 +9,18 @@
 #include "compat/team_table.hpp"
 #include "rocshmem/state.hpp"
 
-constinit const gshmem::compat::Layer gshmem::compat::layer{
-    .name = "rocSHMEM", .prefix = "rocshmem", .has_kernels = true, .close = [] {
-      stop_serving_source_files();
-      close_team_table();
-      roc::state = {};
-    }};
+namespace gshmem::compat {
+
+static void close_layer() {
+  stop_serving_source_files();
+  close_team_table();
+  roc::state = {};
+}
+
+constinit const Layer layer{
+    .name = "rocSHMEM", .prefix = "rocshmem", .has_kernels = true, .close = close_layer};
+
+}  // namespace gshmem::compat
 
 namespace gshmem::roc {
 

@@ -45,7 +45,7 @@ static void without_streams(void) {
   for (int stream = 0; stream < 3; ++stream) {
     if (fcntl(stream, F_GETFD) >= 0) exit(10 + stream);
   }
-  if (dup2(output, STDOUT_FILENO) < 0) exit(EXIT_FAILURE);
+  if (output < 0 || dup2(output, STDOUT_FILENO) < 0) exit(EXIT_FAILURE);
   ring_and_finalize(job, "");
 }
 
