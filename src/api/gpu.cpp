@@ -63,7 +63,7 @@ gshmem_status_t gshmem_copy(gshmem_job_t job, void* dest, const void* source, si
 gshmem_status_t gshmem_stream_create(gshmem_job_t job, gshmem_stream_t* stream) {
   return enter(__func__, job, [&](Job& self) {
     result(stream, "stream") = nullptr;
-    *stream = self.gpu().device().create_stream(false);
+    *stream = self.gpu().device().create_stream();
   });
 }
 

@@ -23,7 +23,8 @@ size_t memory_bytes(int n_pes) {
 GpuTeam::GpuTeam(const Workspace& workspace, const GpuCommons& commons)
     : workspace_(workspace),
       commons_(commons),
-      memory_(commons.device, memory_bytes(workspace.n_pes()), alignof(TeamMemory)),
+      memory_(commons.device, memory_bytes(workspace.n_pes()), alignof(TeamMemory),
+              mapped_members().size() > 1),
       windows_(workspace, commons.device, commons.transport, &team_memory()->state.windows),
       maps_all_(std::ssize(mapped_members()) == workspace.n_pes()) {
   commons.transport.zero(memory_.start(), offsetof(TeamMemory, stages));
@@ -74,7 +75,12 @@ GpuTeam::Card GpuTeam::card_of(int pe) const {
 
 void GpuTeam::connect() {
   std::vector<char*> starts(workspace_.n_pes());
-  for (const int pe : mapped_members()) starts[pe] = memory_.import(card_of(pe).memory);
+  for (const int pe : mapped_members()) {
+    starts[pe] = memory_.import(card_of(pe).memory);
+    if (commons_.device.has_atomics_on(starts[pe])) continue;
+    fail(GSHMEM_ERR_GPU, "the link to the GPU of PE ", workspace_.job_pe(pe),
+         " carries no atomics");
+  }
   std::vector<int32_t> job_pes(workspace_.n_pes());
   for (int pe = 0; int32_t& job_pe : job_pes) job_pe = workspace_.job_pe(pe++);
   commons_.transport.upload(table(job_pes_table), job_pes.data(), job_pes.size() * sizeof(int32_t));

@@ -58,6 +58,10 @@ GpuCommons GpuBinding::commons() {
   return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, watchdog_->state(), extents_};
 }
 
+bool GpuBinding::pins_in_place() {
+  return static_cast<const void*>(commons().alarm) == &node_.progress().failure().record();
+}
+
 void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
   const bool is_fatal =
       access.finding && (access.finding->status() != GSHMEM_ERR_GPU || device_->is_abandoned());
@@ -95,6 +99,10 @@ MemoryKind GpuBinding::kind_of(const void* address) {
   return MemoryKind::pageable;
 }
 
+bool GpuBinding::is_pinned(const void* address) {
+  return may_be_in_use(settings_) && count() != 0 && driver_->pinned_address(address) != nullptr;
+}
+
 bool GpuBinding::adopt(const void* address) {
   if (kind_of(address) != MemoryKind::gpu) return false;
   bind_if_unbound(Current::stays);
@@ -106,9 +114,7 @@ void GpuBinding::warn_of_idle_gpus(Peers& world) {
     size_t gpu;
     int visible;
   } mine{};
-  world.agree(attempt([&] {
-    mine = {std::hash<std::string>()(driver_->describe(number_).uuid), driver_->device_count()};
-  }));
+  world.agree(attempt([&] { mine = {identity_, driver_->device_count()}; }));
   const std::vector<Use> all = world.allgather(mine);
   if (node_.local_rank() != 0) return;
   const std::vector<int>& local_pes = node_.link().local_pes();
@@ -167,7 +173,9 @@ void GpuBinding::bind(int choice, bool make_current) {
   if (make_current) driver_->make_current(number);
   if (transport_) return;
   device_ = driver_->open(number);
-  node_.progress().run_near(driver_->describe(number).pci);
+  const DeviceInfo info = driver_->describe(number);
+  identity_ = std::hash<std::string>()(info.uuid);
+  node_.progress().run_near(info.pci);
   transport_.emplace(router_.regions(), *driver_, *device_);
   number_ = number;
   if (const Outcome failure = attempt([&] { router_.add_gpu(*transport_); })) {

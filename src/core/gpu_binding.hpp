@@ -32,11 +32,17 @@ class GpuBinding {
   Device& device();
   GpuCommons commons();
 
+  // Whether kernels use the host's addresses for memory that is pinned later.
+  bool pins_in_place();
+  // The same on all PEs that have this GPU.
+  [[nodiscard]] size_t identity() const { return identity_; }
+
   // The PEs of the job whose GPU memory this one maps, itself among them, in rising order.
   [[nodiscard]] const std::vector<int>& mapped_pes() const { return mapped_pes_; }
 
-  // It loads no GPU runtime that the application has not.
+  // These two load no GPU runtime that the application has not.
   MemoryKind kind_of(const void* address);
+  bool is_pinned(const void* address);
   // Whether it is GPU memory. If so, the PE has a GPU from now on.
   bool adopt(const void* address);
 
@@ -74,6 +80,7 @@ class GpuBinding {
   std::atomic<uint64_t> loads_without_runtime_ = 0;
   std::optional<int> count_;
   int number_ = -1;
+  size_t identity_ = 0;
   std::unique_ptr<Device> device_;
   std::optional<GpuTransport> transport_;
   std::optional<Proxy> proxy_;

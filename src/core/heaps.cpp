@@ -152,13 +152,15 @@ Heap& Heaps::heap_for(gshmem_space_t space, size_t first_request) {
 }
 
 std::unique_ptr<Backing> Heaps::open_backing(gshmem_space_t space, size_t first_request) {
+  Region& region = regions_[static_cast<RegionId>(space)];
   if (space == GSHMEM_SPACE_PINNED) {
-    return open_pinned_backing(regions_[RegionId::pinned], node_.capacity(), gpu_.device(),
-                               node_.link(), node_.mapped_pes(), world());
+    const HeapPlan plan{gpu_.device(), node_.mapped_pes(), gpu_.pins_in_place(),
+                        settings_.heap_size, first_request};
+    return open_pinned_backing(region, plan, node_.capacity(), node_.link(), world());
   }
-  const GpuHeapPlan plan{gpu_.device(), gpu_.mapped_pes(), settings_.gpu_heap_grows,
-                         settings_.heap_size, first_request};
-  return open_gpu_backing(regions_[RegionId::gpu], plan, node_.link(), world());
+  const HeapPlan plan{gpu_.device(), gpu_.mapped_pes(), settings_.gpu_heap_grows,
+                      settings_.heap_size, first_request};
+  return open_gpu_backing(region, plan, gpu_.identity(), node_.link(), world());
 }
 
 template <class Fill>

@@ -9,6 +9,14 @@ const GpuTeam& gpu_state_of(const Team& team) {
   return *team.gpu();
 }
 
+template <class T>
+T* StreamCalls::for_kernels(T* buffer, const char* name) const {
+  check_not_null(buffer, name);
+  if (void* address = context_.router().gpu()->for_kernels(buffer)) return static_cast<T*>(address);
+  fail(GSHMEM_ERR_ARGUMENT, name, " (", buffer,
+       ") is host memory that kernels cannot touch; use GPU or pinned memory");
+}
+
 StreamCalls::StreamCalls(Team& team, gshmem_stream_t stream)
     : topology_(team.topology()),
       context_(team.context()),
@@ -25,8 +33,8 @@ void StreamCalls::get(void* dest, const void* source, const Shape& shape, int pe
   const int target = context_.job_pe(pe);
   if (shape.bytes() == 0) return;
   (void)context_.locate(source, shape, shape.source_stride, target, "source");
-  check_for_kernels(source, "source");
-  check_for_kernels(dest, "dest");
+  source = for_kernels(source, "source");
+  dest = for_kernels(dest, "dest");
   if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
   x_.get(dest, source, shape, pe);
   x_.flush();
@@ -36,7 +44,7 @@ void StreamCalls::put_signal(void* dest, const void* source, size_t bytes, uint6
                              uint64_t value, gshmem_signal_op_t op, int pe) {
   check_enum(op, GSHMEM_SIGNAL_ADD, "signal operation");
   (void)context_.locate_words(signal, sizeof *signal, 1, context_.job_pe(pe), "signal");
-  check_for_kernels(signal, "signal");
+  signal = for_kernels(signal, "signal");
   start_put(dest, source, {bytes}, pe);
   x_.append(Signalling{signal, value, static_cast<Signal>(op), pe});
   x_.flush();
@@ -45,8 +53,7 @@ void StreamCalls::put_signal(void* dest, const void* source, size_t bytes, uint6
 void StreamCalls::signal_wait(const uint64_t* signal, gshmem_cmp_t cmp, uint64_t value) {
   check_enum(cmp, GSHMEM_CMP_LE, "comparison");
   (void)context_.locate_words(signal, sizeof *signal, 1, Regions::here, "signal");
-  check_for_kernels(signal, "signal");
-  x_.append(SignalWait{signal, value, static_cast<Cmp>(cmp)});
+  x_.append(SignalWait{for_kernels(signal, "signal"), value, static_cast<Cmp>(cmp)});
   x_.flush();
 }
 
@@ -68,13 +75,13 @@ void StreamCalls::sync(detail::Collective kind) {
 
 // It follows the same protocol as a kernel, so that members may mix the two.
 void StreamCalls::run(const Request& request) {
-  const detail::Call call = request.check(topology_, regions());
+  detail::Call call = request.check(topology_, regions());
   if (!suits_kernels(request.reducer.type)) {
     fail(GSHMEM_ERR_ARGUMENT, "GPUs lack the type ", name_of(request.reducer.type));
   }
   if (call.shape.bytes() != 0) {
-    check_for_kernels(call.dest, "dest");
-    if (call.reads_source(topology_.my_pe)) check_for_kernels(call.source, "source");
+    call.dest = for_kernels(call.dest, "dest");
+    if (call.reads_source(topology_.my_pe)) call.source = for_kernels(call.source, "source");
   }
   if (detail::fits_packets(x_.handle(), call)) {
     return x_.launch(SmallCollective{request.reducer, call});
@@ -97,51 +104,43 @@ void StreamCalls::run(const Request& request) {
 }
 
 void StreamCalls::collect(const VariableCollect& request) {
-  const auto check = [&](const void* buffer, size_t bytes, const char* name) {
+  const auto checked = [&](auto* buffer, size_t bytes, const char* name) {
     check_buffer(regions(), buffer, bytes, name);
-    if (bytes != 0) check_for_kernels(buffer, name);
+    return bytes != 0 ? for_kernels(buffer, name) : buffer;
   };
-  check(request.dest, request.capacity, "dest");
-  check(request.source, request.bytes, "source");
-  if (request.total != nullptr) check_for_kernels(request.total, "total");
-  x_.launch(
-      BeginCollectv{request.dest, request.capacity, request.source, request.bytes, request.total});
+  void* dest = checked(request.dest, request.capacity, "dest");
+  const void* source = checked(request.source, request.bytes, "source");
+  size_t* total = request.total != nullptr ? for_kernels(request.total, "total") : nullptr;
+  x_.launch(BeginCollectv{dest, request.capacity, source, request.bytes, total});
   x_.continue_if_direct();
-  x_.launch(PutBlock{request.dest, request.source, request.bytes, x_.handle().remote != 0});
+  x_.launch(PutBlock{dest, source, request.bytes, x_.handle().remote != 0});
   sync(detail::Collective::collectv);
 }
 
-void StreamCalls::alltoall(const detail::VariableBlocks& blocks) {
-  const auto check_array = [&](const size_t* array, const char* name) {
+void StreamCalls::alltoall(detail::VariableBlocks blocks) {
+  const auto check_array = [&](const size_t*& array, const char* name) {
     check_buffer(regions(), array, topology_.size() * sizeof *array, name);
-    check_for_kernels(array, name);
+    array = for_kernels(array, name);
   };
   check_array(blocks.dest_offsets, "dest_offsets");
   check_array(blocks.dest_counts, "dest_bytes");
   check_array(blocks.source_offsets, "source_offsets");
   check_array(blocks.source_counts, "source_bytes");
   // Only the GPU can tell whether a NULL buffer is empty.
-  if (blocks.dest != nullptr) check_for_kernels(blocks.dest, "dest");
-  if (blocks.source != nullptr) check_for_kernels(blocks.source, "source");
+  if (blocks.dest != nullptr) blocks.dest = for_kernels(blocks.dest, "dest");
+  if (blocks.source != nullptr) blocks.source = for_kernels(blocks.source, "source");
   x_.launch(BeginAlltoallv{blocks});
   x_.continue_if_direct();
   x_.launch(GetBlocks{blocks, x_.handle().remote != 0});
   sync(detail::Collective::alltoallv);
 }
 
-void StreamCalls::check_for_kernels(const void* buffer, const char* name) const {
-  check_not_null(buffer, name);
-  if (context_.router().gpu()->kind_of(buffer) != MemoryKind::pageable) return;
-  fail(GSHMEM_ERR_ARGUMENT, name, " (", buffer,
-       ") is host memory that kernels cannot touch; use GPU or pinned memory");
-}
-
 void StreamCalls::start_put(void* dest, const void* source, const Shape& shape, int pe) {
   const int target = context_.job_pe(pe);
   if (shape.bytes() == 0) return;
   (void)context_.locate(dest, shape, shape.dest_stride, target, "dest");
-  check_for_kernels(dest, "dest");
-  check_for_kernels(source, "source");
+  dest = for_kernels(dest, "dest");
+  source = for_kernels(source, "source");
   if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
   x_.put(dest, source, shape, pe);
 }

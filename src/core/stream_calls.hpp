@@ -26,11 +26,13 @@ class StreamCalls {
   void sync(detail::Collective kind = detail::Collective::barrier);
   void run(const Request& request);
   void collect(const VariableCollect& request);
-  void alltoall(const detail::VariableBlocks& blocks);
+  void alltoall(detail::VariableBlocks blocks);
 
  private:
   [[nodiscard]] const Regions& regions() const { return context_.router().regions(); }
-  void check_for_kernels(const void* buffer, const char* name) const;
+  // The address by which kernels reach the buffer. Fails if they cannot.
+  template <class T>
+  T* for_kernels(T* buffer, const char* name) const;
   void start_put(void* dest, const void* source, const Shape& shape, int pe);
 
   const Topology& topology_;

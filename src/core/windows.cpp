@@ -76,19 +76,19 @@ Offer Windows::describe(const void* buffer, size_t bytes) const {
          " overlap a heap or another window of this job, and so are symmetric already");
   }
   const uintptr_t address = detail::address_of(buffer);
-  switch (gpu_.kind_of(buffer)) {
-    case MemoryKind::pageable: return {address, bytes, GSHMEM_SPACE_HOST, true};
-    case MemoryKind::gpu:
-      if (Sharing& own = gpu_.device().sharing(); own.inspect(buffer).gpu != &own) {
-        fail(GSHMEM_ERR_ARGUMENT, buffer, " lies on another GPU than this PE's, which is GPU ",
-             gpu_.number());
-      }
-      return {address, bytes, GSHMEM_SPACE_GPU, gpu_.device().sharing().inspect(buffer).coherent};
-    default:
-      fail(GSHMEM_ERR_UNSUPPORTED, buffer,
-           " is pinned host memory, which cannot be shared once the GPU holds its pages; allocate "
-           "it in GSHMEM_SPACE_PINNED instead");
+  if (gpu_.is_pinned(buffer)) {
+    fail(GSHMEM_ERR_UNSUPPORTED, buffer,
+         " is pinned host memory, which cannot be shared once the GPU holds its pages; allocate "
+         "it in GSHMEM_SPACE_PINNED instead");
   }
+  if (gpu_.kind_of(buffer) != MemoryKind::gpu) return {address, bytes, GSHMEM_SPACE_HOST, true};
+  Sharing& own = gpu_.device().sharing();
+  const GpuAllocation allocation = own.inspect(buffer);
+  if (allocation.gpu != &own) {
+    fail(GSHMEM_ERR_ARGUMENT, buffer, " lies on another GPU than this PE's, which is GPU ",
+         gpu_.number());
+  }
+  return {address, bytes, GSHMEM_SPACE_GPU, allocation.coherent};
 }
 
 void Windows::publish(const Region& region) {

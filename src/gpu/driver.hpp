@@ -22,9 +22,14 @@ struct DeviceInfo {
 };
 
 enum class MemoryKind {
-  pageable,  // the CPU alone can touch it
+  pageable,  // the CPU alone can use the address
   pinned,    // the CPU and kernels can
   gpu        // the CPU may not
+};
+
+struct MemoryUse {
+  size_t available;
+  size_t total;
 };
 
 // A GPU's virtual memory management: addresses apart from the memory behind them.
@@ -35,7 +40,6 @@ class VirtualMemory {
 
   // All addresses and sizes below are multiples of this power of two.
   [[nodiscard]] virtual size_t granule() const = 0;
-  [[nodiscard]] virtual size_t total_bytes() const = 0;
 
   virtual char* reserve(size_t bytes, size_t alignment) = 0;
   virtual void unreserve(char* start, size_t bytes) noexcept = 0;
@@ -45,6 +49,21 @@ class VirtualMemory {
   // Backs them with memory that any process has created.
   virtual void map(char* start, size_t bytes, int descriptor) = 0;
   virtual void unmap(char* start, size_t bytes) noexcept = 0;
+};
+
+// A stream for the library's own work, which a kernel of the application's may be waiting for. So
+// it never queues behind the application's streams.
+class UrgentStream {
+ public:
+  virtual ~UrgentStream() = default;
+
+  // These three enqueue. A copy takes memory of any kind.
+  virtual void copy(void* dest, const void* source, size_t bytes) = 0;
+  virtual void zero(void* dest, size_t bytes) = 0;
+  virtual void launch(const detail::Handle& handle, const Task& task) = 0;
+
+  virtual void synchronize() = 0;
+  virtual bool is_idle() = 0;
 };
 
 // One GPU.
@@ -58,8 +77,9 @@ class Device {
   // Memory in which a running kernel sees what other GPUs and the host write.
   virtual void* allocate(size_t bytes) = 0;
   virtual void free(void* allocation) noexcept = 0;
+  virtual MemoryUse memory_use() = 0;
   virtual Sharing& sharing() = 0;
-  // Null where the runtime has none for such memory.
+  // Null where the runtime has none for such memory. One thread at a time may ask.
   virtual VirtualMemory* virtual_memory() = 0;
   // A dma-buf that covers a range of this GPU's memory, for a NIC, and the range's offset in it.
   // The caller closes it. -1 if the runtime cannot make one.
@@ -69,25 +89,30 @@ class Device {
 
   // Whether a kernel's atomics on pinned memory are atomic with the CPU's and other GPUs'.
   [[nodiscard]] virtual bool has_host_atomics() const = 0;
+  // False if the link to the GPU that holds this memory is known to carry no atomics.
+  [[nodiscard]] virtual bool has_atomics_on(const void* peer_memory) const = 0;
   virtual void* allocate_pinned(size_t bytes) = 0;
   virtual void free_pinned(void* allocation) noexcept = 0;
-  // Pins whole pages of host memory, and returns the address that kernels have for them.
+  // Pins whole pages of host memory, and returns the address that kernels have for them. On AMD
+  // without shared virtual memory that is one of the runtime's choice, which the CPU cannot use.
   virtual void* pin(void* pages, size_t bytes) = 0;
-  // The same for the registers of another device. Null if the GPU cannot reach them.
+  // The same for pages of a shared mapping, but the CPU can use the result too.
+  virtual void* pin_for_both(void* pages, size_t bytes) = 0;
+  // As pin(), for the registers of another device. Null if the GPU cannot reach them.
   virtual void* map_registers(void* pages, size_t bytes) = 0;
   virtual void unpin(void* pages) noexcept = 0;
 
-  // An urgent stream does not queue behind the application's.
-  virtual gshmem_stream_t create_stream(bool urgent) = 0;
-  virtual void destroy_stream(gshmem_stream_t stream) = 0;
-  virtual void synchronize(gshmem_stream_t stream) = 0;
-  virtual bool is_idle(gshmem_stream_t stream) = 0;
-  virtual void synchronize_all() noexcept = 0;
+  // It must not outlive the device.
+  virtual std::unique_ptr<UrgentStream> create_urgent_stream() = 0;
 
-  // These three enqueue. A copy takes memory of any kind.
-  virtual void copy(void* dest, const void* source, size_t bytes, gshmem_stream_t stream) = 0;
-  virtual void zero(void* dest, size_t bytes, gshmem_stream_t stream) = 0;
+  // The application's streams.
+  virtual gshmem_stream_t create_stream() = 0;
+  virtual void destroy_stream(gshmem_stream_t stream) = 0;
   virtual void launch(const detail::Handle& handle, const Task& task, gshmem_stream_t stream) = 0;
+  virtual void synchronize(gshmem_stream_t stream) = 0;
+
+  // Waits for the streams of both kinds.
+  virtual void synchronize_all() noexcept = 0;
 
   // For a GPU with a kernel that hangs, behind which even freeing memory would wait for ever. From
   // then on every call fails or does nothing.
@@ -108,6 +133,8 @@ class Driver {
   [[nodiscard]] virtual int device_count() const = 0;
   [[nodiscard]] virtual DeviceInfo describe(int device) const = 0;
   [[nodiscard]] virtual MemoryKind kind_of(const void* address) const = 0;
+  // The address that kernels have for host memory which anyone has pinned, or else null.
+  [[nodiscard]] virtual void* pinned_address(const void* address) const = 0;
 
   // Of the calling thread. A CUDA context that is current on that device stays so.
   [[nodiscard]] virtual int current_device() const = 0;

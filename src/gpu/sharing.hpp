@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 namespace gshmem::impl {
@@ -31,11 +32,21 @@ struct GpuAllocation {
   Sharing* gpu = nullptr;  // the one that holds it, unless it is host memory
 };
 
+// An event that the streams of several processes can use.
+class SharedEvent {
+ public:
+  virtual ~SharedEvent() = default;
+
+  // Only of an event that was made here.
+  [[nodiscard]] virtual IpcHandle handle() const = 0;
+  virtual void record(gshmem_stream_t stream) = 0;
+  // Holds the stream until the latest record() so far, of any process, has been reached.
+  virtual void wait(gshmem_stream_t stream) = 0;
+};
+
 // One for each GPU. It lasts as long as the process, since mappings may outlive any job.
 class Sharing {
  public:
-  using NativeEvent = void*;
-
   [[nodiscard]] virtual GpuUuid uuid() const = 0;
 
   // These two take an address of any GPU. The second is the fast one, and gives 0 for none.
@@ -55,14 +66,9 @@ class Sharing {
   // Has this GPU read a word of any GPU. Empty if that takes too long.
   virtual std::optional<uint64_t> read_word(const void* word, std::chrono::seconds limit) = 0;
 
-  virtual NativeEvent create_event() = 0;
-  virtual IpcHandle export_event(NativeEvent event) = 0;
+  virtual std::unique_ptr<SharedEvent> create_event() = 0;
   // From another process.
-  virtual NativeEvent import_event(const IpcHandle& handle) = 0;
-  virtual void destroy_event(NativeEvent event) noexcept = 0;
-  virtual void record(NativeEvent event, gshmem_stream_t stream) = 0;
-  // Holds the stream until the latest record() so far, of any process, has been reached.
-  virtual void wait(NativeEvent event, gshmem_stream_t stream) = 0;
+  virtual std::unique_ptr<SharedEvent> import_event(const IpcHandle& handle) = 0;
 
  protected:
   ~Sharing() = default;

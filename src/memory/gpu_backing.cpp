@@ -71,38 +71,32 @@ class GrowingBacking final : public Backing {
   std::multimap<size_t, Mapping> mappings_;  // by chunk
 };
 
-// Its allocation is also its only chunk.
-class FixedBacking final : public Backing {
+class FixedGpuBacking final : public FixedBacking {
  public:
-  FixedBacking(Device& device, size_t capacity)
-      : memory(device, capacity, huge_page), capacity_(capacity) {}
+  FixedGpuBacking(const HeapPlan& plan, size_t capacity)
+      : FixedBacking(capacity),
+        memory(plan.device, capacity, huge_page, plan.mapped_pes.size() > 1) {}
 
-  [[nodiscard]] size_t granule() const override { return capacity_; }
-  [[nodiscard]] std::string limit() const override {
-    return concat("it is one allocation of ", size_text(capacity_), "; raise GSHMEM_HEAP_SIZE");
-  }
-  void commit(Range /*chunk*/, Peers& /*peers*/) override {}
-  void release(Range /*chunk*/) noexcept override {}
   void detach() noexcept override { memory.close_imports(); }
 
   SharedGpuMemory memory;
+};
 
- private:
-  size_t capacity_;
+// What a PE tells the others of its GPU.
+struct Limits {
+  size_t gpu;
+  MemoryUse memory;
+  size_t granule;  // 0 unless its heap can grow
 };
 
 // Null on every PE unless all have virtual memory management.
-std::unique_ptr<Backing> open_growing(Region& region, const GpuHeapPlan& plan, NodeLink& link,
+std::unique_ptr<Backing> open_growing(Region& region, const HeapPlan& plan,
+                                      const std::vector<Limits>& all, NodeLink& link,
                                       Peers& peers) {
-  struct Limits {
-    size_t granule;
-    size_t total;
-  };
-  VirtualMemory* memory = plan.may_grow ? plan.device.virtual_memory() : nullptr;
-  const auto all = peers.allgather(
-      memory != nullptr ? Limits{memory->granule(), memory->total_bytes()} : Limits{});
-  const size_t total = std::ranges::min(all, {}, &Limits::total).total;
-  if (memory == nullptr || total == 0) return nullptr;
+  if (std::ranges::min(all, {}, &Limits::granule).granule == 0) return nullptr;
+  VirtualMemory* memory = plan.device.virtual_memory();
+  const auto total_of = [](const Limits& limits) { return limits.memory.total; };
+  const size_t total = total_of(std::ranges::min(all, {}, total_of));
   const size_t granule = std::max(std::ranges::max(all, {}, &Limits::granule).granule, huge_page);
   // Twice the memory, since freed blocks leave gaps.
   const size_t capacity = detail::round_up(2 * total, granule);
@@ -121,24 +115,10 @@ std::unique_ptr<Backing> open_growing(Region& region, const GpuHeapPlan& plan, N
   return backing;
 }
 
-size_t fixed_size(const GpuHeapPlan& plan) {
-  constexpr size_t gib = size_t{1} << 30;
-  constexpr size_t beyond_any_gpu = size_t{1} << 50;
-  const size_t needed = std::min(plan.cap != 0 ? plan.cap : plan.first_request, beyond_any_gpu);
-  return detail::round_up(plan.cap != 0 ? needed : std::max(gib, needed + gib / 2), huge_page);
-}
-
-std::unique_ptr<Backing> open_fixed(Region& region, const GpuHeapPlan& plan, Peers& peers) {
-  const size_t capacity = fixed_size(plan);
-  std::unique_ptr<FixedBacking> backing;
-  Outcome allocated =
-      attempt([&] { backing = std::make_unique<FixedBacking>(plan.device, capacity); });
-  if (allocated) {
-    allocated = Error(
-        allocated->status(),
-        concat("cannot make the GPU heap, whose size GSHMEM_HEAP_SIZE sets: ", allocated->what()));
-  }
-  peers.agree(allocated);
+std::unique_ptr<Backing> open_fixed(Region& region, const HeapPlan& plan, size_t capacity,
+                                    Peers& peers) {
+  std::unique_ptr<FixedGpuBacking> backing;
+  peers.agree(attempt([&] { backing = std::make_unique<FixedGpuBacking>(plan, capacity); }));
   const auto exports = peers.allgather(backing->memory.exported());
   std::vector<char*> mappings(peers.n_pes());
   peers.agree(attempt([&] {
@@ -148,12 +128,37 @@ std::unique_ptr<Backing> open_fixed(Region& region, const GpuHeapPlan& plan, Pee
   return backing;
 }
 
+// Collective. The least that any PE has of its GPU, which it may share with others.
+MemoryUse least_share(const std::vector<Limits>& all, const NodeLink& link, Peers& peers) {
+  const Limits& mine = all[peers.my_pe()];
+  const size_t sharers =
+      std::ranges::count(link.local_pes(), mine.gpu, [&](int pe) { return all[pe].gpu; });
+  const std::vector<MemoryUse> shares =
+      peers.allgather(MemoryUse{mine.memory.available / sharers, mine.memory.total / sharers});
+  return {std::ranges::min(shares, {}, &MemoryUse::available).available,
+          std::ranges::min(shares, {}, &MemoryUse::total).total};
+}
+
 }  // namespace
 
-std::unique_ptr<Backing> open_gpu_backing(Region& region, const GpuHeapPlan& plan, NodeLink& link,
-                                          Peers& peers) {
-  std::unique_ptr<Backing> growing = open_growing(region, plan, link, peers);
-  return growing ? std::move(growing) : open_fixed(region, plan, peers);
+std::unique_ptr<Backing> open_gpu_backing(Region& region, const HeapPlan& plan, size_t gpu,
+                                          NodeLink& link, Peers& peers) {
+  Limits mine{gpu, {}, 0};
+  peers.agree(attempt([&] {
+    mine.memory = plan.device.memory_use();
+    const VirtualMemory* memory = plan.may_grow ? plan.device.virtual_memory() : nullptr;
+    if (memory != nullptr) mine.granule = memory->granule();
+  }));
+  const std::vector<Limits> all = peers.allgather(mine);
+  if (auto growing = open_growing(region, plan, all, link, peers)) return growing;
+
+  // Most of the GPU stays the application's, unless the first request shows another need.
+  constexpr size_t gib = size_t{1} << 30;
+  const MemoryUse share = least_share(all, link, peers);
+  const size_t ample = std::max(gib, std::min(plan.first_request, share.total) + gib / 2);
+  return open_fixed_backing(
+      plan, std::max(ample, share.total / 8), std::max(ample, share.available / 4 * 3), "GPU",
+      [&](size_t capacity) { return open_fixed(region, plan, capacity, peers); });
 }
 
 }  // namespace gshmem::impl

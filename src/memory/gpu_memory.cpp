@@ -17,7 +17,8 @@ uint64_t this_process() {
 
 }  // namespace
 
-SharedGpuMemory::SharedGpuMemory(Device& device, size_t bytes, size_t alignment) : device_(device) {
+SharedGpuMemory::SharedGpuMemory(Device& device, size_t bytes, size_t alignment, bool has_peers)
+    : device_(device) {
   mine_.process = this_process();
   mine_.allocation = static_cast<char*>(device.allocate(bytes));
   if (detail::address_of(mine_.allocation) % alignment != 0) {
@@ -25,6 +26,7 @@ SharedGpuMemory::SharedGpuMemory(Device& device, size_t bytes, size_t alignment)
     mine_.allocation = static_cast<char*>(device.allocate(bytes + alignment));
     mine_.skew = (0 - detail::address_of(mine_.allocation)) % alignment;
   }
+  if (!has_peers) return;
   if (const Outcome failure =
           attempt([&] { mine_.handle = device.sharing().export_memory(mine_.allocation); })) {
     device.free(mine_.allocation);
@@ -39,7 +41,12 @@ SharedGpuMemory::~SharedGpuMemory() {
 
 char* SharedGpuMemory::import(const Export& theirs) {
   // The runtimes refuse to import within the exporting process, whose threads may be PEs.
-  if (theirs.process == mine_.process) return theirs.allocation + theirs.skew;
+  if (theirs.process == mine_.process) {
+    Sharing& own = device_.sharing();
+    const Sharing* holder = own.inspect(theirs.allocation).gpu;
+    if (holder != nullptr && holder != &own) own.enable_access_to(*holder);
+    return theirs.allocation + theirs.skew;
+  }
   imports_.reserve(imports_.size() + 1);
   imports_.push_back(device_.sharing().import_memory(theirs.handle));
   return detail::advance(imports_.back(), theirs.skew);

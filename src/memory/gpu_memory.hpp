@@ -17,7 +17,8 @@ class SharedGpuMemory {
     size_t skew;  // from the allocation to its aligned start
   };
 
-  SharedGpuMemory(Device& device, size_t bytes, size_t alignment);
+  // Without peers it is not exported, so that a driver without IPC will do.
+  SharedGpuMemory(Device& device, size_t bytes, size_t alignment, bool has_peers);
   SharedGpuMemory(const SharedGpuMemory&) = delete;
   SharedGpuMemory& operator=(const SharedGpuMemory&) = delete;
   ~SharedGpuMemory();

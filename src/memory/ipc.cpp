@@ -141,8 +141,8 @@ const char* why_not_exportable(GpuAllocation::Kind kind) {
     case GpuAllocation::stream_ordered:
       return "stream-ordered memory (hipMallocAsync, cudaMallocAsync)";
     case GpuAllocation::vmm:
-      return "VMM memory (hipMemCreate, cuMemCreate, or gshmem's own GPU heap, which gshmem_ptr() "
-             "reaches)";
+      return "VMM memory (hipMemCreate, cuMemCreate, hipMallocAsync on ROCm 7, or gshmem's own GPU "
+             "heap, which gshmem_ptr() reaches)";
     default: return "GPU memory that no allocation call returned, such as a __device__ variable";
   }
 }
@@ -187,10 +187,7 @@ gshmem_ipc_handle_t export_range(Sharing& gpu, const void* address, size_t bytes
   handle.allocation_bytes = allocation.bytes;
   handle.offset = address_of(address) - handle.base;
   handle.bytes = bytes;
-  if (const Outcome failure =
-          attempt([&] { handle.native = allocation.gpu->export_memory(allocation.base); })) {
-    fail(failure->status(), failure->what(), " (VMM and stream-ordered memory cannot be exported)");
-  }
+  handle.native = allocation.gpu->export_memory(allocation.base);
   handle.probe_word = export_probe_word(*allocation.gpu);
   return handle.sealed();
 }

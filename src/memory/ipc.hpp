@@ -33,12 +33,11 @@ struct IpcEvent {
   static std::shared_ptr<IpcEvent> create(Sharing& gpu);
   static std::shared_ptr<IpcEvent> open(Sharing& gpu, const HandleContents& handle);
 
-  void record(gshmem_stream_t stream) const { gpu.record(native.get(), stream); }
-  void wait(gshmem_stream_t stream) const { gpu.wait(native.get(), stream); }
+  void record(gshmem_stream_t stream) const { native->record(stream); }
+  void wait(gshmem_stream_t stream) const { native->wait(stream); }
 
-  Sharing& gpu;
   HandleContents handle;
-  std::shared_ptr<void> native;
+  std::unique_ptr<SharedEvent> native;
 };
 
 }  // namespace gshmem::impl

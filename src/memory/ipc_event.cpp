@@ -27,17 +27,12 @@ struct EventTable {
   uint64_t last_id = 0;
 };
 
-std::shared_ptr<IpcEvent> adopt_event(Sharing& gpu, const HandleContents& handle, void* native) {
-  std::shared_ptr<void> owned(native, [&gpu](void* event) { gpu.destroy_event(event); });
-  return std::make_shared<IpcEvent>(IpcEvent{gpu, handle, std::move(owned)});
-}
-
 }  // namespace
 
 std::shared_ptr<IpcEvent> IpcEvent::create(Sharing& gpu) {
   const HandleContents blank = HandleContents::start(HandleContents::event, gpu.uuid());
-  auto event = adopt_event(gpu, blank, gpu.create_event());
-  event->handle.native = gpu.export_event(event->native.get());
+  auto event = std::make_shared<IpcEvent>(IpcEvent{blank, gpu.create_event()});
+  event->handle.native = event->native->handle();
   EventTable& table = EventTable::of_process();
   const std::scoped_lock lock(table.mutex);
   event->handle.id = ++table.last_id;
@@ -52,7 +47,7 @@ std::shared_ptr<IpcEvent> IpcEvent::open(Sharing& gpu, const HandleContents& han
   const std::scoped_lock lock(table.mutex);
   if (auto known = table.open.contains(key) ? table.open[key].lock() : nullptr) return known;
   if (own) fail(GSHMEM_ERR_ARGUMENT, "the exporter has destroyed that event");
-  auto event = adopt_event(gpu, handle, gpu.import_event(handle.native));
+  auto event = std::make_shared<IpcEvent>(IpcEvent{handle, gpu.import_event(handle.native)});
   table.add(key, event);
   return event;
 }

@@ -18,6 +18,8 @@ struct TestRuntime {
   void (*free)(void* allocation);
   void (*make_current)(int device);
   ImportCounts (*import_counts)();
+  void (*pin)(void* pages, size_t bytes);
+  void (*unpin)(void* pages);
 };
 
 }  // namespace gshmem::test

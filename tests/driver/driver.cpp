@@ -2,12 +2,14 @@
 // threads, and they run the same tasks as the real plugins. See sharing.hpp for its GPUs. While
 // GSHMEM_TEST_GPU_FAULT is set, it launches nothing and pins nothing large, and while
 // GSHMEM_TEST_NO_REGISTERS is, it maps no doorbell. GSHMEM_TEST_UNORDERED_WRITES makes it promise
-// no order for a NIC's writes.
+// no order for a NIC's writes. With GSHMEM_TEST_NO_SVM, kernels have other addresses for pinned
+// memory than the host.
 #include "gpu/driver.hpp"
 
 #include <cstring>
 #include <iomanip>
 #include <map>
+#include <span>
 
 #include "driver/memory.hpp"
 #include "driver/sharing.hpp"
@@ -25,6 +27,77 @@ Memory& memory() { return Memory::of_process(); }
 
 constexpr std::align_val_t pinned_alignment{256};
 
+// A copy engine tears no aligned word, and the host's waits rely on that.
+void copy_words_whole(void* dest, const void* source, size_t bytes) {
+  if (bytes > 4096) return (void)std::memcpy(dest, source, bytes);
+  const uintptr_t bits = detail::address_of(dest) | detail::address_of(source) | bytes;
+  detail::with_width<8>(bits, [&](auto width) {
+    using Word = detail::Unsigned<width()>;
+    for (size_t i = 0; i < bytes / width(); ++i) {
+      const Word word = detail::load<detail::Order::acquire>(static_cast<const Word*>(source) + i);
+      detail::store<detail::Order::release>(static_cast<Word*>(dest) + i, word);
+    }
+  });
+}
+
+// The CPU can use any address, so this stands in for the page fault that a GPU would take.
+void check_addresses(const impl::Task& task) {
+  const auto check = [](const auto& copy) {
+    for (const void* address : std::array<const void*, 2>{copy.dest, copy.source}) {
+      if (memory().is_hosts_alias(address)) impl::fail(GSHMEM_ERR_GPU, "a kernel takes a fault");
+    }
+  };
+  if (const auto* transfer = std::get_if<impl::Transfer>(&task)) check(*transfer);
+  if (const auto* sequence = std::get_if<impl::Sequence>(&task)) {
+    for (const impl::Step& step : std::span(sequence->steps, sequence->count)) {
+      if (step.kind == impl::Step::transfers) check(step.transfer);
+    }
+  }
+  if (const auto* work = std::get_if<impl::RunWorkItems>(&task); work != nullptr && lacks_svm()) {
+    const detail::Mailbox& box = *work->key->mailbox;
+    const uint64_t posted = detail::load<detail::Order::acquire>(&box.posted);
+    for (uint64_t i = detail::load<detail::Order::acquire>(&box.done); i < posted; ++i) {
+      check(box.items[i % detail::work_slots]);
+    }
+  }
+}
+
+void launch_on(ThreadStream& stream, const detail::Handle& handle, const impl::Task& task) {
+  if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr) impl::fail(GSHMEM_ERR_GPU, "it is at fault");
+  check_addresses(task);
+  stream.enqueue([=] { std::visit([&](const auto& work) { work(handle, Thread{}); }, task); });
+}
+
+class TestUrgentStream final : public impl::UrgentStream {
+ public:
+  explicit TestUrgentStream(impl::Device& device) : device_(device) {}
+  TestUrgentStream(const TestUrgentStream&) = delete;
+  TestUrgentStream& operator=(const TestUrgentStream&) = delete;
+  ~TestUrgentStream() override { device_.destroy_stream(&stream_); }
+
+  void copy(void* dest, const void* source, size_t bytes) override {
+    memory().check_copy(dest, bytes);
+    memory().check_copy(source, bytes);
+    stream_.enqueue([=] { copy_words_whole(dest, source, bytes); });
+  }
+  void zero(void* dest, size_t bytes) override {
+    stream_.enqueue([=] { std::memset(dest, 0, bytes); });
+  }
+  void launch(const detail::Handle& handle, const impl::Task& task) override {
+    launch_on(stream_, handle, task);
+  }
+
+  void synchronize() override { stream_.synchronize(); }
+  bool is_idle() override {
+    synchronize();
+    return peer_access() != "hangs";
+  }
+
+ private:
+  impl::Device& device_;
+  ThreadStream& stream_ = ThreadStream::of(device_.create_stream());
+};
+
 class TestDevice final : public impl::Device {
  public:
   explicit TestDevice(int gpu) : gpu_(gpu), virtual_memory_(gpu) {}
@@ -35,6 +108,7 @@ class TestDevice final : public impl::Device {
   void free(void* allocation) noexcept override {
     if (!is_abandoned()) memory().unmap(allocation);
   }
+  impl::MemoryUse memory_use() override { return {Memory::card_bytes, Memory::card_bytes}; }
   impl::Sharing& sharing() override { return sharing_of(gpu_); }
   impl::VirtualMemory* virtual_memory() override { return &virtual_memory_; }
 
@@ -43,25 +117,33 @@ class TestDevice final : public impl::Device {
     return std::getenv("GSHMEM_TEST_UNORDERED_WRITES") == nullptr;
   }
   [[nodiscard]] bool has_host_atomics() const override { return false; }
+  [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
+    return peer_access() != "lacks-atomics" ||
+           memory().inspect(peer_memory).gpu == &sharing_of(gpu_);
+  }
   void* allocate_pinned(size_t bytes) override {
-    return pin(::operator new(bytes, pinned_alignment), bytes);
+    check_for_fault(bytes);
+    return memory().pin(::operator new(bytes, pinned_alignment), bytes, false);
   }
   void free_pinned(void* allocation) noexcept override {
     unpin(allocation);
     ::operator delete(allocation, pinned_alignment);
   }
   void* pin(void* pages, size_t bytes) override {
-    if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr && bytes > (1 << 20))
-      impl::fail(GSHMEM_ERR_GPU, "it is at fault");
-    memory().pin(pages, bytes);
-    return pages;
+    check_for_fault(bytes);
+    return memory().pin(pages, bytes, lacks_svm());
   }
+  void* pin_for_both(void* pages, size_t bytes) override { return pin(pages, bytes); }
   void* map_registers(void* pages, size_t bytes) override {
     return std::getenv("GSHMEM_TEST_NO_REGISTERS") == nullptr ? pin(pages, bytes) : nullptr;
   }
   void unpin(void* pages) noexcept override { memory().forget(pages); }
 
-  gshmem_stream_t create_stream(bool /*urgent*/) override {
+  std::unique_ptr<impl::UrgentStream> create_urgent_stream() override {
+    return std::make_unique<TestUrgentStream>(*this);
+  }
+
+  gshmem_stream_t create_stream() override {
     auto stream = std::make_shared<ThreadStream>();
     const std::scoped_lock lock(mutex_);
     return streams_.emplace(stream.get(), stream).first->first;
@@ -75,47 +157,20 @@ class TestDevice final : public impl::Device {
 
   void synchronize(gshmem_stream_t stream) override { find(stream)->synchronize(); }
 
-  bool is_idle(gshmem_stream_t stream) override {
-    synchronize(stream);
-    return peer_access() != "hangs";
-  }
-
   void synchronize_all() noexcept override {
     const std::scoped_lock lock(mutex_);
     for (const auto& [handle, stream] : streams_) stream->synchronize();
   }
 
-  void copy(void* dest, const void* source, size_t bytes, gshmem_stream_t stream) override {
-    memory().check_copy(dest, bytes);
-    memory().check_copy(source, bytes);
-    find(stream)->enqueue([=] { copy_words_whole(dest, source, bytes); });
-  }
-
-  void zero(void* dest, size_t bytes, gshmem_stream_t stream) override {
-    find(stream)->enqueue([=] { std::memset(dest, 0, bytes); });
-  }
-
   void launch(const detail::Handle& handle, const impl::Task& task,
               gshmem_stream_t stream) override {
-    if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr)
-      impl::fail(GSHMEM_ERR_GPU, "it is at fault");
-    find(stream)->enqueue(
-        [=] { std::visit([&](const auto& work) { work(handle, Thread{}); }, task); });
+    launch_on(*find(stream), handle, task);
   }
 
  private:
-  // A copy engine tears no aligned word, and the host's waits rely on that.
-  static void copy_words_whole(void* dest, const void* source, size_t bytes) {
-    if (bytes > 4096) return (void)std::memcpy(dest, source, bytes);
-    const uintptr_t bits = detail::address_of(dest) | detail::address_of(source) | bytes;
-    detail::with_width<8>(bits, [&](auto width) {
-      using Word = detail::Unsigned<width()>;
-      for (size_t i = 0; i < bytes / width(); ++i) {
-        const Word word =
-            detail::load<detail::Order::acquire>(static_cast<const Word*>(source) + i);
-        detail::store<detail::Order::release>(static_cast<Word*>(dest) + i, word);
-      }
-    });
+  static void check_for_fault(size_t pinned_bytes) {
+    if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr && pinned_bytes > (1 << 20))
+      impl::fail(GSHMEM_ERR_GPU, "it is at fault");
   }
 
   std::shared_ptr<ThreadStream> find(gshmem_stream_t stream) {
@@ -152,6 +207,9 @@ class TestDriver final : public impl::Driver {
 
   [[nodiscard]] MemoryKind kind_of(const void* address) const override {
     return memory().kind_of(address);
+  }
+  [[nodiscard]] void* pinned_address(const void* address) const override {
+    return memory().pinned_address(address);
   }
   [[nodiscard]] int current_device() const override { return test::current_device; }
   void make_current(int device) override { test::current_device = device; }

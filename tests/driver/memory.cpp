@@ -22,6 +22,26 @@ ino_t file_of(int fd) {
   return fstat(fd, &file) == 0 ? file.st_ino : 0;
 }
 
+// Private pages are first replaced by shared ones.
+char* map_again(void* pages, size_t bytes) {
+  constexpr size_t alignment = size_t{2} << 20;
+  constexpr int moved = MREMAP_MAYMOVE | MREMAP_FIXED;
+  const size_t reserved = bytes + alignment;
+  auto* const room =
+      static_cast<char*>(mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (room == MAP_FAILED) impl::fail_errno("mmap");
+  char* const start = room + (0 - address_of(room)) % alignment;
+  munmap(room, start - room);
+  munmap(start + bytes, room + alignment - start);
+  if (mremap(pages, 0, bytes, moved, start) != MAP_FAILED) return start;
+  constexpr int shared = MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED;
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE, shared, -1, 0) == MAP_FAILED ||
+      mremap(std::memcpy(start, pages, bytes), 0, bytes, moved, pages) == MAP_FAILED) {
+    impl::fail_errno("cannot map pinned memory again");
+  }
+  return start;
+}
+
 }  // namespace
 
 Memory& Memory::of_process() {
@@ -31,6 +51,10 @@ Memory& Memory::of_process() {
 
 int Memory::make_file(size_t bytes) {
   if (bytes > card_bytes) fail(GSHMEM_ERR_NO_MEMORY, "the test GPU has only 16 GiB");
+  if (const char* most = std::getenv("GSHMEM_TEST_LARGEST_MIB");
+      most != nullptr && bytes > std::stoul(most) << 20) {
+    fail(GSHMEM_ERR_NO_MEMORY, "the test GPU has only ", most, " MiB free");
+  }
   const int fd = memfd_create("gshmem-test-gpu", MFD_CLOEXEC);
   if (fd < 0) impl::fail_errno("memfd");
   if (ftruncate(fd, static_cast<off_t>(bytes)) != 0) {
@@ -135,10 +159,15 @@ ImportCounts Memory::import_counts() {
   return imports_;
 }
 
-void Memory::pin(void* pages, size_t bytes) {
+void* Memory::pin(void* pages, size_t bytes, bool elsewhere) {
   const std::scoped_lock lock(mutex_);
   if (find(pages) != ranges_.end()) fail(GSHMEM_ERR_GPU, "the range is already pinned");
-  ranges_[address_of(pages)] = {bytes, MemoryKind::pinned, -1};
+  char* const for_kernels = elsewhere ? map_again(pages, bytes) : static_cast<char*>(pages);
+  Range range{.bytes = bytes, .kind = MemoryKind::pinned, .fd = -1, .for_kernels = for_kernels};
+  ranges_[address_of(for_kernels)] = range;
+  if (elsewhere) range.kind = MemoryKind::pageable;
+  ranges_[address_of(pages)] = range;
+  return for_kernels;
 }
 
 void Memory::note_mapped(void* start, size_t bytes, int gpu) {
@@ -148,13 +177,28 @@ void Memory::note_mapped(void* start, size_t bytes, int gpu) {
 
 void Memory::forget(void* start) {
   const std::scoped_lock lock(mutex_);
-  ranges_.erase(address_of(start));
+  const auto range = ranges_.extract(address_of(start));
+  if (range.empty() || range.mapped().kind != MemoryKind::pageable) return;
+  ranges_.erase(address_of(range.mapped().for_kernels));
+  munmap(range.mapped().for_kernels, range.mapped().bytes);
 }
 
 MemoryKind Memory::kind_of(const void* address) {
   const std::scoped_lock lock(mutex_);
   const auto range = find(address);
   return range != ranges_.end() ? range->second.kind : MemoryKind::pageable;
+}
+
+void* Memory::pinned_address(const void* address) {
+  const std::scoped_lock lock(mutex_);
+  const auto range = find(address);
+  if (range == ranges_.end() || range->second.for_kernels == nullptr) return nullptr;
+  return range->second.for_kernels + (address_of(address) - range->first);
+}
+
+bool Memory::is_hosts_alias(const void* address) {
+  const void* for_kernels = pinned_address(address);
+  return for_kernels != nullptr && for_kernels != address;
 }
 
 void Memory::check_copy(const void* address, size_t bytes) {

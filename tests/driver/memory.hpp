@@ -2,6 +2,7 @@
 // process-wide.
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -10,11 +11,14 @@
 
 namespace gshmem::test {
 
+inline bool lacks_svm() { return std::getenv("GSHMEM_TEST_NO_SVM") != nullptr; }
+
 class Memory {
  public:
   static constexpr size_t card_bytes = size_t{16} << 30;
 
   static Memory& of_process();
+  // GSHMEM_TEST_LARGEST_MIB limits the size, as other users of a GPU would.
   static int make_file(size_t bytes);
   // New GPU memory is not zero.
   static void spoil(void* start, size_t bytes);
@@ -32,12 +36,16 @@ class Memory {
   impl::GpuAllocation inspect(const void* address);
   ImportCounts import_counts();
 
-  void pin(void* pages, size_t bytes);
+  // Returns the address for kernels. With `elsewhere` that is a second mapping of the pages.
+  void* pin(void* pages, size_t bytes, bool elsewhere);
   void note_mapped(void* start, size_t bytes, int gpu);
   // Either of those.
   void forget(void* start);
 
   impl::MemoryKind kind_of(const void* address);
+  void* pinned_address(const void* address);
+  // Whether it is the host's address of memory for which kernels have another.
+  bool is_hosts_alias(const void* address);
   // As a real runtime does, refuses a copy that runs over the end of a range that it knows.
   void check_copy(const void* address, size_t bytes);
 
@@ -60,6 +68,7 @@ class Memory {
     std::optional<OwnKind> own = {};
     std::optional<Export> source = {};  // of an import
     int for_gpu = 0;
+    char* for_kernels = nullptr;  // of pinned memory
   };
   using Ranges = std::map<uintptr_t, Range>;
 

@@ -6,6 +6,7 @@
 
 #include "driver/memory.hpp"
 #include "driver/stream.hpp"
+#include "gpu/event_counters.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::test {
@@ -20,18 +21,42 @@ std::string variable(const char* name, const char* otherwise) {
   return value != nullptr ? value : otherwise;
 }
 
-// Work on a stream keeps its event alive.
-struct EventCounts {
-  std::atomic<uint64_t> recorded;
-  std::atomic<uint64_t> reached;
+// On the counters that the HIP plugin uses. Work on a stream keeps them alive.
+class TestEvent final : public impl::SharedEvent {
+ public:
+  TestEvent() : counters_(std::make_shared<Counters>()) {}
+  explicit TestEvent(const impl::IpcHandle& handle)
+      : counters_(std::make_shared<Counters>(handle)) {}
+
+  [[nodiscard]] impl::IpcHandle handle() const override { return counters_->handle(); }
+
+  void record(gshmem_stream_t stream) override {
+    counters_->record([&](Counters::Record record) {
+      ThreadStream::of(stream).enqueue(
+          [counters = counters_, record] { word_of(*counters, record) = record.count; });
+    });
+  }
+
+  void wait(gshmem_stream_t stream) override {
+    const auto record = counters_->outstanding();
+    if (!record) return;
+    ThreadStream::of(stream).enqueue([counters = counters_, record = *record] {
+      while (word_of(*counters, record) < record.count) {
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+      }
+    });
+  }
+
+ private:
+  using Counters = impl::EventCounters;
+
+  static std::atomic<uint64_t>& word_of(const Counters& counters, Counters::Record record) {
+    return *reinterpret_cast<std::atomic<uint64_t>*>(
+        detail::advance(counters.start(), record.offset));
+  }
+
+  std::shared_ptr<Counters> counters_;
 };
-using Event = std::shared_ptr<EventCounts>;
-
-Event* new_event(void* counts) {
-  return new Event(static_cast<EventCounts*>(counts), [](void* start) { memory().unmap(start); });
-}
-
-Event& event_of(void* native) { return *static_cast<Event*>(native); }
 
 class TestSharing final : public impl::Sharing {
  public:
@@ -74,31 +99,11 @@ class TestSharing final : public impl::Sharing {
     return *static_cast<const uint64_t*>(word);
   }
 
-  NativeEvent create_event() override {
-    return new_event(new (memory().allocate(sizeof(EventCounts), gpu_)) EventCounts{});
+  std::unique_ptr<impl::SharedEvent> create_event() override {
+    return std::make_unique<TestEvent>();
   }
-  impl::IpcHandle export_event(NativeEvent event) override {
-    return memory().export_memory(event_of(event).get());
-  }
-  NativeEvent import_event(const impl::IpcHandle& handle) override {
-    return new_event(memory().import_memory(handle, gpu_, false));
-  }
-  void destroy_event(NativeEvent event) noexcept override { delete &event_of(event); }
-
-  void record(NativeEvent native, gshmem_stream_t stream) override {
-    const Event& event = event_of(native);
-    ThreadStream::of(stream).enqueue([event, ticket = ++event->recorded] {
-      uint64_t reached = event->reached;
-      while (reached < ticket && !event->reached.compare_exchange_weak(reached, ticket)) {
-      }
-    });
-  }
-
-  void wait(NativeEvent native, gshmem_stream_t stream) override {
-    const Event& event = event_of(native);
-    ThreadStream::of(stream).enqueue([event, ticket = event->recorded.load()] {
-      while (event->reached < ticket) std::this_thread::sleep_for(std::chrono::microseconds(50));
-    });
+  std::unique_ptr<impl::SharedEvent> import_event(const impl::IpcHandle& handle) override {
+    return std::make_unique<TestEvent>(handle);
   }
 
  private:
@@ -142,6 +147,9 @@ const gshmem::test::TestRuntime* gshmem_test_runtime() {
         return memory().allocate(bytes, visible_gpus().at(current_device), kind);
       },
       [](void* allocation) { memory().unmap(allocation); },
-      [](int device) { current_device = device; }, [] { return memory().import_counts(); }};
+      [](int device) { current_device = device; },
+      [] { return memory().import_counts(); },
+      [](void* pages, size_t bytes) { memory().pin(pages, bytes, lacks_svm()); },
+      [](void* pages) { memory().forget(pages); }};
   return &runtime;
 }

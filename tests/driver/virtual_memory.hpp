@@ -16,7 +16,6 @@ class TestVirtualMemory final : public impl::VirtualMemory {
   explicit TestVirtualMemory(int gpu) : gpu_(gpu) {}
 
   [[nodiscard]] size_t granule() const override { return size_t{2} << 20; }
-  [[nodiscard]] size_t total_bytes() const override { return Memory::card_bytes; }
 
   char* reserve(size_t bytes, size_t alignment) override {
     auto* start = static_cast<char*>(mmap(nullptr, bytes + alignment, PROT_NONE, unbacked, -1, 0));

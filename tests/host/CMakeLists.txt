@@ -8,6 +8,11 @@ foreach(topic atomic job memory rma wait)
 endforeach()
 gshmem_add_job_test(host.bad_input host-bad_input PES 2 GPU_LABEL gpu)
 gshmem_add_job_test(host.rma.alone host-rma)
+foreach(topic memory wait)
+  gshmem_add_job_test(host.${topic}.without-svm host-${topic} PES 2 ENV GSHMEM_TEST_NO_SVM=1)
+endforeach()
+gshmem_add_route_tests(host.rma.without-svm test-host-rma PES 3 ROUTES mixed
+                       ENV GSHMEM_TEST_NO_SVM=1 TEST_FEW_ROUNDS=1)
 gshmem_add_job_test(host.wait.oversubscribed host-wait PES 16)
 
 # These fork their own PEs.

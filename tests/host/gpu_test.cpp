@@ -1,4 +1,6 @@
 // How a PE comes by its GPU, and life without one. The test driver has three GPUs here.
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <fstream>
 #include <gshmem/device/layout.hpp>
@@ -161,11 +163,12 @@ void peer_access_that_does_not_work_is_found_out(void**) {
   };
   expect("none", "absent", "no peer access");
   expect("garbles", "absent", "is advertised but does not work: a test read gave wrong data");
+  expect("lacks-atomics", "absent", "carries no atomics");
   expect("hangs", "testwire", "is advertised but does not work: a test kernel still hangs");
 }
 
 void without_peer_access_the_network_stands_in(void**) {
-  for (const char* access : {"none", "garbles"}) {
+  for (const char* access : {"none", "garbles", "lacks-atomics"}) {
     const std::string warning = run_with_peer_access(access, "testwire", [] {
       pass_a_ring(GSHMEM_SPACE_GPU);
       const Symmetric<int> on_gpu(1, GSHMEM_SPACE_GPU);
@@ -185,6 +188,76 @@ void a_window_lies_on_the_pes_own_gpu(void**) {
     gshmem_window_t window = nullptr;
     assert_fails(GSHMEM_ERR_ARGUMENT, "another GPU",
                  gshmem_window_create(here->job, OwnMemory(8).data(), 8, &window));
+    finish_test_job();
+  });
+}
+
+constexpr size_t mib = size_t{1} << 20;
+
+// The whole of a heap that cannot grow, as its refusal of a larger block tells.
+void expect_fixed_heap(gshmem_space_t space, size_t first_request, const char* size) {
+  void* block = nullptr;
+  assert_ok(gshmem_malloc(here->job, space, first_request, &block));
+  assert_fails(GSHMEM_ERR_NO_MEMORY, (std::string("one allocation of ") + size).c_str(),
+               gshmem_malloc(here->job, space, 20'000 * mib, &block));
+  pass_a_ring(space);
+  finish_test_job();
+}
+
+// A test GPU has 16 GiB.
+void a_fixed_heap_follows_the_gpu_and_the_first_request(void**) {
+  const auto expect = [](const char* gpu, size_t first_mib, const char* size) {
+    const std::string settings = std::string("GSHMEM_GPU_MEMORY=fixed\nGSHMEM_GPU=") + gpu;
+    ForkedJob{.settings = settings.c_str()}.run(
+        [&] { expect_fixed_heap(GSHMEM_SPACE_GPU, first_mib * mib, size); });
+  };
+  expect("local-rank", 1, "2 GiB");
+  expect("local-rank", 1024, "4 GiB");
+  expect("local-rank", 5120, "12 GiB");
+  expect("local-rank", 14848, "15 GiB");
+  // Three PEs share this GPU.
+  expect("0", 512, "2 GiB");
+  expect("0", 2048, "4 GiB");
+}
+
+void a_fixed_heap_shrinks_to_what_every_gpu_has_left(void**) {
+  const ForkedJob job{.settings = "GSHMEM_GPU_MEMORY=fixed\nGSHMEM_GPU=local-rank"};
+  job.run([] {
+    if (here->me == 1) setenv("GSHMEM_TEST_LARGEST_MIB", "300", 1);
+    void* block = nullptr;
+    assert_fails(GSHMEM_ERR_NO_MEMORY, "cannot make the GPU heap",
+                 gshmem_malloc(here->job, GSHMEM_SPACE_GPU, 301 * mib, &block));
+    expect_fixed_heap(GSHMEM_SPACE_GPU, mib, "256 MiB");
+  });
+}
+
+void without_svm_the_pinned_heap_is_fixed(void**) {
+  ForkedJob{.n_pes = 2}.run([] {
+    if (here->me == 1) setenv("GSHMEM_TEST_NO_SVM", "1", 1);
+    expect_fixed_heap(GSHMEM_SPACE_PINNED, 80 * mib, "320 MiB");
+  });
+}
+
+void stream_calls_take_memory_that_the_application_has_pinned(void**) {
+  ForkedJob{.n_pes = 2}.run([] {
+    setenv("GSHMEM_TEST_NO_SVM", "1", 1);
+    constexpr size_t bytes = size_t{64} << 10;
+    auto* own = static_cast<int*>(
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    {
+      const Symmetric<int> box(1, GSHMEM_SPACE_GPU);
+      test_runtime()->pin(own, bytes);
+      own[0] = here->me + 1;
+      assert_ok(gshmem_put_on_stream(here->ctx, box, own, sizeof *own, here->next, nullptr));
+      assert_ok(gshmem_barrier_on_stream(here->world, nullptr));
+      assert_ok(gshmem_get_on_stream(here->ctx, own + 1, box, sizeof *own, here->me, nullptr));
+      assert_ok(gshmem_stream_synchronize(here->job, nullptr));
+      assert_int_equal(own[1], here->previous + 1);
+      gshmem_window_t window = nullptr;
+      assert_fails(GSHMEM_ERR_UNSUPPORTED, "is pinned host memory",
+                   gshmem_window_create(here->job, own, bytes, &window));
+      test_runtime()->unpin(own);
+    }
     finish_test_job();
   });
 }
@@ -255,6 +328,10 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(peer_access_that_does_not_work_is_found_out),
     cmocka_unit_test(without_peer_access_the_network_stands_in),
     cmocka_unit_test(a_window_lies_on_the_pes_own_gpu),
+    cmocka_unit_test(a_fixed_heap_follows_the_gpu_and_the_first_request),
+    cmocka_unit_test(a_fixed_heap_shrinks_to_what_every_gpu_has_left),
+    cmocka_unit_test(without_svm_the_pinned_heap_is_fixed),
+    cmocka_unit_test(stream_calls_take_memory_that_the_application_has_pinned),
     cmocka_unit_test(the_first_use_of_the_gpu_may_be_a_buffer),
     cmocka_unit_test(kernels_and_streams_need_memory_first),
 };

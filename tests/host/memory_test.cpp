@@ -249,7 +249,16 @@ class WatchedHeap {
   uint64_t round_ = 0;
 };
 
+bool heap_can_grow() {
+  const Symmetric<char> opens_it;
+  void* block = nullptr;
+  assert_fails(GSHMEM_ERR_NO_MEMORY, "",
+               gshmem_malloc(here->job, here->space, size_t{1} << 44U, &block));
+  return std::string_view(gshmem_last_error()).find("one allocation") == std::string_view::npos;
+}
+
 void freed_memory_is_given_back(void**) {
+  if (!heap_can_grow()) not_applicable();
   WatchedHeap heap;
   for (size_t step = 0; step < 4; ++step) {
     void* work = nullptr;
@@ -328,8 +337,8 @@ void a_fixed_gpu_heap_says_why_it_is_full(void**) {
   const OtherJob job(options);
   const Symmetric<int> box(24 * mib / sizeof(int), GSHMEM_SPACE_GPU, job);
   void* block = nullptr;
-  const gshmem_status_t status = gshmem_malloc(job, GSHMEM_SPACE_GPU, 1001 * mib, &block);
-  for (const char* part : {"allocate 1001 MiB", "has 1000 MiB", "raise GSHMEM_HEAP_SIZE"}) {
+  const gshmem_status_t status = gshmem_malloc(job, GSHMEM_SPACE_GPU, size_t{1} << 40U, &block);
+  for (const char* part : {"allocate 1 TiB", "largest free range", "raise GSHMEM_HEAP_SIZE"}) {
     assert_fails(GSHMEM_ERR_NO_MEMORY, part, status);
   }
   assert_ok(gshmem_put(gshmem_default_ctx(job), box, &here->me, sizeof here->me, here->next));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/job.hpp"
+#include "harness/own_memory.hpp"
 
 namespace gshmem::test {
 namespace {
@@ -234,11 +235,46 @@ void a_wait_sees_a_plain_put(void**) {
   assert_int_equal(word.read(), here->me == 0 ? 0 : value);
 }
 
+// HIP deals streams out to a few hardware queues, and all blocking ones wait for the null stream.
+// The host's calls must not queue behind any of them.
+void the_host_gets_past_streams_that_wait_for_it(void**) {
+  if (here->space != GSHMEM_SPACE_GPU) not_applicable();
+  constexpr size_t bytes = 3'000'001;
+  const Symmetric<unsigned char> box(bytes);
+  const Symmetric<uint64_t> words(2);
+  // CUDA has fewer queues, under MPS only two, and documents that waiting streams need one each.
+  const bool is_cuda = !OwnMemory::has(OwnKind::coarse);
+  const std::vector<Stream> streams(is_cuda ? 0 : 6);
+  for (const Stream& stream : streams) {
+    assert_ok(gshmem_signal_wait_on_stream(here->ctx, words, GSHMEM_CMP_EQ, 1, stream));
+  }
+  assert_ok(gshmem_signal_wait_on_stream(here->ctx, words, GSHMEM_CMP_EQ, 1, nullptr));
+  barrier();
+
+  const Bytes data = pattern(here->me, bytes);
+  Bytes fetched(bytes);
+  const uint64_t step = 5;
+  uint64_t old = 1;
+  assert_ok(gshmem_put(here->ctx, box, data.data(), bytes, here->next));
+  assert_ok(gshmem_quiet(here->ctx));
+  assert_ok(gshmem_get(here->ctx, fetched.data(), box, bytes, here->next));
+  assert_ok(gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, words + 1, &step, &old,
+                          here->next));
+  assert_ok(gshmem_signal(here->ctx, words, 1, GSHMEM_SIGNAL_ADD, here->next));
+  assert_ok(gshmem_quiet(here->ctx));
+  for (const Stream& stream : streams) stream.synchronize();
+  assert_ok(gshmem_stream_synchronize(here->job, nullptr));
+  assert_true(fetched == data);
+  assert_int_equal(old, 0);
+  assert_int_equal(words.read(1), step);
+}
+
 const CMUnitTest tests[] = {
     cmocka_unit_test(signals_set_and_add),
     cmocka_unit_test(data_arrives_before_its_signal),
     cmocka_unit_test(a_fence_orders_a_put_before_a_signal),
     cmocka_unit_test(stream_calls_wait_on_the_gpu_not_the_host),
+    cmocka_unit_test(the_host_gets_past_streams_that_wait_for_it),
     cmocka_unit_test(comparisons_heed_width_and_sign),
     cmocka_unit_test(array_forms_match_a_model),
     cmocka_unit_test(any_starves_no_word),

@@ -61,6 +61,46 @@ void an_event_works_in_the_process_that_made_it(void** /*state*/) {
                gshmem_ipc_event_import(&handle, sizeof handle, &event));
 }
 
+// A later record on another stream is reached first. That frees only the waits that came after it.
+void each_wait_keeps_to_its_own_record(void** /*state*/) {
+  if (!OwnMemory::has(OwnKind::coarse)) not_applicable();  // CUDA has too few queues under MPS
+  const Symmetric<uint64_t> gate(1, GSHMEM_SPACE_PINNED);
+  const Symmetric<uint64_t> seen(1, GSHMEM_SPACE_PINNED);
+  const IpcEvent event;
+  const Stream held;
+  const Stream waiting;
+  const Stream prompt;
+  assert_ok(gshmem_signal_wait_on_stream(here->ctx, gate, GSHMEM_CMP_EQ, 1, held));
+  event.record({held});
+  event.wait({waiting});
+  assert_ok(gshmem_get_on_stream(here->ctx, seen, gate, sizeof(uint64_t), here->me, waiting));
+  // More records than the event has counters.
+  for (int i = 1; i <= 1100; ++i) {
+    event.record({prompt});
+    if (i % 100 == 0) prompt.synchronize();
+  }
+  event.wait({prompt});
+  prompt.synchronize();
+  assert_ok(gshmem_signal(here->ctx, gate, 1, GSHMEM_SIGNAL_SET, here->me));
+  waiting.synchronize();
+  held.synchronize();
+  assert_int_equal(seen.read(), 1);
+}
+
+void an_importer_may_record_too(void** /*state*/) {
+  const Filled memory(size);
+  const IpcEvent mine;
+  {
+    const IpcEvent theirs(of_next_pe(mine.export_handle()));
+    std::vector<gshmem_ipc_handle_t> all(here->n_pes);
+    const gshmem_ipc_handle_t handle = exported(memory.data(), size);
+    assert_ok(gshmem_collect(here->world, all.data(), &handle, sizeof handle));
+    const IpcImport<char> buffer(all[here->previous]);
+    expect_handover(theirs, mine, here->previous, memory, buffer.data());
+  }
+  barrier();
+}
+
 void bad_events_and_their_handles_are_refused(void** /*state*/) {
   const OwnMemory memory(size);
   const IpcEvent made;
@@ -100,6 +140,8 @@ void a_destroyed_event_is_refused(void** /*state*/) {
 void run_event_tests() {
   const CMUnitTest tests[] = {cmocka_unit_test(a_stream_waits_for_that_of_another_process),
                               cmocka_unit_test(an_event_works_in_the_process_that_made_it),
+                              cmocka_unit_test(each_wait_keeps_to_its_own_record),
+                              cmocka_unit_test(an_importer_may_record_too),
                               cmocka_unit_test(a_destroyed_event_is_refused),
                               cmocka_unit_test(bad_events_and_their_handles_are_refused)};
   run_job_tests(tests);

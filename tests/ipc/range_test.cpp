@@ -99,9 +99,8 @@ void the_exporter_imports_its_own_range(void** /*state*/) {
 
 void other_kinds_of_memory_are_refused_by_name(void** /*state*/) {
   gshmem_ipc_handle_t handle{};
-  for (const auto& [kind, name] : {std::pair{OwnKind::vmm, "is VMM memory"},
-                                   {OwnKind::stream_ordered, "is stream-ordered memory"},
-                                   {OwnKind::managed, "is managed memory"}}) {
+  for (const auto& [kind, name] :
+       {std::pair{OwnKind::vmm, "is VMM memory"}, {OwnKind::managed, "is managed memory"}}) {
     if (!OwnMemory::has(kind)) continue;
     const OwnMemory memory(4096, kind);
     assert_fails(GSHMEM_ERR_UNSUPPORTED, name, gshmem_ipc_export(memory.data() + 8, 8, &handle));
@@ -109,6 +108,24 @@ void other_kinds_of_memory_are_refused_by_name(void** /*state*/) {
   const Symmetric<char> pinned(8, GSHMEM_SPACE_PINNED);
   assert_fails(GSHMEM_ERR_ARGUMENT, "is host memory", gshmem_ipc_export(pinned, 8, &handle));
   assert_fails(GSHMEM_ERR_ARGUMENT, "is host memory", gshmem_ipc_export(&handle, 8, &handle));
+}
+
+// Before ROCm 7 a pool hands out whole plain allocations, and those again once they are freed.
+void stream_ordered_memory_is_refused_or_shared_in_full(void** /*state*/) {
+  for (uint64_t round = 1; round <= 3; ++round) {
+    const OwnMemory memory(4096, OwnKind::stream_ordered);
+    gshmem_ipc_handle_t handle{};
+    const gshmem_status_t status = gshmem_ipc_export(memory.data() + 8, 64, &handle);
+    if (status != GSHMEM_OK || test_runtime() != nullptr) {
+      assert_fails(GSHMEM_ERR_UNSUPPORTED, "hipMallocAsync", status);
+      continue;
+    }
+    copy_bytes(memory.data() + 8, pattern(here->me, 64, round).data(), 64);
+    unsigned char* view = imported(of_next_pe(handle), 64);
+    assert_bytes(view, pattern(here->next, 64, round).data(), 64);
+    assert_ok(gshmem_ipc_close(view));
+    barrier();
+  }
 }
 
 void bad_ranges_are_refused(void** /*state*/) {
@@ -199,6 +216,7 @@ void run_range_tests() {
                               cmocka_unit_test(a_new_buffer_at_an_old_address_is_seen),
                               cmocka_unit_test(the_exporter_imports_its_own_range),
                               cmocka_unit_test(other_kinds_of_memory_are_refused_by_name),
+                              cmocka_unit_test(stream_ordered_memory_is_refused_or_shared_in_full),
                               cmocka_unit_test(bad_ranges_are_refused),
                               cmocka_unit_test(an_empty_range_needs_no_address),
                               cmocka_unit_test(damaged_handles_are_refused),

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "gpu/sharing.hpp"
+#include "gpu/driver.hpp"
 #include "support/error.hpp"
 
 #if !defined(__HIP__)
@@ -286,12 +286,23 @@ class Gpu {
 
 #endif
 
+inline MemoryUse memory_use(Gpu& gpu) {
+  MemoryUse use{};
+  check(gpu.run([&] { return hipMemGetInfo(&use.available, &use.total); }), "query the GPU");
+  return use;
+}
+
 [[noreturn]] inline void fail_short_of_memory(Gpu& gpu, size_t needed) {
-  size_t available = 0;
-  size_t total = 0;
-  check(gpu.run([&] { return hipMemGetInfo(&available, &total); }), "allocate GPU memory");
-  fail(GSHMEM_ERR_NO_MEMORY, "GPU ", gpu.number(), " has ", available >> 20, " MiB free, and ",
-       needed >> 20, " MiB are needed");
+  fail(GSHMEM_ERR_NO_MEMORY, "GPU ", gpu.number(), " has ", memory_use(gpu).available >> 20,
+       " MiB free, and ", needed >> 20, " MiB are needed");
+}
+
+// A free waits for every stream, and unlike a device synchronization it spares captures.
+inline void wait_for_all_streams(Gpu& gpu) noexcept {
+  (void)gpu.run([] {
+    void* token = nullptr;
+    return hipMalloc(&token, 1) == hipSuccess ? hipFree(token) : hipDeviceSynchronize();
+  });
 }
 
 // These last as long as the process.

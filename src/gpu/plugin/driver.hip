@@ -7,7 +7,6 @@
 
 #include "gpu/plugin/kernels.hpp"
 #include "gpu/plugin/vendor.hpp"
-#include "gpu/plugin/virtual_memory.hpp"
 #include "support/error.hpp"
 #include "support/plugin_entry.hpp"
 
@@ -17,17 +16,16 @@ namespace {
 class RuntimeDevice final : public Device {
  public:
   RuntimeDevice(int number, const std::string& architecture)
-      : number_(number), gpu_(gpu_numbered(number)) {
-    const hipError_t loaded = vendor::may_have_code(architecture, GSHMEM_ARCHITECTURES)
-                                  ? here([&] { return kernels_.load(number); })
-                                  : hipErrorNoBinaryForGpu;
+      : number_(number), gpu_(gpu_numbered(number)), allocator_(gpu_) {
+    const auto missing = vendor::missing_target(gpu_, GSHMEM_ARCHITECTURES);
+    const hipError_t loaded =
+        missing ? hipErrorNoBinaryForGpu : here([&] { return kernels_.load(number); });
     if (loaded == hipErrorNoBinaryForGpu || loaded == hipErrorInvalidDeviceFunction) {
-      fail(GSHMEM_ERR_UNSUPPORTED, "GPU ", number, " has the architecture ", architecture,
-           ", but gshmem was built for ", GSHMEM_ARCHITECTURES, "; rebuild it with that in ",
-           vendor::architectures_option);
+      fail(GSHMEM_ERR_UNSUPPORTED, "GPU ", number, " has the architecture ",
+           missing.value_or(architecture), ", but gshmem was built for ", GSHMEM_ARCHITECTURES,
+           "; rebuild it with that in ", vendor::architectures_option);
     }
     check(loaded, "load the library's kernels");
-    virtual_memory_ = open_virtual_memory(gpu_);
     check(gpu_.hold_context(), "open the GPU");
     [[maybe_unused]] static const int once = std::atexit([] { runtime_is_exiting = true; });
   }
@@ -36,19 +34,20 @@ class RuntimeDevice final : public Device {
   void adopt_thread() override { check(gpu_.make_current(), "select the GPU"); }
 
   void* allocate(size_t bytes) override {
-    void* allocation = nullptr;
-    const hipError_t error = here([&] { return vendor::allocate_coherent(&allocation, bytes); });
-    if (error == hipErrorOutOfMemory) fail_short_of_memory(gpu_, bytes);
-    check(error, "allocate GPU memory");
-    return allocation;
+    if (is_abandoned()) check(hipErrorLaunchTimeOut, "allocate GPU memory");
+    return allocator_.allocate(bytes);
   }
 
-  void free(void* allocation) noexcept override {
-    (void)here([&] { return hipFree(allocation); });
-  }
+  void free(void* allocation) noexcept override { release(allocation, hipFree); }
 
+  MemoryUse memory_use() override { return impl::memory_use(gpu_); }
   Sharing& sharing() override { return sharing_of(number_); }
-  VirtualMemory* virtual_memory() override { return virtual_memory_.get(); }
+
+  VirtualMemory* virtual_memory() override {
+    if (!virtual_memory_) virtual_memory_ = vendor::open_virtual_memory(gpu_);
+    return virtual_memory_.get();
+  }
+
   int export_dma_buf(void* start, size_t bytes, uint64_t& offset) override {
     return vendor::export_dma_buf(gpu_, start, bytes, offset);
   }
@@ -58,6 +57,9 @@ class RuntimeDevice final : public Device {
   }
 
   [[nodiscard]] bool has_host_atomics() const override { return vendor::has_host_atomics(number_); }
+  [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
+    return vendor::has_atomics_on(gpu_, peer_memory);
+  }
 
   void* allocate_pinned(size_t bytes) override {
     void* allocation = nullptr;
@@ -66,11 +68,19 @@ class RuntimeDevice final : public Device {
     return allocation;
   }
 
-  void free_pinned(void* allocation) noexcept override {
-    (void)here([&] { return hipHostFree(allocation); });
-  }
+  void free_pinned(void* allocation) noexcept override { release(allocation, hipHostFree); }
 
   void* pin(void* pages, size_t bytes) override { return map(pages, bytes, 0); }
+
+  void* pin_for_both(void* pages, size_t bytes) override {
+    void* for_kernels = pin(pages, bytes);
+    if (for_kernels == pages) return pages;
+    if (const Outcome failure = attempt([&] { vendor::map_for_cpu(pages, bytes, for_kernels); })) {
+      unpin(pages);
+      throw Error(*failure);
+    }
+    return for_kernels;
+  }
 
   // Not every runtime has a use for the flag, and an emulated device has ordinary pages. A GPU
   // that uses the host's page tables accepts any page as ordinary, whether or not it can reach it.
@@ -83,19 +93,15 @@ class RuntimeDevice final : public Device {
     return for_kernels;
   }
 
-  void unpin(void* pages) noexcept override {
-    (void)here([&] { return hipHostUnregister(pages); });
+  void unpin(void* pages) noexcept override { release(pages, hipHostUnregister); }
+
+  std::unique_ptr<UrgentStream> create_urgent_stream() override {
+    return std::make_unique<vendor::Stream>(*this, gpu_, kernels_);
   }
 
-  gshmem_stream_t create_stream(bool urgent) override {
-    int lowest = 0;
-    int highest = 0;
-    check(here([&] { return hipDeviceGetStreamPriorityRange(&lowest, &highest); }),
-          "query the GPU");
+  gshmem_stream_t create_stream() override {
     hipStream_t stream = nullptr;
-    check(here([&] {
-            return hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, urgent ? highest : 0);
-          }),
+    check(here([&] { return hipStreamCreateWithFlags(&stream, hipStreamNonBlocking); }),
           "make a stream");
     return stream;
   }
@@ -109,30 +115,10 @@ class RuntimeDevice final : public Device {
           "finish the stream's work");
   }
 
-  bool is_idle(gshmem_stream_t stream) override {
-    const hipError_t state = on(stream, [&] { return hipStreamQuery(native(stream)); });
-    if (state != hipErrorNotReady) check(state, "finish the stream's work");
-    return state == hipSuccess;
-  }
-
-  // A free waits for every stream too, and unlike a device synchronization it spares captures.
   void synchronize_all() noexcept override {
-    (void)here([] {
-      void* token = nullptr;
-      return hipMalloc(&token, 1) == hipSuccess ? hipFree(token) : hipDeviceSynchronize();
-    });
-  }
-
-  void copy(void* dest, const void* source, size_t bytes, gshmem_stream_t stream) override {
-    const auto copy = [&] {
-      return hipMemcpyAsync(dest, source, bytes, hipMemcpyDefault, native(stream));
-    };
-    check(on(stream, copy), "copy to or from GPU memory");
-  }
-
-  void zero(void* dest, size_t bytes, gshmem_stream_t stream) override {
-    check(on(stream, [&] { return hipMemsetAsync(dest, 0, bytes, native(stream)); }),
-          "clear GPU memory");
+    if (is_abandoned()) return;
+    vendor::finish_urgent_work();
+    wait_for_all_streams(gpu_);
   }
 
   void launch(const detail::Handle& handle, const Task& task, gshmem_stream_t stream) override {
@@ -151,6 +137,10 @@ class RuntimeDevice final : public Device {
     return for_kernels;
   }
 
+  void release(void* start, hipError_t (*call)(void*)) noexcept {
+    if (!is_abandoned()) vendor::release_memory(gpu_, start, call);
+  }
+
   template <class Call>
   hipError_t here(Call call) {
     return is_abandoned() ? hipErrorLaunchTimeOut : gpu_.run(call);
@@ -162,6 +152,7 @@ class RuntimeDevice final : public Device {
 
   int number_;
   Gpu& gpu_;
+  vendor::CoherentAllocator allocator_;
   Kernels kernels_;
   std::unique_ptr<VirtualMemory> virtual_memory_;
 };
@@ -198,6 +189,9 @@ class RuntimeDriver final : public Driver {
 
   [[nodiscard]] MemoryKind kind_of(const void* address) const override {
     return vendor::kind_of(address);
+  }
+  [[nodiscard]] void* pinned_address(const void* address) const override {
+    return vendor::pinned_address(address);
   }
 
   [[nodiscard]] int current_device() const override { return impl::current_device(); }

@@ -26,12 +26,8 @@ __global__ void __launch_bounds__(Work::wide ? wide_threads : narrow_threads)
 }
 
 template <class... Works>
-hipError_t load_each(const std::variant<Works...>* /*task*/, hipFuncAttributes& attributes) {
-  for (const void* kernel : {reinterpret_cast<const void*>(&run<Works>)...}) {
-    const hipError_t error = hipFuncGetAttributes(&attributes, kernel);
-    if (error != hipSuccess) return error;
-  }
-  return hipSuccess;
+std::array<const void*, sizeof...(Works)> kernels_of(const std::variant<Works...>* /*task*/) {
+  return {reinterpret_cast<const void*>(&run<Works>)...};
 }
 
 unsigned parts(size_t work, size_t part, size_t most) {
@@ -40,32 +36,44 @@ unsigned parts(size_t work, size_t part, size_t most) {
 
 }  // namespace
 
+const std::array<const void*, std::variant_size_v<Task>>& Kernels::all() {
+  static const auto kernels = kernels_of(static_cast<const Task*>(nullptr));
+  return kernels;
+}
+
+Kernels::Geometry Kernels::geometry(const detail::Handle& handle, const Task& task) const {
+  const auto geometry_of = [&](const auto& work) -> Geometry {
+    constexpr size_t pack = sizeof(detail::Pack);
+    constexpr unsigned wave = 64;
+    if (work.wide) {
+      return {parts(work.work(), 4 * pack * wide_threads, 16 * processors_), wide_threads};
+    }
+    // While it waits for the network, it may have to copy what arrives.
+    if (handle.remote != 0) return {1, narrow_threads};
+    return {1, wave * parts(work.work(), pack * wave, narrow_threads / wave)};
+  };
+  return std::visit(geometry_of, task);
+}
+
 hipError_t Kernels::load(int device) {
   hipFuncAttributes attributes{};
-  const hipError_t error = load_each(static_cast<const Task*>(nullptr), attributes);
-  if (error != hipSuccess) return error;
+  for (const void* kernel : all()) {
+    if (const hipError_t error = hipFuncGetAttributes(&attributes, kernel)) return error;
+  }
   can_launch_early_ = early_launch::is_possible(attributes);
   return hipDeviceGetAttribute(&processors_, hipDeviceAttributeMultiprocessorCount, device);
 }
 
 hipError_t Kernels::launch(const detail::Handle& handle, const Task& task,
                            hipStream_t stream) const {
+  const Geometry size = geometry(handle, task);
+  const void* kernel = all()[task.index()];
   const auto launch_work = [&](const auto& work) {
     using Work = std::decay_t<decltype(work)>;
-    constexpr size_t pack = sizeof(detail::Pack);
-    constexpr unsigned wave = 64;
-    const auto* kernel = reinterpret_cast<const void*>(&run<Work>);
     void* arguments[] = {const_cast<detail::Handle*>(&handle), const_cast<Work*>(&work)};
-    if (Work::wide) {
-      const unsigned blocks = parts(work.work(), 4 * pack * wide_threads, 16 * processors_);
-      return hipLaunchKernel(kernel, blocks, wide_threads, arguments, 0, stream);
-    }
-    // While it waits for the network, it may have to copy what arrives.
-    const unsigned threads = handle.remote != 0
-                                 ? narrow_threads
-                                 : wave * parts(work.work(), pack * wave, narrow_threads / wave);
-    return can_launch_early_ ? early_launch::launch_block(kernel, threads, arguments, stream)
-                             : hipLaunchKernel(kernel, 1, threads, arguments, 0, stream);
+    return !Work::wide && can_launch_early_
+               ? early_launch::launch_block(kernel, size.threads, arguments, stream)
+               : hipLaunchKernel(kernel, size.blocks, size.threads, arguments, 0, stream);
   };
   return std::visit(launch_work, task);
 }

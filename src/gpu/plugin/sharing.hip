@@ -41,21 +41,17 @@ class RuntimeSharing final : public Sharing {
   }
 
   IpcHandle export_memory(void* allocation) override {
-    hipIpcMemHandle_t handle{};
-    must("share GPU memory", [&] { return hipIpcGetMemHandle(&handle, allocation); });
-    return detail::bit_cast<IpcHandle>(handle);
+    return vendor::export_memory(gpu_, allocation);
   }
 
-  void* import_memory(const IpcHandle& bytes) override {
-    const auto handle = detail::bit_cast<hipIpcMemHandle_t>(bytes);
-    void* memory = nullptr;
-    must("map another process's GPU memory (it must still be allocated, with peer access)",
-         [&] { return hipIpcOpenMemHandle(&memory, handle, hipIpcMemLazyEnablePeerAccess); });
-    return memory;
+  void* import_memory(const IpcHandle& handle) override {
+    return vendor::import_memory(
+        gpu_, handle,
+        "map another process's GPU memory (it must still be allocated, with peer access)");
   }
 
   void close_import(void* allocation) noexcept override {
-    (void)gpu_.run([&] { return hipIpcCloseMemHandle(allocation); });
+    vendor::release_memory(gpu_, allocation, hipIpcCloseMemHandle);
   }
 
   void enable_access_to(const Sharing& owner) override {
@@ -100,40 +96,11 @@ class RuntimeSharing final : public Sharing {
     return *static_cast<const uint64_t*>(pinned);
   }
 
-  NativeEvent create_event() override {
-    hipEvent_t event = nullptr;
-    must("make an interprocess event", [&] {
-      return hipEventCreateWithFlags(&event, hipEventInterprocess | hipEventDisableTiming);
-    });
-    return event;
+  std::unique_ptr<SharedEvent> create_event() override {
+    return std::make_unique<vendor::Event>(gpu_);
   }
-
-  IpcHandle export_event(NativeEvent event) override {
-    hipIpcEventHandle_t handle{};
-    must("share the event", [&] { return hipIpcGetEventHandle(&handle, hipEvent_t(event)); });
-    return detail::bit_cast<IpcHandle>(handle);
-  }
-
-  NativeEvent import_event(const IpcHandle& bytes) override {
-    const auto handle = detail::bit_cast<hipIpcEventHandle_t>(bytes);
-    hipEvent_t event = nullptr;
-    must("open another process's event (it must still exist)",
-         [&] { return hipIpcOpenEventHandle(&event, handle); });
-    return event;
-  }
-
-  void destroy_event(NativeEvent event) noexcept override {
-    (void)gpu_.run([&] { return hipEventDestroy(hipEvent_t(event)); });
-  }
-
-  void record(NativeEvent event, gshmem_stream_t stream) override {
-    check(gpu_.run(stream, [&] { return hipEventRecord(hipEvent_t(event), native(stream)); }),
-          "record the event");
-  }
-
-  void wait(NativeEvent event, gshmem_stream_t stream) override {
-    const auto wait = [&] { return hipStreamWaitEvent(native(stream), hipEvent_t(event), 0); };
-    check(gpu_.run(stream, wait), "make the stream wait for the event");
+  std::unique_ptr<SharedEvent> import_event(const IpcHandle& handle) override {
+    return std::make_unique<vendor::Event>(gpu_, handle);
   }
 
  private:

@@ -40,17 +40,10 @@ GpuTransport::GpuTransport(const Regions& regions, const Driver& driver, Device&
     : regions_(regions),
       driver_(driver),
       device_(device),
-      bounce_(static_cast<char*>(device.allocate_pinned(bounce_bytes))) {
-  if (const Outcome failure = attempt([&] { stream_ = device.create_stream(true); })) {
-    device.free_pinned(bounce_);
-    throw Error(*failure);
-  }
-}
+      stream_(device.create_urgent_stream()),
+      bounce_(static_cast<char*>(device.allocate_pinned(bounce_bytes))) {}
 
-GpuTransport::~GpuTransport() {
-  attempt([&] { device_.destroy_stream(stream_); });
-  device_.free_pinned(bounce_);
-}
+GpuTransport::~GpuTransport() { device_.free_pinned(bounce_); }
 
 MemoryKind GpuTransport::kind_of(const void* address) const {
   if (const auto location = regions_.find(address)) {
@@ -83,14 +76,14 @@ void GpuTransport::complete() {
   const uint64_t awaited = started_.load();
   uint64_t completed = completed_.load();
   if (completed >= awaited) return;
-  device_.synchronize(stream_);
+  stream_->synchronize();
   while (completed < awaited && !completed_.compare_exchange_weak(completed, awaited)) {
   }
 }
 
 bool GpuTransport::complete_within(std::chrono::seconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
-  for (Backoff backoff(true); !device_.is_idle(stream_); backoff.pause()) {
+  for (Backoff backoff(true); !stream_->is_idle(); backoff.pause()) {
     if (std::chrono::steady_clock::now() < deadline) continue;
     device_.abandon();
     completed_ = started_.load();
@@ -101,7 +94,7 @@ bool GpuTransport::complete_within(std::chrono::seconds limit) {
 
 void GpuTransport::copy(void* dest, const void* source, const Shape& shape) {
   if (shape.contiguous()) {
-    device_.copy(dest, source, shape.bytes(), stream_);
+    stream_->copy(dest, source, shape.bytes());
     ++started_;
     return;
   }
@@ -141,12 +134,12 @@ void GpuTransport::copy_through_bounce(char* dest, const char* source, const Sha
 }
 
 void GpuTransport::zero(void* dest, size_t bytes) {
-  device_.zero(dest, bytes, stream_);
+  stream_->zero(dest, bytes);
   ++started_;
 }
 
 void GpuTransport::launch(const detail::Handle& handle, const Task& task) {
-  device_.launch(handle, task, stream_);
+  stream_->launch(handle, task);
   ++started_;
 }
 

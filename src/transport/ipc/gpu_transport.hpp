@@ -30,6 +30,11 @@ class GpuTransport {
   bool complete_within(std::chrono::seconds limit);
 
   [[nodiscard]] MemoryKind kind_of(const void* address) const;
+  // The address by which kernels reach the memory. Null if they cannot.
+  [[nodiscard]] void* for_kernels(const void* address) const {
+    const bool is_theirs = kind_of(address) != MemoryKind::pageable;
+    return is_theirs ? const_cast<void*>(address) : driver_.pinned_address(address);
+  }
 
   // Complete on return.
   void upload(void* dest, const void* source, size_t bytes) {
@@ -48,7 +53,7 @@ class GpuTransport {
   const Regions& regions_;
   const Driver& driver_;
   Device& device_;
-  gshmem_stream_t stream_ = nullptr;
+  std::unique_ptr<UrgentStream> stream_;
   std::atomic<uint64_t> started_ = 0;
   std::atomic<uint64_t> completed_ = 0;
 

@@ -11,17 +11,13 @@ CopyLauncher::CopyLauncher(Device& device, Worker& worker, const Progress& progr
     box_ = new (device.allocate_pinned(sizeof *box_)) detail::Mailbox{};
     arena_ = static_cast<char*>(device.allocate_pinned(arena_bytes));
     key_ = static_cast<detail::MailboxKey*>(device.allocate(sizeof *key_));
-    stream_ = device.create_stream(true);
+    stream_ = device.create_urgent_stream();
     const detail::MailboxKey key{box_, 0};
-    device.copy(key_, &key, sizeof key, stream_);
-    device.synchronize(stream_);
+    stream_->copy(key_, &key, sizeof key);
+    stream_->synchronize();
     pinned_.reserve(bounces.size());
     for (const Bounce* bounce : bounces) {
-      const void* for_kernels = device.pin(bounce->start(), bounce->bytes());
-      pinned_.push_back(bounce->start());
-      if (for_kernels != bounce->start()) {
-        fail(GSHMEM_ERR_UNSUPPORTED, "this GPU cannot use the host's addresses of pinned memory");
-      }
+      pinned_.push_back({bounce, static_cast<char*>(device.pin(bounce->start(), bounce->bytes()))});
     }
     worker.start();
     // Should this fail, so will the first launch.
@@ -33,12 +29,20 @@ CopyLauncher::CopyLauncher(Device& device, Worker& worker, const Progress& progr
 }
 
 void CopyLauncher::release() noexcept {
-  if (is_launched_) attempt([&] { device_.synchronize(stream_); });
-  if (stream_ != nullptr) attempt([&] { device_.destroy_stream(stream_); });
-  for (void* pages : pinned_) device_.unpin(pages);
+  if (is_launched_) attempt([&] { stream_->synchronize(); });
+  stream_.reset();
+  for (const PinnedBounce& pinned : pinned_) device_.unpin(pinned.bounce->start());
   if (key_ != nullptr) device_.free(key_);
   if (arena_ != nullptr) device_.free_pinned(arena_);
   if (box_ != nullptr) device_.free_pinned(box_);
+}
+
+char* CopyLauncher::for_kernels(char* address) const {
+  for (const auto& [bounce, start] : pinned_) {
+    const size_t offset = detail::address_of(address) - detail::address_of(bounce->start());
+    if (offset < bounce->bytes()) return start + offset;
+  }
+  return address;
 }
 
 void CopyLauncher::add(char* dest, const void* source, size_t bytes) {
@@ -89,11 +93,11 @@ void CopyLauncher::launch_while_needed() {
     Backoff backoff(progress_.is_oversubscribed());
     Deadline last_work = Clock::now();
     do {
-      if (is_launched_ && !device_.is_idle(stream_)) {
+      if (is_launched_ && !stream_->is_idle()) {
         backoff.pause_after_poll();
         last_work = Clock::now();
       } else if ((is_launched_ = done() < posted_)) {
-        device_.launch({}, RunWorkItems{key_, done() < last_large_}, stream_);
+        stream_->launch({}, RunWorkItems{key_, done() < last_large_});
         backoff = Backoff(progress_.is_oversubscribed());
       }
     } while (!worker_.has_backlog() && (is_launched_ || Clock::now() - last_work < linger));

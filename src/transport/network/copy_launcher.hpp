@@ -30,6 +30,9 @@ class CopyLauncher {
   // Pinned memory for the caller's data.
   [[nodiscard]] char* arena() const { return arena_; }
 
+  // The address that kernels have for a bounce buffer. Any other stays as it is.
+  [[nodiscard]] char* for_kernels(char* address) const;
+
   // Counts of work items.
   [[nodiscard]] uint64_t added() const { return added_; }
   [[nodiscard]] uint64_t done() const { return __atomic_load_n(&box_->done, __ATOMIC_ACQUIRE); }
@@ -43,6 +46,11 @@ class CopyLauncher {
   void dispatch();
 
  private:
+  struct PinnedBounce {
+    const Bounce* bounce;
+    char* for_kernels;
+  };
+
   void launch_while_needed();
   void release() noexcept;
 
@@ -52,8 +60,8 @@ class CopyLauncher {
   detail::Mailbox* box_ = nullptr;
   detail::MailboxKey* key_ = nullptr;
   char* arena_ = nullptr;
-  std::vector<void*> pinned_;
-  gshmem_stream_t stream_ = nullptr;
+  std::vector<PinnedBounce> pinned_;
+  std::unique_ptr<UrgentStream> stream_;
 
   uint64_t added_ = 0;
   detail::Mailbox::Slot* leader_ = nullptr;  // of the phase that is open

@@ -13,7 +13,8 @@ GpuStager::Serial GpuStager::submit(const Op& op, char* address, Then then) {
 }
 
 GpuStager::Serial GpuStager::copy(char* dest, char* source, size_t bytes, Then then) {
-  return enqueue({{OpKind::put, {}, source, {bytes}}, dest, false, bytes != 0, std::move(then)});
+  const Op op{OpKind::put, {}, launcher_->for_kernels(source), {bytes}};
+  return enqueue({op, launcher_->for_kernels(dest), false, bytes != 0, std::move(then)});
 }
 
 GpuStager::Serial GpuStager::enqueue(Work work) {

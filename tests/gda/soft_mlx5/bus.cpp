@@ -49,7 +49,7 @@ class Gpu {
     if (!driver_ || driver_->kind_of(address) != impl::MemoryKind::gpu) return false;
     if (is_real_ && !device_) {
       device_ = driver_->open(driver_->current_device());
-      stream_ = device_->create_stream(true);
+      stream_ = device_->create_urgent_stream();
       bounce_ = static_cast<char*>(device_->allocate_pinned(bounce_bytes));
     }
     return true;
@@ -61,8 +61,8 @@ class Gpu {
     for (size_t at = 0; at < bytes; at += bounce_bytes) {
       const size_t piece = std::min(bytes - at, bounce_bytes);
       if (writes) std::memcpy(bounce_, packet + at, piece);
-      device_->copy(writes ? memory + at : bounce_, writes ? bounce_ : memory + at, piece, stream_);
-      device_->synchronize(stream_);
+      stream_->copy(writes ? memory + at : bounce_, writes ? bounce_ : memory + at, piece);
+      stream_->synchronize();
       if (!writes) std::memcpy(packet + at, bounce_, piece);
     }
   }
@@ -83,7 +83,7 @@ class Gpu {
   std::unique_ptr<impl::Driver> driver_;
   std::unique_ptr<impl::Device> device_;
   bool is_real_ = false;
-  gshmem_stream_t stream_ = nullptr;
+  std::unique_ptr<impl::UrgentStream> stream_;
   char* bounce_ = nullptr;
 };
 

@@ -1,4 +1,4 @@
-// Virtual memory management on CUDA. HIP's gives coarse-grained memory, which no heap can use.
+// Virtual memory management on CUDA.
 #pragma once
 
 #include <memory>
@@ -6,13 +6,7 @@
 #include "gpu/driver.hpp"
 #include "gpu/plugin/calls.hpp"
 
-namespace gshmem::impl {
-
-#if defined(__HIP__)
-
-inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& /*gpu*/) { return nullptr; }
-
-#else
+namespace gshmem::impl::vendor {
 
 class CudaVirtualMemory final : public VirtualMemory {
  public:
@@ -31,12 +25,9 @@ class CudaVirtualMemory final : public VirtualMemory {
     check(GSHMEM_CU(cuMemGetAllocationGranularity, &granule_, &kind_,
                     CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
           "query the GPU");
-    size_t available = 0;
-    check(gpu_.run([&] { return cudaMemGetInfo(&available, &total_); }), "query the GPU");
   }
 
   [[nodiscard]] size_t granule() const override { return granule_; }
-  [[nodiscard]] size_t total_bytes() const override { return total_; }
 
   char* reserve(size_t bytes, size_t alignment) override {
     CUdeviceptr start = 0;
@@ -116,7 +107,6 @@ class CudaVirtualMemory final : public VirtualMemory {
   Gpu& gpu_;
   CUmemAllocationProp kind_{};
   size_t granule_ = 0;
-  size_t total_ = 0;
 };
 
 // Null where the driver or the GPU lacks it.
@@ -126,6 +116,4 @@ inline std::unique_ptr<VirtualMemory> open_virtual_memory(Gpu& gpu) {
   return memory;
 }
 
-#endif
-
-}  // namespace gshmem::impl
+}  // namespace gshmem::impl::vendor

@@ -1,0 +1,55 @@
+// What an NVIDIA GPU is, and what it can do.
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "gpu/plugin/calls.hpp"
+#include "gpu/plugin/priority_stream.hpp"
+
+namespace gshmem::impl::vendor {
+
+inline constexpr const char* architectures_option = "GSHMEM_CUDA_ARCHITECTURES";
+
+inline std::string runtime() {
+  return concat("CUDA ", CUDART_VERSION / 1000, '.', CUDART_VERSION % 1000 / 10);
+}
+
+inline std::string architecture(const cudaDeviceProp& properties) {
+  return concat(properties.major, properties.minor);
+}
+
+// The runtime may compile PTX, and says so itself if it cannot.
+inline std::optional<std::string> missing_target(Gpu& /*gpu*/, const char* /*built*/) { return {}; }
+
+inline cudaError_t describe(int device, cudaDeviceProp& properties, GpuUuid& uuid) {
+  const cudaError_t error = cudaGetDeviceProperties(&properties, device);
+  std::memcpy(uuid.data(), properties.uuid.bytes, uuid.size());
+  return error;
+}
+
+// 0 if the runtime cannot tell.
+inline int attribute_of(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess ? value : 0;
+}
+
+inline bool has_host_atomics(int device) {
+  return attribute_of(device, cudaDevAttrHostNativeAtomicSupported) != 0;
+}
+
+// Every link carries them, though over PCIe those of two GPUs are not atomic with each other.
+inline bool has_atomics_on(Gpu& /*gpu*/, const void* /*peer_memory*/) { return true; }
+
+inline bool orders_nic_writes(int device) {
+  return attribute_of(device, cudaDevAttrGPUDirectRDMAWritesOrdering) >=
+         cudaGPUDirectRDMAWritesOrderingOwner;
+}
+
+inline bool uses_host_page_tables(int device) {
+  return attribute_of(device, cudaDevAttrPageableMemoryAccessUsesHostPageTables) != 0;
+}
+
+using Stream = PriorityStream;
+
+}  // namespace gshmem::impl::vendor
