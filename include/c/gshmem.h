@@ -270,11 +270,12 @@ GSHMEM_API int gshmem_n_pes(gshmem_job_t job);
  *   the address is not symmetric, or the PE is out of range.
  * @retval GSHMEM_ERR_MISMATCH The PEs differ in the call, the space, the size or the block. Where
  *   they need different sizes, allocate the largest, or see gshmem_window_create().
- * @retval GSHMEM_ERR_NO_MEMORY Some PE is short of memory, or the heap has reached
- *   GSHMEM_HEAP_SIZE.
+ * @retval GSHMEM_ERR_NO_MEMORY Some PE is short of memory, the heap has reached GSHMEM_HEAP_SIZE,
+ *   or it is full and cannot grow.
  * @retval GSHMEM_ERR_NO_GPU The space needs a GPU, and some PE has none that is usable.
  * @retval GSHMEM_ERR_GPU The GPU runtime failed.
- * @retval GSHMEM_ERR_UNSUPPORTED The plugin was not built for the GPU's architecture.
+ * @retval GSHMEM_ERR_UNSUPPORTED The plugin was not built for the GPU's architecture, or the GPU
+ *   has only coarse-grained memory.
  * @see gshmem.conf(5), gshmem_transports(7)
  * @{ */
 
@@ -1587,7 +1588,8 @@ GSHMEM_API gshmem_status_t gshmem_ipc_event_import(const void* handle, size_t ha
 /**
  * @brief Mark the work that a stream holds now.
  * @param event The event.
- * @param stream A stream of the GPU on which the event was made or imported.
+ * @param stream A stream of the GPU on which the event was made or imported. It must not be
+ *   capturing a graph.
  * @return #GSHMEM_OK, #GSHMEM_ERR_ARGUMENT or #GSHMEM_ERR_GPU.
  */
 GSHMEM_API gshmem_status_t gshmem_ipc_event_record(gshmem_ipc_event_t event,
@@ -1607,6 +1609,9 @@ GSHMEM_API gshmem_status_t gshmem_ipc_event_wait_on_stream(gshmem_ipc_event_t ev
 
 /**
  * @brief Release an event.
+ *
+ * On AMD this waits for the process's kernels.
+ *
  * @param event An event, or NULL, which does nothing. Its maker releases it only when the other
  *   processes have finished with it.
  * @return #GSHMEM_OK, or #GSHMEM_ERR_ARGUMENT if it was destroyed already.

@@ -163,15 +163,15 @@ constexpr Setting choice_row(Text name, Text takes, Text description) {
 constexpr std::array table{
     row<&Settings::heap_size, parse_size>(
         "GSHMEM_HEAP_SIZE", "a size such as 2G, 512 MiB, 1.5g or 0x1000",
-        "The most that each heap of a PE may hold. With 0 the heaps grow without a cap. A GPU "
-        "heap that cannot grow is one allocation of this size, made at first use; with 0 it has "
-        "1 GiB, or 512 MiB more than the first request if that is larger. It must agree between "
-        "PEs."),
+        "The most that each heap of a PE may hold. With 0 the heaps grow without a cap. A heap "
+        "that cannot grow is one allocation of this size, made at first use. With 0, such a GPU "
+        "heap has an eighth of the GPU or four times the first request, as far as memory allows, "
+        "and such a pinned heap at least 256 MiB. It must agree between PEs."),
     choice_row<&Settings::gpu_heap_grows, gpu_heaps>(
         "GSHMEM_GPU_MEMORY", "auto or fixed",
         "With auto the GPU heap grows as needed where the driver has virtual memory management "
-        "for it, as CUDA has. With fixed on any PE it is one plain allocation, for libraries "
-        "that cannot take other GPU memory, such as some GPU-aware MPIs."),
+        "for it, as CUDA and ROCm 7 have. With fixed on any PE it is one plain allocation, for "
+        "libraries that cannot take other GPU memory, such as some GPU-aware MPIs."),
     choice_row<&Settings::log, log_levels, parse_log_level>(
         "GSHMEM_LOG", "off, error, warn, info or debug",
         "How much the library writes to standard error. At info and debug, every call that "
