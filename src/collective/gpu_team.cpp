@@ -95,7 +95,8 @@ void GpuTeam::connect() {
   state->job_pes = reinterpret_cast<const int32_t*>(table(job_pes_table));
   state->remote = maps_all_ ? 0 : 1;
   state->nic_atomics = workspace_.router().has_nic_atomics() ? 1 : 0;
-  state->host_atomics = commons_.device.has_host_atomics() ? 1 : 0;
+  state->host_atomics = commons_.device.host_atomics() == HostAtomics::all ? 1 : 0;
+  state->no_host_updates = commons_.device.host_atomics() == HostAtomics::none ? 1 : 0;
   state->job_pe = workspace_.job_pe(workspace_.my_pe());
   state->radix = workspace_.radix();
   state->n_levels = workspace_.levels();

@@ -81,7 +81,8 @@ void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
 }
 
 void GpuBinding::serve_kernels(gshmem_space_t space) {
-  const bool updates_pinned = space == GSHMEM_SPACE_PINNED && !device_->has_host_atomics();
+  const bool updates_pinned =
+      space == GSHMEM_SPACE_PINNED && device_->host_atomics() != HostAtomics::all;
   if (updates_pinned || router_.network() != nullptr) proxy_->start();
   router_.add_kernel_queue(*proxy_);
 }

@@ -27,6 +27,13 @@ enum class MemoryKind {
   gpu        // the CPU may not
 };
 
+// With whose a kernel's atomics on pinned memory are atomic.
+enum class HostAtomics {
+  none,     // they may not happen at all
+  own_gpu,  // those of its own GPU
+  all       // the CPU's and other GPUs' too
+};
+
 struct MemoryUse {
   size_t available;
   size_t total;
@@ -87,8 +94,7 @@ class Device {
   // Whether a running kernel sees a NIC's writes to this GPU's memory in their order.
   [[nodiscard]] virtual bool orders_nic_writes() const = 0;
 
-  // Whether a kernel's atomics on pinned memory are atomic with the CPU's and other GPUs'.
-  [[nodiscard]] virtual bool has_host_atomics() const = 0;
+  [[nodiscard]] virtual HostAtomics host_atomics() const = 0;
   // False if the link to the GPU that holds this memory is known to carry no atomics.
   [[nodiscard]] virtual bool has_atomics_on(const void* peer_memory) const = 0;
   virtual void* allocate_pinned(size_t bytes) = 0;

@@ -3,7 +3,7 @@
 // GSHMEM_TEST_GPU_FAULT is set, it launches nothing and pins nothing large, and while
 // GSHMEM_TEST_NO_REGISTERS is, it maps no doorbell. GSHMEM_TEST_UNORDERED_WRITES makes it promise
 // no order for a NIC's writes. With GSHMEM_TEST_NO_SVM, kernels have other addresses for pinned
-// memory than the host.
+// memory than the host, and with GSHMEM_TEST_NO_HOST_ATOMICS they must make no atomic update of it.
 #include "gpu/driver.hpp"
 
 #include <cstring>
@@ -116,7 +116,10 @@ class TestDevice final : public impl::Device {
   [[nodiscard]] bool orders_nic_writes() const override {
     return std::getenv("GSHMEM_TEST_UNORDERED_WRITES") == nullptr;
   }
-  [[nodiscard]] bool has_host_atomics() const override { return false; }
+  [[nodiscard]] impl::HostAtomics host_atomics() const override {
+    const bool has_none = std::getenv("GSHMEM_TEST_NO_HOST_ATOMICS") != nullptr;
+    return has_none ? impl::HostAtomics::none : impl::HostAtomics::own_gpu;
+  }
   [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
     return peer_access() != "lacks-atomics" ||
            memory().inspect(peer_memory).gpu == &sharing_of(gpu_);

@@ -262,6 +262,27 @@ void stream_calls_take_memory_that_the_application_has_pinned(void**) {
   });
 }
 
+void kernels_report_without_atomics_on_the_host(void**) {
+  ForkedJob{.n_pes = 2, .settings = "GSHMEM_GPU=local-rank\nGSHMEM_REPORT_AFTER=200ms"}.run([] {
+    setenv("GSHMEM_TEST_NO_HOST_ATOMICS", "1", 1);
+    void* block = nullptr;
+    assert_ok(gshmem_calloc(here->job, GSHMEM_SPACE_GPU, 1, sizeof(uint64_t), &block));
+    auto* const word = static_cast<uint64_t*>(block);
+    assert_ok(gshmem_signal_wait_on_stream(here->ctx, word, GSHMEM_CMP_EQ, 77, nullptr));
+    await_output("to be == 77");
+    assert_ok(gshmem_signal(here->ctx, word, 77, GSHMEM_SIGNAL_SET, here->me));
+    assert_ok(gshmem_stream_synchronize(here->job, nullptr));
+    barrier();
+
+    // The other PE may have made the job fail already.
+    (void)(here->me == 0 ? gshmem_barrier_on_stream(here->world, nullptr)
+                         : gshmem_broadcast_on_stream(here->world, word, word, 8, 0, nullptr));
+    const gshmem_status_t status = gshmem_stream_synchronize(here->job, nullptr);
+    assert_int_not_equal(status, GSHMEM_OK);
+    assert_fails(status, "broadcast", status);
+  });
+}
+
 // The runtime is loaded after gshmem_init, as CUDA's is, and by another job.
 void the_first_use_of_the_gpu_may_be_a_buffer(void**) {
   using Call = void (*)(int* on_gpu, int* symmetric);
@@ -332,6 +353,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_fixed_heap_shrinks_to_what_every_gpu_has_left),
     cmocka_unit_test(without_svm_the_pinned_heap_is_fixed),
     cmocka_unit_test(stream_calls_take_memory_that_the_application_has_pinned),
+    cmocka_unit_test(kernels_report_without_atomics_on_the_host),
     cmocka_unit_test(the_first_use_of_the_gpu_may_be_a_buffer),
     cmocka_unit_test(kernels_and_streams_need_memory_first),
 };

@@ -426,6 +426,7 @@ const CMUnitTest tests[] = {
 
 int main() {
   using gshmem::test::tests;
+  setenv("HSA_FORCE_FINE_GRAIN_PCIE", "1", 0);  // or a PCIe card grants only coarse-grained memory
   start_test_job(nullptr);
   if (test_needs_gpu()) {
     require_gpu();

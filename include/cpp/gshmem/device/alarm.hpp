@@ -2,16 +2,14 @@
 // Making the job fail from a kernel.
 #pragma once
 
-#include <gshmem/device/layout.hpp>
-#include <gshmem/device/vendor.hpp>
+#include <gshmem/device/claim.hpp>
 
 namespace gshmem::detail {
 
 GSHMEM_DEVICE void raise(const TeamState& state, Fault fault, const void* address, size_t bytes,
                          int pe) {
   Alarm& alarm = *state.alarm;
-  if (compare_exchange<uint32_t>(&alarm.state, Alarm::quiet, Alarm::claimed) != Alarm::quiet)
-    return;
+  if (!claim(state, Report::alarm, &alarm.state)) return;
   alarm.fault = fault;
   alarm.reporter = state.job_pe;
   alarm.target = pe;

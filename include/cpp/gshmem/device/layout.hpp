@@ -129,9 +129,10 @@ struct TeamState {
   QueueEntrance* proxy;
   MailboxKey* mailbox;  // null if the job has no network
   const int32_t* job_pes;
-  uint8_t remote;        // some member is not mapped
-  uint8_t nic_atomics;   // so a processor's own would not be atomic with them
-  uint8_t host_atomics;  // the GPU's updates of pinned memory are atomic with all others
+  uint8_t remote;           // some member is not mapped
+  uint8_t nic_atomics;      // so a processor's own would not be atomic with them
+  uint8_t host_atomics;     // the GPU's updates of pinned memory are atomic with all others
+  uint8_t no_host_updates;  // they may not happen at all
   int32_t job_pe;
   int32_t radix;
   int32_t n_levels;
@@ -140,6 +141,7 @@ struct TeamState {
   uint32_t is_direct;  // whether the collective that a stream has begun takes the direct path
   uint32_t packet_epoch;
   Level levels[max_levels];
+  mutable uint32_t claim_locks[2];  // of the alarm and the watchdog: see claim()
 };
 
 // A team's share of a PE's GPU memory. `state` comes last so that it can grow.

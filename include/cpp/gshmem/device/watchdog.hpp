@@ -2,8 +2,7 @@
 // Tells the host what a long wait is waiting for. A wait gets here once in a thousand polls.
 #pragma once
 
-#include <gshmem/device/layout.hpp>
-#include <gshmem/device/vendor.hpp>
+#include <gshmem/device/claim.hpp>
 
 namespace gshmem::detail {
 
@@ -41,7 +40,7 @@ GSHMEM_DEVICE_OUTLINED inline unsigned check_watchdog(const TeamState* state, un
     return round;
 
   if (load<Order::relaxed>(&watchdog.state) == Alarm::quiet &&
-      compare_exchange<uint32_t>(&watchdog.state, Alarm::quiet, Alarm::claimed) == Alarm::quiet) {
+      claim(*state, Report::watchdog, &watchdog.state)) {
     watchdog.age = age;
     watchdog.word = awaited;
     if (awaited.address == nullptr)

@@ -34,8 +34,9 @@ inline int attribute_of(int device, cudaDeviceAttr attribute) {
   return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess ? value : 0;
 }
 
-inline bool has_host_atomics(int device) {
-  return attribute_of(device, cudaDevAttrHostNativeAtomicSupported) != 0;
+inline HostAtomics host_atomics(int device) {
+  return attribute_of(device, cudaDevAttrHostNativeAtomicSupported) != 0 ? HostAtomics::all
+                                                                         : HostAtomics::own_gpu;
 }
 
 // Every link carries them, though over PCIe those of two GPUs are not atomic with each other.

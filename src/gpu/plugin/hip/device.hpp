@@ -78,12 +78,12 @@ inline hipError_t describe(int device, hipDeviceProp_t& properties, GpuUuid& uui
 }
 
 // As its link to the host reports. Runtimes that cannot tell say no.
-inline bool has_host_atomics(int device) {
+inline HostAtomics host_atomics(int device) {
   int value = 0;
   const auto ask = [&] {
     return hipDeviceGetAttribute(&value, hipDeviceAttributeHostNativeAtomicSupported, device);
   };
-  return keeping_last_error(ask) == hipSuccess && value != 0;
+  return keeping_last_error(ask) == hipSuccess && value != 0 ? HostAtomics::all : HostAtomics::none;
 }
 
 // A GPU that is hidden from this process has no link to ask about.
