@@ -67,7 +67,8 @@ function(add_rocm_plugin major architectures)
 endfunction()
 
 set(GSHMEM_TEST_ROCM6_ARCHITECTURES "gfx90a;gfx1201" CACHE STRING "The rig's GPUs under ROCm 6")
-set(GSHMEM_TEST_ROCM7_ARCHITECTURES "gfx942;gfx1100" CACHE STRING "The rig's GPUs under ROCm 7")
+set(GSHMEM_TEST_ROCM7_ARCHITECTURES "gfx9-4-generic;gfx1100" CACHE STRING
+    "The rig's GPUs under ROCm 7")
 foreach(major 6 7)
   if(EXISTS ${GSHMEM_TEST_ROCM}/${major}/usr/bin/hipcc)
     add_rocm_plugin(${major} "${GSHMEM_TEST_ROCM${major}_ARCHITECTURES}")
@@ -77,6 +78,9 @@ endforeach()
 
 # add_rocm_program(NAME MAJOR ARCHITECTURE SOURCE): test-NAME-rocmMAJOR, which calls HIP itself.
 function(add_rocm_program name major architecture source)
+  if(NOT major IN_LIST rocm_versions)
+    return()
+  endif()
   use_rocm(${major} ${architecture})
   set(program test-${name}-rocm${major})
   gshmem_add_test_program(${name}-rocm${major} USES test-harness gshmem_internal_headers
@@ -108,7 +112,12 @@ function(rig_test name program)
   elseif(arg_PES)
     list(PREPEND job $<TARGET_FILE:gshmem-run> -n ${arg_PES} --bind none)
   endif()
+  if(major EQUAL 7)
+    list(APPEND arg_ENV MOCK_HIP_IGNORES_PRIORITIES=1)
+  endif()
   gshmem_add_test(${name} COMMAND ${job}
     ENV TEST_NEEDS_GPU=1 TEST_FEW_ROUNDS=1 TEST_PERCENT=5 GSHMEM_GPU=local-rank ${arg_ENV})
   set_tests_properties(${name} PROPERTIES LABELS rocm)
+  # The HSA runtime only warns when it is handed memory that it does not know.
+  set_property(TEST ${name} APPEND PROPERTY FAIL_REGULAR_EXPRESSION "Can't find address")
 endfunction()
