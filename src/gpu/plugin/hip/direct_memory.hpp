@@ -2,7 +2,8 @@
 //
 // Unless HSA_FORCE_FINE_GRAIN_PCIE is set, HIP finds no fine-grained pool on a PCIe card, and on
 // some it finds no uncached one either. A flag still gets such memory from the ordinary pool. HIP
-// copies and clears it like its own, but cannot free or share it.
+// copies and clears it like its own, but cannot free or share it. The library keeps it from HIP
+// altogether: once HIP 6.4 has seen such memory, it can crash when the process exits.
 #pragma once
 
 #include <cstring>

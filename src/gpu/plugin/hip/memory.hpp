@@ -20,7 +20,8 @@ inline std::optional<uint64_t> attribute_of(const void* address, hipPointer_attr
   return keeping_last_error(ask) == hipSuccess ? std::optional(value) : std::nullopt;
 }
 
-inline hipMemoryType type_of(const hipPointerAttribute_t& attributes) {
+template <class Attributes>
+auto& type_of(Attributes& attributes) {
 #if HIP_VERSION_MAJOR >= 6
   return attributes.type;
 #else
@@ -33,6 +34,12 @@ inline bool is_in_vram(const hipPointerAttribute_t& attributes) {
 }
 
 inline MemoryKind kind_of(const void* address, hipPointerAttribute_t& attributes) {
+  if (const auto direct = DirectMemory::find(address)) {
+    attributes = {};
+    type_of(attributes) = hipMemoryTypeDevice;
+    attributes.device = direct->gpu->number();
+    return MemoryKind::gpu;
+  }
   const auto ask = [&] { return hipPointerGetAttributes(&attributes, address); };
   if (address == nullptr || keeping_last_error(ask, success_keeps_last_error) != hipSuccess) {
     attributes = {};
@@ -56,9 +63,8 @@ inline void* pinned_address(const void* address) {
 }
 
 // The GPU for which this process has allocated or imported the memory.
-inline int holder_of(const void* address, const hipPointerAttribute_t& attributes) {
-  const auto direct = DirectMemory::find(address);
-  return direct ? direct->gpu->number() : std::max(attributes.device, 0);
+inline int holder_of(const hipPointerAttribute_t& attributes) {
+  return std::max(attributes.device, 0);
 }
 
 inline uint64_t allocation_id(const void* address) {
@@ -74,7 +80,7 @@ inline GpuAllocation inspect(const void* address) {
   kind_of(address, attributes);
   if (attributes.isManaged == 0 && !is_in_vram(attributes)) return found;
   const hsa_amd_pointer_info_t info = hsa::pointer_info(address);
-  found.gpu = &sharing_of(holder_of(address, attributes));
+  found.gpu = &sharing_of(holder_of(attributes));
   found.id = allocation_id(address);
   found.coherent = hsa::is_coherent(info);
   if (const auto direct = DirectMemory::find(address)) {

@@ -35,7 +35,15 @@ class Stream final : public UrgentStream {
   // Only allocations clear memory, and they may wait for the GPU in any case.
   void zero(void* dest, size_t bytes) override {
     const std::scoped_lock lock(mutex_);
-    through_hip([&](UrgentStream& hip) { hip.zero(dest, bytes); });
+    if (!DirectMemory::find(dest)) {
+      return through_hip([&](UrgentStream& hip) { hip.zero(dest, bytes); });
+    }
+    static constexpr std::array<char, 4096> zeros{};
+    char* const start = detail::advance(dest, 0);
+    upload(start, zeros.data(), std::min(bytes, zeros.size()));
+    for (size_t done = zeros.size(); done < bytes; done *= 2) {
+      move(start + done, start, std::min(done, bytes - done));
+    }
   }
 
   void launch(const detail::Handle& handle, const Task& task) override {
@@ -58,9 +66,8 @@ class Stream final : public UrgentStream {
   [[nodiscard]] Reach reach_of(const void* address) const {
     hipPointerAttribute_t attributes{};
     if (kind_of(address, attributes) == MemoryKind::pageable) return Reach::cpu;
-    return !is_in_vram(attributes) || holder_of(address, attributes) == gpu_.number()
-               ? Reach::kernels
-               : Reach::hip;
+    return !is_in_vram(attributes) || holder_of(attributes) == gpu_.number() ? Reach::kernels
+                                                                             : Reach::hip;
   }
 
   Ticket move(void* dest, const void* source, size_t bytes) {
