@@ -50,6 +50,11 @@ struct NvshmemContext {
     return nvshmem_ulong_atomic_fetch_add(word, value, pe);
   }
   __device__ static void quiet(Thread) { nvshmem_quiet(); }
+  // The put before it has synchronized the block.
+  __device__ static void quiet(Block block) {
+    if (block.rank() == 0) nvshmem_quiet();
+    block.sync();
+  }
 
   __device__ static bool barrier(Block) {
     nvshmemx_barrier_all_block();

@@ -19,6 +19,7 @@ class CaseList {
  public:
   explicit CaseList(Library& library) : library_(library) {
     add_bandwidths();
+    add_full_grids();
     add_latencies();
     add_collectives();
     add_registers("registers_empty", "the registers of an empty kernel", do_nothing<Context>);
@@ -94,6 +95,19 @@ class CaseList {
     add_transfers("get", "a get", get_slices<Context, Block>, 0);
     add("raw_copy", "their limit: the driver's local copy", grid_sizes(),
         [](Run& run) { return run.driver_copy(1, 1); });
+  }
+
+  // Their speed depends on how many threads fit on the GPU, and so on a call's registers.
+  void add_full_grids() {
+    const Sizes sizes{256, 2 * kib, 8 * kib};
+    add("many_waves", "a put by each of 32,768 waves", sizes,
+        [](Run& run) { return run.put_pieces(put_pieces<Context, Wave>, 32768, true); });
+    add("many_blocks", "a put by each of 32,768 blocks of 128 threads", sizes,
+        [](Run& run) { return run.put_pieces(put_pieces<Context, Block>, 32768, false); });
+    add("many_quiets", "a put and a quiet by each of 3,000 blocks of 128 threads", sizes,
+        [](Run& run) { return run.put_pieces(put_pieces<Context, Block, true>, 3000, false); });
+    add("many_p", "an 8-byte put by each of 4 million threads", {8},
+        [](Run& run) { return run.put_a_word_each(4 * mib); });
   }
 
   void add_latencies() {

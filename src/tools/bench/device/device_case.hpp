@@ -53,6 +53,22 @@ class DeviceCase {
     return with_rate(measure(transfers(worst)));
   }
 
+  // Each of `groups` blocks, or waves, puts the size.
+  Result put_pieces(decltype(Transfer::kernel) kernel, unsigned groups, bool by_waves) {
+    constexpr unsigned threads = 128;
+    const unsigned blocks = by_waves ? groups / (threads / gpu_.wave_threads()) : groups;
+    return fill_from_grid(groups * bytes_, [&] {
+      gpu_.launch(kernel, blocks, threads, ctx_, dest_, source_, bytes_);
+    });
+  }
+
+  Result put_a_word_each(unsigned threads) {
+    return fill_from_grid(threads * word_bytes, [&] {
+      gpu_.launch(bench::put_a_word_each<Context>, threads / block_threads, block_threads, ctx_,
+                  as<uint64_t>(dest_), Words{batch_, 0});
+    });
+  }
+
   // The first `n_copying` PEs each copy `multiple` times the size, locally and all at once.
   Result driver_copy(int n_copying, size_t multiple) {
     const size_t bytes = multiple * bytes_;
@@ -202,6 +218,19 @@ class DeviceCase {
       if (me_ == how.to_pe)
         expect_copy(dest_ + how.dest_offset, bytes_, 1 - me_, how.source_offset);
     });
+  }
+
+  // PE 0's `launch` fills the first `bytes` of PE 1's destination.
+  template <class Launch>
+  Result fill_from_grid(size_t bytes, Launch launch) {
+    allocate(bytes);
+    const auto send = [&] {
+      if (me_ == 0) launch();
+    };
+    const auto check = [&](uint64_t /*n*/) {
+      if (me_ == 1) expect_copy(dest_, bytes, 0);
+    };
+    return {measure(trial(repeated(send), check)), "ns", bytes};
   }
 
   template <class Kernel>

@@ -33,6 +33,21 @@ __global__ void get_slices(Context ctx, uint8_t* dest, const uint8_t* source, si
   ctx.get(Group{}, dest + mine.begin, source + mine.begin, mine.bytes, 1);
 }
 
+// Every wave or block of a full grid puts `bytes` of its own.
+template <class Context, class Group, bool then_quiet = false>
+__global__ void put_pieces(Context ctx, uint8_t* dest, const uint8_t* source, size_t bytes) {
+  const unsigned thread = (blockIdx.x * blockDim.x) + threadIdx.x;
+  const size_t at = bytes * (std::is_same_v<Group, Wave> ? thread / warpSize : blockIdx.x);
+  ctx.put(Group{}, dest + at, source + at, bytes, 1);
+  if constexpr (then_quiet) ctx.quiet(Group{});
+}
+
+template <class Context>
+__global__ void put_a_word_each(Context ctx, uint64_t* dest, Words words) {
+  const unsigned thread = (blockIdx.x * blockDim.x) + threadIdx.x;
+  ctx.p(dest + thread, words(thread), 1);
+}
+
 template <class Context>
 __global__ void do_nothing(Context /*ctx*/) {}
 
