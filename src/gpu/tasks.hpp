@@ -46,14 +46,15 @@ struct Transfer {
     const void* from = source;
     if (direction != local) {
       const auto kind = direction == put ? detail::Command::put : detail::Command::get;
-      char* remote = nullptr;
-      detail::transfer(handle, group, kind, dest, source, shape, pe,
-                       [&](char* end) { remote = end; });
-      if (remote == nullptr) return true;
-      if (direction == put) to = remote;
-      if (direction == get) from = remote;
+      bool is_mapped = false;
+      detail::transfer(handle, group, kind, dest, source, shape, pe, [&](char* remote) {
+        is_mapped = true;
+        if (direction == put) to = remote;
+        if (direction == get) from = remote;
+      });
+      if (!is_mapped) return true;
     }
-    detail::copy_shape(group, to, from, shape);
+    detail::copy_shape(group, detail::in_global_memory(to), detail::in_global_memory(from), shape);
     return true;
   }
 };
@@ -151,7 +152,7 @@ struct Step {
         return true;
       case waits:
         return detail::spin(
-            handle.memory->state, group, group.rank() == 0,
+            &handle.memory->state, group, group.rank() == 0,
             [&] { return detail::holds(detail::observe(wait.signal), wait.cmp, wait.value); },
             [&] {
               return detail::awaited_word(wait.signal, wait.cmp, wait.value,
@@ -230,7 +231,8 @@ struct BeginCollectv {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    const detail::Path path = detail::begin_collectv(handle, group, dest, capacity, source, bytes);
+    detail::DirectExecutor x(handle, group, detail::PackedCall::of(detail::Collective::collectv));
+    const detail::Path path = detail::begin_collectv(x, dest, capacity, source, bytes);
     if (total != nullptr && path != detail::Path::failed && group.rank() == 0) {
       *total = handle.memory->sizes.total;
     }
@@ -250,7 +252,8 @@ struct PutBlock {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (is_direct(handle)) detail::put_block(handle, group, dest, source, bytes);
+    if (is_direct(handle))
+      detail::put_block(detail::GroupExecutor(handle, group), dest, source, bytes);
     return true;
   }
 };
@@ -267,7 +270,8 @@ struct BeginAlltoallv {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return record_path(handle, group, detail::begin_alltoallv(handle, group, blocks));
+    detail::DirectExecutor x(handle, group, detail::PackedCall::of(detail::Collective::alltoallv));
+    return record_path(handle, group, detail::begin_alltoallv(x, blocks));
   }
 };
 
@@ -281,7 +285,7 @@ struct GetBlocks {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return is_direct(handle) && detail::get_blocks(handle, group, blocks);
+    return is_direct(handle) && detail::get_blocks(detail::GroupExecutor(handle, group), blocks);
   }
 };
 

@@ -1,4 +1,4 @@
-// The launch helper. Only for a GPU.
+// The launch helper, and the largest blocks. Only for a GPU.
 #include <gshmem/hip_runtime.hpp>
 
 #include "device/support/run.hpp"
@@ -77,9 +77,56 @@ void refuses_a_larger_grid(void** /*state*/) {
   }
 }
 
+// These have no launch bounds, so CUDA launches them with 1,024 threads only if the calls take at
+// most 64 registers.
+__global__ void pass_on(DeviceContext ctx, int* dest, const int* source, size_t count,
+                        uint64_t* arrived) {
+  const int next = (ctx.my_pe() + 1) % ctx.n_pes();
+  ctx.put_signal(Block{}, dest, source, count, arrived, 1, Signal::set, next);
+  ctx.wait(Block{}, arrived, Cmp::eq, 1);
+}
+
+__global__ void add_up(DeviceContext ctx, int* dest, const int* source, size_t count) {
+  ctx.reduce<Op::sum>(Block{}, dest, source, count);
+}
+
+void calls_suit_the_largest_block(void** /*state*/) {
+  constexpr unsigned most_threads = 1024;
+  constexpr size_t count = 50000;
+  const Symmetric<int> source(count);
+  const Symmetric<int> dest(count);
+  const Symmetric<uint64_t> arrived;
+  // Element i is the sum of the PEs' from `first` to `last`.
+  const auto sums = [](int first, int last) {
+    std::vector<int> values(count);
+    for (size_t i = 0; i < count; ++i) {
+      for (int pe = first; pe <= last; ++pe) values[i] += static_cast<int>(i) * (pe + 1) + pe;
+    }
+    return values;
+  };
+  copy_bytes(source, sums(here->me, here->me).data(), count * sizeof(int));
+  const DeviceContext ctx = device_context(here->world);
+  const Stream stream;
+  const Watchdog watchdog;
+  barrier();
+
+  launch(pass_on, 1, most_threads, 0, {stream}, ctx, dest, source, count, arrived);
+  stream.synchronize();
+  const int previous = (here->me + here->n_pes - 1) % here->n_pes;
+  assert_bytes(dest, sums(previous, previous).data(), count * sizeof(int));
+
+  // As packets, and by the direct path.
+  for (const size_t part : {size_t{100}, count}) {
+    launch(add_up, 1, most_threads, 0, {stream}, ctx, dest, source, part);
+    stream.synchronize();
+    assert_bytes(dest, sums(0, here->n_pes - 1).data(), part * sizeof(int));
+  }
+}
+
 const Suite suite("launch",
                   {cmocka_unit_test(refuses_a_larger_grid), cmocka_unit_test(runs_the_largest_grid),
-                   cmocka_unit_test(traffic_reaches_the_largest_grid)});
+                   cmocka_unit_test(traffic_reaches_the_largest_grid),
+                   cmocka_unit_test(calls_suit_the_largest_block)});
 
 }  // namespace
 }  // namespace gshmem::test

@@ -1,3 +1,7 @@
+// These kernels have launch bounds and no caller, so they can spend registers on speed.
+#define GSHMEM_COPY_DEPTH 8
+#define GSHMEM_REDUCE_DEPTH 4
+
 #include <algorithm>
 
 #include "gpu/plugin/early_launch.hpp"

@@ -95,8 +95,11 @@ GSHMEM_DEVICE int barrier_level(const X& x, int level, int step) {
 
 template <class X, class Body>
 GSHMEM_DEVICE void for_each_chunk(X& x, size_t bytes, size_t chunk_bytes, Body body) {
+  keep_in_memory(bytes);
   x.for_each_round(divide_up(bytes, chunk_bytes), [&](size_t round) {
-    body(Range{round * chunk_bytes, smaller(chunk_bytes, bytes - round * chunk_bytes)});
+    const Range chunk{round * chunk_bytes, smaller(chunk_bytes, bytes - round * chunk_bytes)};
+    keep_in_memory(chunk);
+    body(chunk);
   });
 }
 
@@ -108,10 +111,12 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
   if (bytes == 0 || (x.maps(source, from) && x.maps(dest, to))) {
     return x.combine(reducer, dest, to, source, from, bytes);
   }
-  const auto pitch = static_cast<uint32_t>(x.stage_bytes() / from.count / 128 * 128);
+  const auto pitch = static_cast<uint32_t>(x.stage_bytes()) / from.count / 128 * 128;
+  keep_in_memory(dest, to, source, from, bytes, pitch);
   for (size_t at = 0; at < bytes; at += pitch) {
     const Shape piece{smaller<size_t>(pitch, bytes - at)};
     char* result = advance(dest, at);
+    keep_in_memory(at, result);
     for (int i = 0; i < from.count; ++i) {
       x.get(x.stage(1) + i * size_t{pitch}, advance(source, at), piece, pe_of(x, from, i));
     }
@@ -126,6 +131,7 @@ GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& 
 // Broadcasts stage 0 down the tree from the top group.
 template <class X>
 GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
+  keep_in_memory(bytes);
   for (int level = highest_level_below_top(x); level >= 0; --level) {
     x.barrier(level);
     if (x.group_index(level) != 0 && !has_it) {
@@ -138,11 +144,13 @@ GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
 // Reduces stage 0 over the team, in place. Each member of a group folds one share.
 template <class X, class R>
 GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
+  keep_in_memory(bytes);
   for (int level = 0; level < x.levels(); ++level) {
     const Members group{x.group_size(level), 0, 1, level};
     const Members leader{1, 0, 1, level};
     const Range share = share_of(bytes, x.group_index(level), group.count);
     char* data = x.stage(0) + share.offset;
+    keep_in_memory(level, group, leader, share, data);
     x.barrier(level);
     combine_anywhere(x, reducer, data, level > highest_level_below_top(x) ? group : leader, data,
                      group, share.bytes);
@@ -155,7 +163,8 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
 template <class X, class R>
 GSHMEM_DEVICE void reduce_staged(X& x, R reducer, void* dest, Range wanted, const void* source,
                                  size_t bytes) {
-  for_each_chunk(x, bytes, x.stage_bytes(), [&](Range chunk) {
+  keep_in_memory(dest, wanted, source);
+  for_each_chunk(x, bytes, x.stage_bytes(), [&](const Range& chunk) {
     x.copy(x.stage(0), advance(source, chunk.offset), Shape{chunk.bytes});
     reduce_stage(x, reducer, chunk.bytes);
     const Range part = wanted.within(chunk);
@@ -179,14 +188,16 @@ template <class X, class R>
 GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, size_t bytes,
                                bool inclusive) {
   const size_t half = x.stage_bytes() / 2;
+  keep_in_memory(dest, source);
   const auto partial = [&](int which) { return x.stage(0) + which * half; };
-  for_each_chunk(x, bytes, half, [&](Range chunk) {
+  for_each_chunk(x, bytes, half, [&](const Range& chunk) {
     int current = 0;
     x.copy(partial(current), advance(source, chunk.offset), Shape{chunk.bytes});
     for (int64_t span = 1; span < x.n_pes(); span *= x.radix()) {
       const auto stride = static_cast<int>(span);
       const int before = smaller(x.my_pe() / stride, x.radix() - 1);
       const Members from{before + 1, x.my_pe() - before * stride, stride};
+      keep_in_memory(current, span, from);
       x.barrier(whole_team);
       combine_anywhere(x, reducer, partial(1 - current), Members{}, partial(current), from,
                        chunk.bytes);
@@ -203,7 +214,8 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
 template <class X>
 GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t bytes, int root) {
   const bool is_root = x.my_pe() == root;
-  for_each_chunk(x, bytes, x.stage_bytes(), [&](Range chunk) {
+  keep_in_memory(dest, source, root, is_root);
+  for_each_chunk(x, bytes, x.stage_bytes(), [&](const Range& chunk) {
     const Shape shape{chunk.bytes};
     if (is_root) x.copy(x.stage(0), advance(source, chunk.offset), shape);
     x.barrier(whole_team);
@@ -219,6 +231,7 @@ GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t
 // Starts putting this PE's block into the symmetric destination of all.
 template <class X>
 GSHMEM_DEVICE void put_to_all(X& x, void* place, const void* source, size_t bytes) {
+  keep_in_memory(place, source, bytes);
   for (int distance = place == source ? 1 : 0; distance < x.n_pes(); ++distance) {
     x.put(place, source, Shape{bytes}, pe_after(x, distance));
   }
@@ -229,7 +242,8 @@ GSHMEM_DEVICE void put_to_all(X& x, void* place, const void* source, size_t byte
 template <class X>
 GSHMEM_DEVICE void collect_staged(X& x, void* dest, const void* source, Range mine, size_t total) {
   const Reducer<uint8_t, Op::bit_or> merge;
-  for_each_chunk(x, total, x.stage_bytes(), [&](Range chunk) {
+  keep_in_memory(dest, source, mine);
+  for_each_chunk(x, total, x.stage_bytes(), [&](const Range& chunk) {
     x.combine(merge, x.stage(0), Members{}, x.stage(0), Members{}, chunk.bytes);
     if (const Range part = mine.within(chunk); part.bytes != 0) {
       x.copy(x.stage(0) + (part.offset - chunk.offset), advance(source, part.offset - mine.offset),
@@ -287,6 +301,7 @@ GSHMEM_HOST_DEVICE Shape single_bytes(size_t count) { return {1, count, 1, 1}; }
 // Needs a symmetric source, and suits any team.
 template <class X>
 GSHMEM_DEVICE void alltoall_direct(X& x, const EvenBlocks& blocks) {
+  keep_in_memory(blocks);
   for (int distance = 0; distance < x.n_pes(); ++distance) {
     const int pe = pe_after(x, distance);
     x.get(blocks.incoming(pe), blocks.outgoing(x.my_pe()), blocks.shape, pe);
@@ -310,6 +325,7 @@ struct AlltoallRounds {
     const auto first = static_cast<int>(round / pieces * blocks_at_once);
     const int slots = smaller(static_cast<int>(blocks_at_once), x.n_pes() - first);
     const size_t done = round % pieces * piece;
+    keep_in_memory(*this, blocks, first, slots, done);
     const auto slot = [&](int i) { return x.stage(0) + i * piece * shape.block; };
     for (int i = 0; i < slots; ++i) {
       const int pe = pe_after(x, first + i);
@@ -349,6 +365,7 @@ GSHMEM_DEVICE void alltoall_staged(X& x, const EvenBlocks& blocks) {
   // An element too large for the stage makes an alltoall of its own.
   const bool one_by_one = shape.block > x.stage_bytes();
   const AlltoallRounds rounds(x, one_by_one ? single_bytes(shape.block) : shape);
+  keep_in_memory(blocks);
   x.for_each_round(rounds.count * (one_by_one ? shape.count : 1), [&](size_t round) {
     const size_t element = round / rounds.count;
     const EvenBlocks part{advance(blocks.dest, element * shape.dest_stride),

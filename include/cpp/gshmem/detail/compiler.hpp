@@ -8,7 +8,12 @@
 
 #if defined(__HIP__) || defined(__CUDACC__)
 #define GSHMEM_GPU_COMPILER 1
+#if defined(__HIP__)
+// Clang would leave large lambdas out of line, where their pointers lose their address space.
+#define GSHMEM_DEVICE __device__ inline __attribute__((always_inline, flatten))
+#else
 #define GSHMEM_DEVICE __device__ inline __attribute__((always_inline))
+#endif
 #define GSHMEM_DEVICE_OUTLINED __device__ __attribute__((noinline))
 #define GSHMEM_HOST_DEVICE __host__ __device__ inline
 #define GSHMEM_UNROLL _Pragma("unroll")
@@ -34,6 +39,22 @@ GSHMEM_HOST_DEVICE To bit_cast(const From& from) {
   To to;
   __builtin_memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
+}
+
+// A kernel takes as many registers as its deepest chain of calls holds at once, even if it never
+// makes them. Variables that are given to this stay on the stack across calls instead.
+template <class T>
+GSHMEM_DEVICE void keep_in_memory([[maybe_unused]] const T& variable) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("" ::"v"(&variable) : "memory");
+#elif defined(__CUDA_ARCH__)
+  asm volatile("" ::"l"(&variable) : "memory");
+#endif
+}
+
+template <class... Ts>
+GSHMEM_DEVICE void keep_in_memory(const Ts&... variables) {
+  (keep_in_memory(variables), ...);
 }
 
 template <class T>

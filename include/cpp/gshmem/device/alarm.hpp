@@ -6,9 +6,10 @@
 
 namespace gshmem::detail {
 
-GSHMEM_DEVICE void raise(const TeamState& state, Fault fault, const void* address, size_t bytes,
+GSHMEM_DEVICE void raise(const TeamState& team, Fault fault, const void* address, size_t bytes,
                          int pe) {
-  Alarm& alarm = *state.alarm;
+  const TeamState& state = *in_global_memory(&team);
+  Alarm& alarm = *in_global_memory(state.alarm);
   if (!claim(state, Report::alarm, &alarm.state)) return;
   alarm.fault = fault;
   alarm.reporter = state.job_pe;

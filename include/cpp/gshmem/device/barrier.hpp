@@ -33,7 +33,9 @@ struct Offer {
 
 // A member is at most one barrier ahead, so two flags that alternate are enough.
 GSHMEM_DEVICE Flag& flag_in(TeamMemory& memory, int level, unsigned sender, PackedCall stamped) {
-  return memory.flags[level][sender][stamped.bits % 2];
+  // In 32 bits, which takes fewer registers than three subscripts.
+  const unsigned index = (level * max_radix + sender) * 2 + static_cast<unsigned>(stamped.bits % 2);
+  return *reinterpret_cast<Flag*>(advance(memory.flags, index * unsigned{sizeof(Flag)}));
 }
 
 GSHMEM_DEVICE uint32_t next_epoch(uint32_t epoch) { return (epoch + 1) % 4; }
@@ -93,66 +95,83 @@ GSHMEM_DEVICE bool has_arrived(Flag& flag, PackedCall mine, const Offer& offer, 
   return true;
 }
 
-// One thread's part of a barrier in a team with members that only the network reaches. Nested calls
-// add up their registers, and every kernel would pay. So its outlined members keep it in memory,
-// and none of them calls the proxy.
-class RemoteBarrier {
+// One thread's part of a barrier, in few registers: its outlined members keep it in memory. It also
+// serves members that only the network reaches.
+class OutlinedBarrier {
  public:
-  GSHMEM_DEVICE RemoteBarrier(TeamMemory* memory, int level, const Offer& offer, unsigned rank,
-                              unsigned threads)
-      : memory_(memory),
-        level_(level),
-        offer_(offer),
-        step_(static_cast<int>(threads)),
-        receiver_(static_cast<int>(rank)),
-        sender_(receiver_) {}
+  GSHMEM_DEVICE OutlinedBarrier(TeamMemory* memory, int level, const Offer& offer)
+      : memory_(memory), level_(level), offer_(offer), ticket_(&memory->state) {}
 
+  // Completes the threads' operations and waits for the members on the level. Returns the offer's
+  // path if all have made the same offer.
   template <class Group>
-  GSHMEM_DEVICE Path run(Group threads) {
+  GSHMEM_DEVICE Path run(Group threads, bool has_remote_members) {
     threads.sync();
-    if (group().epoch == broken_epoch) return Path::failed;
-    quiet_remote(&memory_->state, threads);
+    if (!begin(threads.rank(), threads.size())) return Path::failed;
+    if (has_remote_members) quiet_remote(ticket_.state(), threads);
     gather_writes(threads);
-    GSHMEM_NO_UNROLL
-    while (next_request()) ask_host(&memory_->state, request_);
+    send_flags();
     return wait(threads);
   }
 
+  // Takes over from a thread that has set its flags, and waits for the member `sender`.
+  template <class Group>
+  GSHMEM_DEVICE Path resume(Group threads, unsigned sender, bool alike) {
+    alike_ = alike;
+    return begin(sender, threads.size()) ? wait(threads) : Path::failed;
+  }
+
  private:
-  [[nodiscard]] GSHMEM_DEVICE Level& group() const { return memory_->state.levels[level_]; }
-  [[nodiscard]] GSHMEM_DEVICE PackedCall mine() const {
-    return offer_.call.stamped(group().epoch, offer_.path);
+  [[nodiscard]] GSHMEM_DEVICE TeamMemory& memory() const { return *in_global_memory(memory_); }
+  [[nodiscard]] GSHMEM_DEVICE Level& group() const { return memory().state.levels[level_]; }
+
+  // The thread serves the member `first`, and every `step`th after it.
+  GSHMEM_DEVICE_OUTLINED bool begin(unsigned first, unsigned step) {
+    receiver_ = sender_ = static_cast<int>(first);
+    step_ = static_cast<int>(step);
+    size_ = group().size;
+    index_ = group().index;
+    epoch_ = group().epoch;
+    mine_ = offer_.call.stamped(epoch_, offer_.path);
+    return epoch_ != broken_epoch;
+  }
+
+  GSHMEM_DEVICE_OUTLINED void send_flags() {
+    GSHMEM_NO_UNROLL
+    while (next_request()) ask_host(ticket_);
   }
 
   // Sets the flags of mapped members, up to the next word that the proxy must set.
   GSHMEM_DEVICE_OUTLINED bool next_request() {
     GSHMEM_NO_UNROLL
-    for (; receiver_ < group().size; receiver_ += step_, word_ = 0) {
-      if (receiver_ == group().index || word_ > offer_.places_sent()) continue;
-      if (word_ == 0) release_fence();
-      if (TeamMemory* const peer = group().peers[receiver_]) {
-        announce(flag_in(*peer, level_, group().index, mine()), mine(), offer_);
+    for (; receiver_ < size_; receiver_ += step_, word_ = 0) {
+      if (receiver_ == index_ || word_ > offer_.places_sent()) continue;
+      TeamMemory* const peer = group().peers[receiver_];
+      if (!has_released_) release_fence();
+      has_released_ = true;
+      if (peer != nullptr) {
+        announce(flag_in(*peer, level_, index_, mine_), mine_, offer_);
         continue;
       }
-      const Flag& flag = flag_in(*memory_, level_, group().index, mine());
+      const Flag& flag = flag_in(*memory_, level_, index_, mine_);
       const bool is_call = word_ == offer_.places_sent();
-      request_ = {address_of(is_call ? &flag.call : &flag.places[word_]),
-                  is_call ? mine().bits : offer_.places.at[word_],
-                  0,
-                  {Command::update, 0, sizeof flag.call, static_cast<uint8_t>(Atomic::set),
-                   group().pes[receiver_]}};
+      ticket_.request = {address_of(is_call ? &flag.call : &flag.places[word_]),
+                         is_call ? mine_.bits : offer_.places.at[word_],
+                         0,
+                         {Command::update, 0, sizeof flag.call, static_cast<uint8_t>(Atomic::set),
+                          group().pes[receiver_]}};
       ++word_;
       return true;
     }
     return false;
   }
 
-  GSHMEM_DEVICE_OUTLINED bool poll() {
+  GSHMEM_DEVICE_OUTLINED bool all_have_arrived() {
     GSHMEM_NO_UNROLL
-    for (; sender_ < group().size; sender_ += step_) {
-      if (sender_ == group().index) continue;
-      Flag& flag = flag_in(*memory_, level_, sender_, mine());
-      if (!has_arrived(flag, mine(), offer_, alike_)) return false;
+    for (; sender_ < size_; sender_ += step_) {
+      if (sender_ == index_) continue;
+      if (!has_arrived(flag_in(memory(), level_, sender_, mine_), mine_, offer_, alike_))
+        return false;
     }
     return true;
   }
@@ -161,65 +180,63 @@ class RemoteBarrier {
   template <class Group>
   GSHMEM_DEVICE_OUTLINED Path wait(Group threads) {
     const bool arrived = spin(
-        memory_->state, threads, true, [&] { return poll(); },
-        [&] { return check_member(memory_, level_, sender_, mine()); });
-    if (!arrived) return give_up(*memory_, threads);
-    if (threads.rank() == 0) group().epoch = next_epoch(group().epoch);
+        &memory_->state, threads, true, [&] { return all_have_arrived(); },
+        [&] { return check_member(memory_, level_, sender_, mine_); });
+    if (!arrived) return give_up(memory(), threads);
+    if (threads.rank() == 0) group().epoch = next_epoch(epoch_);
     return threads.all(alike_) ? offer_.path : Path::restart;
   }
 
   TeamMemory* memory_;
   int level_;
   Offer offer_;
-  int step_;
-  int receiver_;
-  int sender_;
+  Ticket ticket_;
   int word_ = 0;
+  bool has_released_ = false;
   bool alike_ = true;
-  Request request_{};
+  // begin() sets these.
+  int receiver_, sender_, step_, size_, index_;
+  uint32_t epoch_;
+  PackedCall mine_;
 };
 
-// Completes the threads' operations and waits for the members on a level, a thread for each.
-// Returns the offer's path if all have made the same offer.
+// The same for a flat team, with a thread for each member. Only a brief wait is in line.
 template <class Group>
-GSHMEM_DEVICE Path group_barrier(const Handle& handle, Group group, int number,
-                                 const Offer& offer) {
-  if (__builtin_expect(handle.remote != 0, 0)) {
-    return RemoteBarrier(handle.memory, number, offer, group.rank(), group.size()).run(group);
-  }
+GSHMEM_DEVICE Path flat_barrier(const Handle& handle, Group group, const Offer& offer) {
   TeamMemory& memory = *in_global_memory(handle.memory);
-  Level& level = memory.state.levels[number];
-  const auto size = static_cast<unsigned>(handle.flat != 0 ? handle.n_pes : level.size);
-  const auto index = static_cast<unsigned>(handle.flat != 0 ? handle.my_pe : level.index);
+  Level& level = memory.state.levels[0];
+  const auto size = static_cast<unsigned>(handle.n_pes);
+  const auto index = static_cast<unsigned>(handle.my_pe);
   const unsigned rank = group.rank();
   gather_writes(group);
   uint32_t epoch = 0;
+  unsigned sender = rank;
   bool arrived = true;
   bool alike = true;
   if (rank < size) {
     // Loaded before the fence, so that they arrive while it drains.
     epoch = level.epoch;
-    TeamMemory* const first = level.peers[rank];
+    TeamMemory* peer = level.peers[rank];
     release_fence();
     const PackedCall mine = offer.call.stamped(epoch, offer.path);
     arrived = epoch != broken_epoch;
     GSHMEM_NO_UNROLL
-    for (unsigned i = rank; i < size && arrived; i += group.size()) {
-      if (i == index) continue;
-      TeamMemory& peer = *in_global_memory(i == rank ? first : level.peers[i]);
-      announce(flag_in(peer, number, index, mine), mine, offer);
+    for (unsigned i = rank; arrived; peer = level.peers[i]) {
+      if (i != index) announce(flag_in(*in_global_memory(peer), 0, index, mine), mine, offer);
+      i += group.size();
+      if (i >= size) break;
     }
     GSHMEM_NO_UNROLL
-    for (unsigned i = rank; i < size && arrived; i += group.size()) {
-      if (i == index) continue;
-      Flag& flag = flag_in(memory, number, i, mine);
-      arrived = spin(
-          handle, [&] { return has_arrived(flag, mine, offer, alike); },
-          [&] { return check_member(&memory, number, i, mine); });
+    while (arrived && sender < size) {
+      Flag& flag = flag_in(memory, 0, sender, mine);
+      arrived = sender == index || poll([&] { return has_arrived(flag, mine, offer, alike); });
+      if (arrived) sender += group.size();
     }
   }
   const bool agreed = group.all(arrived && alike);
-  if (__builtin_expect(!agreed, 0) && !group.all(arrived)) return give_up(memory, group);
+  if (__builtin_expect(!agreed, 0) && !group.all(arrived)) {
+    return OutlinedBarrier(handle.memory, 0, offer).resume(group, sender, alike);
+  }
   if (rank == 0) level.epoch = next_epoch(epoch);
   return agreed ? offer.path : Path::restart;
 }

@@ -19,14 +19,21 @@ GSHMEM_DEVICE Places places_of(const Handle& handle, const Call& call) {
   return {{second != 0 ? first : 0, second}};
 }
 
-// Out of line, so that the common cases do not pay for its code. `kind` is a template argument, so
-// that each collective compiles only its own algorithm.
+// Out of line, so that small calls do not pay for its code. `kind` is a template argument, so that
+// each collective compiles only its own algorithms.
 template <Collective kind, class Group, class R>
-GSHMEM_DEVICE_OUTLINED bool run_staged_outlined(Handle handle, Group group, R reducer, Call call,
-                                                PackedCall packed) {
-  call.kind = kind;
-  StagingExecutor<Group> x(handle, group, packed);
-  run_staged(x, reducer, call);
+GSHMEM_DEVICE_OUTLINED bool run_algorithm(DirectExecutor<Group>& x, R reducer, const Call& given,
+                                          const Places& places) {
+  keep_in_memory(given);
+  const auto call = [&] {
+    return Call{kind, given.dest, given.source, given.shape, given.root, given.strided};
+  };
+  const Path path = places.at[0] != 0 ? x.propose(places) : Path::restart;
+  if (path == Path::direct) {
+    run_direct(x, reducer, call());
+  } else if (path == Path::restart) {
+    run_staged(static_cast<StagingExecutor<Group>&>(x), reducer, call());
+  }
   return x.ok();
 }
 
@@ -59,19 +66,13 @@ GSHMEM_DEVICE bool run_collective(const Handle& handle, Group group, R reducer, 
   if (fits_packets(handle, call)) {
     return PacketExchange<Group>(handle, group, packed).run(reducer, call);
   }
-  if (const Places places = places_of(handle, call); places.at[0] != 0) {
-    GroupExecutor<Group> x(handle, group, packed);
-    const Path path = x.propose(places);
-    if (path == Path::direct) run_direct(x, reducer, call);
-    if (path != Path::restart) return x.ok();
-  }
-  return run_staged_outlined<kind>(handle, group, reducer, call, packed);
+  DirectExecutor<Group> x(handle, group, packed);
+  return run_algorithm<kind>(x, reducer, Call{call}, places_of(handle, call));
 }
 
 template <class Group>
-GSHMEM_DEVICE bool run_sync(const Handle& handle, Group group,
-                            PackedCall packed = PackedCall::of(Collective::barrier)) {
-  GroupExecutor<Group> x(handle, group, packed);
+GSHMEM_DEVICE bool run_sync(const Handle& handle, Group group) {
+  GroupExecutor<Group> x(handle, group, PackedCall::of(Collective::barrier));
   x.barrier(whole_team);
   return x.ok();
 }

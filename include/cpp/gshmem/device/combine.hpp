@@ -2,8 +2,9 @@
 // Reductions on packs of 16 bytes, which hide the element type from the loops around them.
 #pragma once
 
-#include <gshmem/detail/arithmetic.hpp>
+#include <gshmem/detail/algorithms.hpp>
 #include <gshmem/device/copy.hpp>
+#include <gshmem/device/translation.hpp>
 
 namespace gshmem::detail {
 
@@ -79,47 +80,81 @@ GSHMEM_DEVICE_OUTLINED Pack identity_pack(R reducer) {
   return pack;
 }
 
-// Folds `inputs` arrays in order and stores the result in `outputs` arrays; `input(i)` and
-// `output(i)` give their addresses. With `Depth` above 1, all are whole, aligned packs.
-template <int Depth, class Group, class R, class Input, class Output>
-GSHMEM_DEVICE void fold_arrays(Group group, R reducer, Output output, int outputs, Input input,
-                               int inputs, size_t begin, size_t end) {
+// Some members' copies of a symmetric array.
+struct Arrays {
+  const uintptr_t* bases;  // by PE
+  const int32_t* pes;      // by index in a group; null if the indices are PEs
+  uintptr_t offset;
+  Members members;
+
+  [[nodiscard]] GSHMEM_DEVICE char* at(int i, size_t byte) const {
+    const int index = members.first + i * members.stride;
+    const int pe = pes != nullptr ? in_global_memory(pes)[index] : index;
+    return address_in(load_constant(bases + pe), offset + i * size_t{members.pitch} + byte);
+  }
+};
+
+// The inputs are folded in order. Without outputs, the result goes to `local`.
+struct Fold {
+  Arrays inputs;
+  Arrays outputs;
+  char* local;
+  size_t aligned_bytes;  // the first ones, which are whole, aligned packs
+  size_t bytes;
+};
+
+// Folds the aligned packs, of which each thread keeps `Depth` of two arrays in flight.
+template <int Depth, class Group, class R>
+GSHMEM_DEVICE void fold_aligned(Group group, R reducer, const Fold& fold) {
   const unsigned stride = 16 * group.size();
   GSHMEM_NO_UNROLL
-  for (size_t at = begin + size_t{16} * group.rank(); at < end; at += size_t{Depth} * stride) {
-    const auto left = static_cast<unsigned>(smaller(end - at, size_t{Depth} * stride));
-    const auto fetch = [&](Pack(&packs)[Depth], int i) {
-      const char* source = input(i) + at;
+  for (size_t at = size_t{16} * group.rank(); at < fold.aligned_bytes; at += Depth * stride) {
+    const auto left =
+        static_cast<unsigned>(smaller(fold.aligned_bytes - at, size_t{Depth} * stride));
+    const auto fetch = [&](Pack(&packs)[Depth], const char* source) {
       GSHMEM_UNROLL
       for (unsigned k = 0; k < Depth; ++k) {
-        if (k * stride >= left) continue;
-        packs[k] =
-            Depth > 1 ? read<16>(source + k * stride) : read_pack(source, smaller(left, 16U));
+        if (k == 0 || k * stride < left) packs[k] = read<16>(source + k * stride);
+      }
+    };
+    Pack sums[Depth] = {};
+    const auto deliver = [&](char* dest) {
+      GSHMEM_UNROLL
+      for (unsigned k = 0; k < Depth; ++k) {
+        if (k == 0 || k * stride < left) write(dest + k * stride, sums[k]);
       }
     };
 
-    Pack sums[Depth] = {};
-    if (Depth == 1 && inputs == 0) {
-      sums[0] = identity_pack(reducer);
-    } else {
-      fetch(sums, 0);
-    }
+    fetch(sums, fold.inputs.at(0, at));
     GSHMEM_NO_UNROLL
-    for (int i = 1; i < inputs; ++i) {
+    for (int i = 1; i < fold.inputs.members.count; ++i) {
       Pack terms[Depth] = {};
-      fetch(terms, i);
+      fetch(terms, fold.inputs.at(i, at));
       GSHMEM_UNROLL
       for (unsigned k = 0; k < Depth; ++k) sums[k] = fold_packs(reducer, sums[k], terms[k]);
     }
+    if (fold.outputs.members.count == 0) deliver(fold.local + at);
     GSHMEM_NO_UNROLL
-    for (int i = 0; i < outputs; ++i) {
-      char* dest = output(i) + at;
-      GSHMEM_UNROLL
-      for (unsigned k = 0; k < Depth; ++k) {
-        if (k * stride >= left) continue;
-        Depth > 1 ? write(dest + k * stride, sums[k])
-                  : write_pack(dest, sums[k], smaller(left, 16U));
-      }
+    for (int i = 0; i < fold.outputs.members.count; ++i) deliver(fold.outputs.at(i, at));
+  }
+}
+
+template <class Group, class R>
+GSHMEM_DEVICE void fold_rest(Group group, R reducer, const Fold& fold) {
+  GSHMEM_NO_UNROLL
+  for (size_t at = fold.aligned_bytes + 16 * group.rank(); at < fold.bytes;
+       at += 16 * group.size()) {
+    const auto bytes = static_cast<unsigned>(smaller<size_t>(fold.bytes - at, 16));
+    Pack sum = fold.inputs.members.count == 0 ? identity_pack(reducer) : Pack{};
+    GSHMEM_NO_UNROLL
+    for (int i = 0; i < fold.inputs.members.count; ++i) {
+      const Pack term = read_pack(fold.inputs.at(i, at), bytes);
+      sum = i == 0 ? term : fold_packs(reducer, sum, term);
+    }
+    if (fold.outputs.members.count == 0) write_pack(fold.local + at, sum, bytes);
+    GSHMEM_NO_UNROLL
+    for (int i = 0; i < fold.outputs.members.count; ++i) {
+      write_pack(fold.outputs.at(i, at), sum, bytes);
     }
   }
 }

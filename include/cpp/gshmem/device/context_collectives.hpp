@@ -52,13 +52,12 @@ GSHMEM_DEVICE bool DeviceContext::collectv(Group group, T* dest, size_t capacity
                                            const Same<T>* source, size_t count,
                                            size_t* total) const {
   constexpr size_t size = detail::element_size<T>;
-  const detail::Path path =
-      detail::begin_collectv(handle_, group, dest, capacity * size, source, count * size);
+  detail::DirectExecutor x(handle_, group, detail::PackedCall::of(detail::Collective::collectv));
+  const detail::Path path = detail::begin_collectv(x, dest, capacity * size, source, count * size);
   if (path == detail::Path::failed) return false;
-  if (total != nullptr) *total = handle_.memory->sizes.total / size;
+  if (total != nullptr) *total = detail::in_global_memory(handle_.memory)->sizes.total / size;
   if (path != detail::Path::direct) return true;
-  detail::put_block(handle_, group, dest, source, count * size);
-  return detail::run_sync(handle_, group, detail::PackedCall::of(detail::Collective::collectv));
+  return detail::finish_collectv(x, dest, source, count * size);
 }
 
 template <class Group, class T>
@@ -85,10 +84,10 @@ GSHMEM_DEVICE bool DeviceContext::alltoallv(Group group, T* dest, const size_t* 
   const detail::VariableBlocks blocks{
       dest,          dest_offsets,           dest_counts, source, source_offsets,
       source_counts, detail::element_size<T>};
-  const detail::Path path = detail::begin_alltoallv(handle_, group, blocks);
+  detail::DirectExecutor x(handle_, group, detail::PackedCall::of(detail::Collective::alltoallv));
+  const detail::Path path = detail::begin_alltoallv(x, blocks);
   if (path != detail::Path::direct) return path != detail::Path::failed;
-  return detail::get_blocks(handle_, group, blocks) &&
-         detail::run_sync(handle_, group, detail::PackedCall::of(detail::Collective::alltoallv));
+  return detail::finish_alltoallv(x, blocks);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

@@ -43,11 +43,12 @@ GSHMEM_DEVICE void put_and_signal(const Handle& handle, Group group, void* dest,
   };
   group.sync();
   if (__builtin_expect(is_mapped && is_short(group, remote, source, bytes), 1)) {
-    copy_short(group, in_global_memory(remote), advance(source, 0), static_cast<unsigned>(bytes));
+    copy_short(group, global_address(data.remote), advance(source, 0),
+               static_cast<unsigned>(bytes));
     return announce();
   }
   if (__builtin_expect(is_mapped && (data.remote | address_of(source) | bytes) % 16 == 0, 1)) {
-    copy_packs(group, in_global_memory(remote), advance(source, 0), bytes / 16);
+    copy_packs(group, global_address(data.remote), advance(source, 0), bytes / 16);
     return announce();
   }
   // Data that is refused must not be announced.
@@ -66,8 +67,8 @@ template <class T>
 GSHMEM_DEVICE T* DeviceContext::ptr(T* address, int pe) const {
   const detail::Symmetric symmetric = detail::find_symmetric(handle_, address);
   if (symmetric.peers == nullptr || pe < 0 || pe >= n_pes()) return nullptr;
-  return detail::load_constant(symmetric.peers + pe) != 0 ? reinterpret_cast<T*>(symmetric.on(pe))
-                                                          : nullptr;
+  const uintptr_t base = detail::load_constant(symmetric.peers + pe);
+  return reinterpret_cast<T*>(base != 0 ? base + symmetric.offset : 0);
 }
 
 template <class Group, class T>

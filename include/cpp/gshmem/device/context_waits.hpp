@@ -97,7 +97,7 @@ GSHMEM_DEVICE bool DeviceContext::wait(Group group, const T* word, Cmp cmp, Same
     current = detail::observe(detail::in_global_memory(word));
     return detail::holds(current, cmp, value);
   };
-  const bool met = detail::spin(handle_.memory->state, group, group.rank() == 0, look, [&] {
+  const bool met = detail::spin(&handle_.memory->state, group, group.rank() == 0, look, [&] {
     return detail::awaited_word<T>(word, cmp, value, detail::observe(word));
   });
   if (seen != nullptr) *seen = detail::once(group, [&] { return current; });

@@ -8,7 +8,7 @@
 
 /// The 16-byte loads that a thread keeps in flight. Each costs the calling kernel 4 or 5 registers.
 #ifndef GSHMEM_COPY_DEPTH
-#define GSHMEM_COPY_DEPTH 8
+#define GSHMEM_COPY_DEPTH 4
 #endif
 
 namespace gshmem::detail {
@@ -55,7 +55,7 @@ GSHMEM_DEVICE void batch(Wanted wanted, Get get, Put put) {
 template <int Depth, class Group, class Read, class PackOf>
 GSHMEM_DEVICE void move_packs(Group group, char* dest, const char* source, size_t packs, Read read,
                               PackOf pack_of) {
-  const unsigned step = 16 * group.size();
+  unsigned step = 16 * group.size();
   const auto get = [&](int /*k*/) { return read((source += step) - step); };
   const auto put = [&](int /*k*/, const auto& held) {
     write((dest += step) - step, pack_of(held));
@@ -64,10 +64,26 @@ GSHMEM_DEVICE void move_packs(Group group, char* dest, const char* source, size_
   dest += size_t{16} * group.rank();
   source += size_t{16} * group.rank();
 
+  const auto all = [](int) { return true; };
+
+  // Prefetches keep bytes in flight without registers. They only slow down a source that is short
+  // enough to be in the cache, or a grid that is large enough to fill the memory's queues.
+  if constexpr (can_prefetch && Depth > 1) {
+    constexpr unsigned depth = Depth - 1;  // which leaves registers for their address
+    constexpr unsigned batches_ahead = 4;
+    if (packs > (1 << 16) && threads_in_grid() <= (1 << 14)) {
+      GSHMEM_NO_UNROLL
+      for (; left > ptrdiff_t{batches_ahead + 1} * depth * step; left -= depth * step) {
+        prefetch(source + (batches_ahead * depth * step + 16 * (depth - 1) * group.rank()));
+        batch<depth>(all, get, put);
+      }
+    }
+  }
   const unsigned short_of_a_batch = (Depth - 1) * step;
   GSHMEM_NO_UNROLL
   while (left > static_cast<ptrdiff_t>(short_of_a_batch)) {
-    batch<Depth>([](int) { return true; }, get, put);
+    hide_from_optimizer(step);
+    batch<Depth>(all, get, put);
     left -= size_t{Depth} * step;
   }
   if constexpr (Depth > 1) {
@@ -187,6 +203,37 @@ GSHMEM_DEVICE void copy_bytes(Group group, char* dest, const char* source, size_
   copy_packs(group, dest, source, bytes / 16);
 }
 
+// Visits every `step`th byte of strided blocks, without a division for each.
+template <class Byte>
+class StridedCursor {
+ public:
+  GSHMEM_DEVICE StridedCursor(Byte* start, unsigned block, ptrdiff_t stride, unsigned first,
+                              unsigned step)
+      : row_(start + first / block * stride),
+        stride_(stride),
+        block_(block),
+        at_(first % block),
+        rows_a_step_(step / block),
+        rest_of_step_(step % block) {}
+
+  GSHMEM_DEVICE Byte* next() {
+    Byte* const here = row_ + at_;
+    at_ += rest_of_step_;
+    const bool wraps = at_ >= block_;
+    if (wraps) at_ -= block_;
+    row_ += (rows_a_step_ + (wraps ? 1 : 0)) * stride_;
+    return here;
+  }
+
+ private:
+  Byte* row_;
+  ptrdiff_t stride_;
+  unsigned block_;
+  unsigned at_;
+  unsigned rows_a_step_;
+  unsigned rest_of_step_;
+};
+
 // Treats all blocks as one array of words, so that short ones keep the whole group busy.
 template <class Group>
 GSHMEM_DEVICE void copy_short_blocks(Group group, char* dest, const char* source,
@@ -194,24 +241,19 @@ GSHMEM_DEVICE void copy_short_blocks(Group group, char* dest, const char* source
   const uintptr_t bits =
       address_of(dest) | address_of(source) | shape.block | shape.dest_stride | shape.source_stride;
   with_width<16>(bits, [&](auto width) {
-    constexpr size_t step = decltype(width)::value;
-    const size_t per_block = shape.block / step;
-    const auto offset = [&](size_t i, ptrdiff_t stride) {
-      const size_t block = per_block == 1 ? i : i / per_block;
-      return static_cast<ptrdiff_t>(block) * stride +
-             static_cast<ptrdiff_t>((i - block * per_block) * step);
-    };
-    constexpr int depth = 4;
-    const size_t count = per_block * shape.count;
+    constexpr unsigned bytes = decltype(width)::value;
+    constexpr int depth = bytes == 16 ? 2 : 4;
+    const auto block = static_cast<unsigned>(shape.block);
+    const unsigned first = bytes * group.rank();
+    const unsigned step = bytes * group.size();
+    StridedCursor<const char> from(source, block, shape.source_stride, first, step);
+    StridedCursor<char> to(dest, block, shape.dest_stride, first, step);
     GSHMEM_NO_UNROLL
-    for (size_t first = group.rank(); first < count; first += size_t{depth} * group.size()) {
-      const auto index = [&](int k) { return first + k * group.size(); };
-      batch<depth>(
-          [&](int k) { return index(k) < count; },
-          [&](int k) { return read<step>(source + offset(index(k), shape.source_stride)); },
-          [&](int k, const Chunk<step>& word) {
-            write(dest + offset(index(k), shape.dest_stride), word);
-          });
+    for (auto left = static_cast<ptrdiff_t>(shape.bytes() - first); left > 0;
+         left -= depth * step) {
+      batch<depth>([&](int k) { return k * step < left; },
+                   [&](int /*k*/) { return read<bytes>(from.next()); },
+                   [&](int /*k*/, const Chunk<bytes>& word) { write(to.next(), word); });
     }
   });
 }
@@ -219,7 +261,7 @@ GSHMEM_DEVICE void copy_short_blocks(Group group, char* dest, const char* source
 template <class Group>
 GSHMEM_DEVICE void copy_shape(Group group, void* dest, const void* source, const Shape& shape) {
   const bool whole = shape.contiguous();
-  if (!whole && shape.block < size_t{64} * group.size()) {
+  if (!whole && shape.block != 0 && shape.block < size_t{64} * group.size()) {
     return copy_short_blocks(group, advance(dest, 0), advance(source, 0), shape);
   }
   const auto blocks = static_cast<ptrdiff_t>(whole ? 1 : shape.count);

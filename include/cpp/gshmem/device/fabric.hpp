@@ -22,9 +22,9 @@ GSHMEM_DEVICE void transfer(const Handle& handle, Group group, Command::Kind kin
     if (remote == refused) return;
     if (remote == by_proxy) {
       char* const local = advance(kind == Command::put ? const_cast<void*>(source) : dest, 0);
-      RemoteTransfer request({kind, flags, 0, 0, pe}, advance(address, 0), local, shape);
-      return transfer_remote(&handle.memory->state, group, request,
-                             all_gpu_memory_is_coherent || is_plain(handle, local));
+      RemoteTransfer request(&handle.memory->state, {kind, flags, 0, 0, pe}, advance(address, 0),
+                             local, shape, all_gpu_memory_is_coherent || is_plain(handle, local));
+      return transfer_remote(group, request);
     }
   }
   copy(address_in(remote, 0));
@@ -81,9 +81,7 @@ GSHMEM_DEVICE Access access_for(Signal op) {
 }
 
 GSHMEM_DEVICE void signal_mapped(uintptr_t remote, uint64_t value, Signal op) {
-  auto* const target = reinterpret_cast<uint64_t*>(address_in(remote, 0));
-  if (op == Signal::set) return store<Order::release>(target, value);
-  fetch_add<Order::release>(target, value);
+  release_signal(reinterpret_cast<uint64_t*>(address_in(remote, 0)), value, op);
 }
 
 // Comes after all that the group has written, and has sent to that member.

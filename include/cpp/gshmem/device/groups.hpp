@@ -65,6 +65,11 @@ struct Wave {
 
 namespace detail {
 
+template <class Action, class State, class Group>
+GSHMEM_DEVICE_OUTLINED auto out_of_line(Action action, State& state, Group group) {
+  return action(state, group);
+}
+
 // After this, a release by any one thread covers the writes of the whole group.
 template <class Group>
 GSHMEM_DEVICE void gather_writes(Group group) {

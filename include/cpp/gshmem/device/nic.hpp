@@ -18,8 +18,8 @@ struct Registered {
 inline constexpr int local_end = -1;
 
 // The NIC's name for an address on a PE of the job, if all the bytes around it are registered.
-GSHMEM_DEVICE_OUTLINED inline void find_registered(const Nic* nic, uintptr_t address,
-                                                   Footprint touched, int pe, Registered& found) {
+GSHMEM_DEVICE void find_registered(const Nic* nic, uintptr_t address, Footprint touched, int pe,
+                                   Registered& found) {
   found = {};
   const uintptr_t first = address + touched.begin;
   GSHMEM_NO_UNROLL
@@ -64,12 +64,20 @@ class NicOperation : public QueueUser {
   using QueueUser::QueueUser;
 
  protected:
+  // `pe` is a member of the team, or the local end.
+  GSHMEM_DEVICE_OUTLINED void look_up(uintptr_t address, Footprint touched, int pe,
+                                      Registered& found) const {
+    find_registered(&nic(), address, touched, pe == local_end ? pe : state().job_pes[pe], found);
+  }
+
   // A write to the host could overtake one to the GPU, so it first waits for those. So does a
   // signal, where the GPU itself might show it before them.
   GSHMEM_DEVICE void prepare_to_change_remote(bool is_signal) {
-    const bool may_overtake = !remote_.on_gpu || (is_signal && nic().gpus_keep_order == 0);
-    if (may_overtake && has_gpu_writes()) drain();
+    if (may_overtake(is_signal)) drain();
     flags = remote_.on_gpu ? writes_gpu : 0;
+  }
+  [[nodiscard]] GSHMEM_DEVICE_OUTLINED bool may_overtake(bool is_signal) const {
+    return (!remote_.on_gpu || (is_signal && nic().gpus_keep_order == 0)) && has_gpu_writes();
   }
 
   Registered remote_;
@@ -80,25 +88,26 @@ class NicOperation : public QueueUser {
 class NicWord : public NicOperation {
  public:
   GSHMEM_DEVICE NicWord(const TeamState* state, NicQueue* queue, const Request& request)
-      : NicOperation(state, queue), request_(request) {}
+      : NicOperation(state, queue),
+        request_(request),
+        is_atomic_(request.command.kind == Command::update && state->nic_atomics != 0) {}
 
   [[nodiscard]] GSHMEM_DEVICE uint64_t fetched() const { return end != 0 ? seen_ >> shift() : 0; }
 
-  GSHMEM_DEVICE_OUTLINED bool run() {
+  GSHMEM_DEVICE bool run() {
     const Command& command = request_.command;
     // Beside a processor's atomics, a signal may be set with a store, as within a node.
     const bool is_signal = (command.flags & Command::ordered) != 0;
     const bool sets_signal = is_signal && op() == Atomic::set;
-    if (command.kind == Command::update && !is_atomic() && !sets_signal) return false;
-    find_registered(&nic(), request_.address, {0, command.bytes}, state().job_pes[command.pe],
-                    remote_);
+    if (command.kind == Command::update && !is_atomic_ && !sets_signal) return false;
+    look_up(request_.address, {0, command.bytes}, command.pe, remote_);
     if (!remote_.is_found ||
         (command.kind == Command::update && (remote_.at.address & (command.bytes - 1)) != 0)) {
       return false;
     }
     flags = 0;
     if (command.kind != Command::load) prepare_to_change_remote(is_signal);
-    if (command.kind == Command::load || is_atomic()) flags |= fetches_word;
+    if (command.kind == Command::load || is_atomic_) flags |= fetches_word;
     seen_ = request_.expected << shift();
     GSHMEM_NO_UNROLL
     for (bool is_first = true; (describe() || is_first) && post(); is_first = false) {
@@ -111,12 +120,9 @@ class NicWord : public NicOperation {
 
  private:
   [[nodiscard]] GSHMEM_DEVICE Atomic op() const { return static_cast<Atomic>(request_.command.op); }
-  [[nodiscard]] GSHMEM_DEVICE bool is_atomic() const {
-    return request_.command.kind == Command::update && state().nic_atomics != 0;
-  }
   // The NIC's atomics take the 64 bits around the word.
   [[nodiscard]] GSHMEM_DEVICE unsigned shift() const {
-    return is_atomic() ? remote_.at.address % 8 * 8 : 0;
+    return is_atomic_ ? remote_.at.address % 8 * 8 : 0;
   }
 
   // False for an update that would change nothing, and so has taken effect by reading the word.
@@ -128,7 +134,7 @@ class NicWord : public NicOperation {
     work.local.key = nic().results_key;
     work.data[0] = request_.operand;
     work.data[1] = 0;
-    if (!is_atomic()) return true;
+    if (!is_atomic_) return true;
     work.kind = Work::fetch_add;
     work.bytes = 8;
     work.remote.address &= ~uint64_t{7};
@@ -143,6 +149,7 @@ class NicWord : public NicOperation {
   }
 
   const Request& request_;
+  bool is_atomic_;
   uint64_t seen_;  // or guessed
 };
 
@@ -154,9 +161,8 @@ class NicTransfer : public NicOperation {
       : NicOperation(state, queue), transfer_(&transfer), rank_(rank), size_(size) {}
 
   // All threads get the same result.
-  GSHMEM_DEVICE_OUTLINED bool run() {
-    find(transfer_->remote(), transfer_->remote_stride(), state().job_pes[transfer_->command().pe],
-         remote_);
+  GSHMEM_DEVICE bool run() {
+    find(transfer_->remote(), transfer_->remote_stride(), transfer_->command().pe, remote_);
     if (!remote_.is_found) return false;
     find(transfer_->local(), transfer_->local_stride(), local_end, local_);
     if (!plan()) return false;
@@ -169,11 +175,7 @@ class NicTransfer : public NicOperation {
     }
     if (end == 0 || is_inline_ || may_linger()) return true;
     if (complete() && !transfer_->is_put() && local_.on_gpu) {
-      // The completion went to the host and the data to the GPU. A write that the NIC must read
-      // from there comes behind the data.
-      work.kind = Work::write;
-      work.bytes = 1;
-      work.remote = queue().peers_sink;
+      describe_local_flush();
       if (post()) complete();
     }
     return true;
@@ -188,12 +190,20 @@ class NicTransfer : public NicOperation {
   }
 
   GSHMEM_DEVICE void find(const char* start, ptrdiff_t stride, int pe, Registered& found) const {
-    find_registered(&nic(), address_of(start),
-                    footprint({transfer_->block(), transfer_->count()}, stride), pe, found);
+    look_up(address_of(start), footprint({transfer_->block(), transfer_->count()}, stride), pe,
+            found);
+  }
+
+  // The completion of a get went to the host and the data to the GPU. A write that the NIC must
+  // read from there comes behind the data.
+  GSHMEM_DEVICE_OUTLINED void describe_local_flush() {
+    work.kind = Work::write;
+    work.bytes = 1;
+    work.remote = queue().peers_sink;
   }
 
   // Inline data may come from anywhere, and its source is free at once.
-  GSHMEM_DEVICE bool plan() {
+  GSHMEM_DEVICE_OUTLINED bool plan() {
     const size_t most_inline = Work::inline_bytes * size_t{may_linger() ? 1 : smaller(size_, 64U)};
     is_inline_ = transfer_->is_put() && (transfer_->block() <= Work::inline_bytes ||
                                          transfer_->block() * transfer_->count() <= most_inline);

@@ -48,10 +48,12 @@ class QueueUser {
 
   GSHMEM_DEVICE QueueUser(const TeamState* state, NicQueue* queue) : state_(state), queue_(queue) {}
 
+  GSHMEM_DEVICE void use(NicQueue* queue) { queue_ = queue; }
+
   // These return false if the job has failed.
 
   // Posts `work`, together with the other lanes of its wave that post to the same queue.
-  GSHMEM_DEVICE_OUTLINED bool post() {
+  GSHMEM_DEVICE bool post() {
     with_alike_lanes(address_of(queue_) | flags, [&](Lanes lanes) { post_together(lanes); });
     return end != 0;
   }
@@ -59,7 +61,7 @@ class QueueUser {
   // An entry for each of the `lanes`, which reserve and ring once.
   template <class Group>
   GSHMEM_DEVICE void post_together(Group lanes) {
-    end = once(lanes, [&] { return reserve(lanes.size()); });
+    end = once(lanes, [&] { return reserve(lanes.size()) || await_room() ? end : 0; });
     if (end == 0) return;
     number_ = end - lanes.size() + lanes.rank();
     write();
@@ -67,8 +69,7 @@ class QueueUser {
     if (!once(lanes, [&] { return hand_over() && ((flags & fetches_word) == 0 || complete()); })) {
       end = 0;
     } else if ((flags & fetches_word) != 0) {
-      work.data[0] = load<Order::relaxed>(queue().results + slot());
-      store<Order::release, uint64_t>(queue().in_use + slot(), 0);
+      take_result();
     }
   }
 
@@ -87,15 +88,9 @@ class QueueUser {
   // Returns once all entries so far are complete and their data is in place. A write is
   // acknowledged before it has crossed the peer's bus, and only a read from the same GPU pushes it
   // there. It changes the public members.
-  GSHMEM_DEVICE_OUTLINED void drain() {
-    if (!has_gpu_writes()) {
-      end = load<Order::relaxed>(&queue().written);
-      return (void)await(end, end);
-    }
-    const uint64_t issued = load<Order::relaxed>(&queue().gpu_writes.issued);
-    work = {Work::read, 1, queue().peers_sink, nic().sink, {}};
-    flags = 0;
-    if (post() && await(end, end)) store<Order::relaxed>(&queue().gpu_writes.completed, issued);
+  GSHMEM_DEVICE void drain() {
+    if (!describe_flush()) return (void)await(end, end);
+    if (post() && await(end, end)) note_flushed();
   }
 
   Work work;
@@ -147,14 +142,36 @@ class QueueUser {
     });
   }
 
-  GSHMEM_DEVICE uint64_t reserve(uint64_t count) {
-    end = fetch_add<Order::relaxed>(&queue().reserved, count) + count;
-    const uint32_t depth = queue().rings.depth;
-    const bool has_room =
-        end <= depth ||
-        back_off_in_queue(&queue().completed, end - depth, nanoseconds_an_entry) >= end - depth ||
-        await(end - depth, end - depth / 2);
-    return has_room ? end : 0;
+  // Returns whether the queue is known to have room for the entries.
+  GSHMEM_DEVICE_OUTLINED bool reserve(unsigned count) {
+    end = fetch_add<Order::relaxed, uint64_t>(&queue().reserved, count) + count;
+    depth_ = queue().rings.depth;
+    const uint64_t needed = end - depth_;
+    return end <= depth_ ||
+           back_off_in_queue(&queue().completed, needed, nanoseconds_an_entry) >= needed;
+  }
+  [[nodiscard]] GSHMEM_DEVICE bool await_room() const {
+    return await(end - depth_, end - depth_ / 2);
+  }
+
+  GSHMEM_DEVICE_OUTLINED void take_result() {
+    work.data[0] = load<Order::relaxed>(queue().results + slot());
+    store<Order::release, uint64_t>(queue().in_use + slot(), 0);
+  }
+
+  // Describes the read that pushes earlier writes into the peer's GPU. False if none is needed.
+  GSHMEM_DEVICE_OUTLINED bool describe_flush() {
+    if (!has_gpu_writes()) {
+      end = load<Order::relaxed>(&queue().written);
+      return false;
+    }
+    flushed_ = load<Order::relaxed>(&queue().gpu_writes.issued);
+    work = {Work::read, 1, queue().peers_sink, nic().sink, {}};
+    flags = 0;
+    return true;
+  }
+  GSHMEM_DEVICE_OUTLINED void note_flushed() const {
+    store<Order::relaxed>(&queue().gpu_writes.completed, flushed_);
   }
 
   GSHMEM_DEVICE_OUTLINED void write() {
@@ -202,7 +219,9 @@ class QueueUser {
 
   const TeamState* state_;
   NicQueue* queue_;
-  uint64_t number_;  // of this thread's entry
+  uint64_t number_;   // of this thread's entry
+  uint64_t flushed_;  // the writes to the GPU that a drain covers
+  uint32_t depth_;
 };
 
 }  // namespace gshmem::detail

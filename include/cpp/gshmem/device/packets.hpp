@@ -2,9 +2,9 @@
 // Small collectives of a flat team, without a fence or a barrier: each 8-byte word carries 4 bytes
 // of data beside the number of the exchange, so whoever sees the number has the data.
 //
-// The thread that has the first bytes also sets and polls the flags of a barrier, which compares
-// the members' calls. So every PE waits for every other, none gets more than one exchange ahead,
-// and two buffers that alternate are never overwritten unread.
+// The group's last threads, which have the least data, also set and poll the flags of a barrier,
+// which compares the members' calls. So every PE waits for every other, none gets more than one
+// exchange ahead, and two buffers that alternate are never overwritten unread.
 #pragma once
 
 #include <gshmem/device/executor.hpp>
@@ -20,142 +20,212 @@ GSHMEM_HOST_DEVICE bool fits_packets(const Handle& handle, const Call& call) {
   return !call.strided && call.shape.count != 0 && call.shape.count <= handle.packet_bytes;
 }
 
+// The words of an element that has one or two, and else 0. A reducer chosen at run time has none.
+template <class R>
+inline constexpr unsigned words_of_element = 0;
+template <class T, Op op>
+inline constexpr unsigned words_of_element<Reducer<T, op>> = sizeof(T) <= 8 ? sizeof(T) / 4 : 0;
+
 template <class Group>
 class PacketExchange {
  public:
   GSHMEM_DEVICE PacketExchange(const Handle& handle, Group group, PackedCall call)
-      : handle_(handle), group_(group), memory_(*in_global_memory(handle.memory)), call_(call) {}
+      : memory_(handle.memory),
+        my_pe_(handle.my_pe),
+        n_pes_(handle.n_pes),
+        slot_words_(handle.packet_bytes / 4),
+        group_(group),
+        call_(call) {}
 
-  template <class R>
+  // Only a brief wait is in line, so that no registers are held across a call. Without `tries`,
+  // none is.
+  template <unsigned tries = 32, class R>
   GSHMEM_DEVICE bool run(R reducer, const Call& call) {
     group_.sync();
-    epoch_ = memory_.state.packet_epoch + 1;
-    const uint32_t barriers = memory_.state.levels[0].epoch;
-    if (barriers == broken_epoch) return false;
-    call_ = call_.stamped(barriers, Path::staged);
-    if (!call.reduces() || !try_by_elements(reducer, call)) exchange_packs(reducer, call);
-    if (!group_.all(ok_)) {
-      give_up(memory_, group_);
-      return false;
+    TeamState& state = memory().state;
+    epoch_ = state.packet_epoch + 1;
+    barrier_epoch_ = state.levels[0].epoch;
+    if (barrier_epoch_ == broken_epoch) return false;
+    call_ = call_.stamped(barrier_epoch_, Path::staged);
+    send(reducer, call);
+    const bool has_all = tries != 0 && group_.all(receive(reducer, call, tries));
+    if (__builtin_expect(!has_all || epoch_ == UINT32_MAX, 0)) {
+      return PacketExchange(*this).finish_slowly(reducer, Call{call});
     }
-    if (group_.rank() == 0) {
-      memory_.state.packet_epoch = epoch_;
-      memory_.state.levels[0].epoch = next_epoch(barriers);
-    }
-    return __builtin_expect(epoch_ != UINT32_MAX, 1) || restart_epochs(handle_, group_);
+    advance_epochs();
+    return true;
   }
 
  private:
   static constexpr int polled_at_once = 4;
 
-  template <class R>
-  GSHMEM_DEVICE void exchange_packs(R reducer, const Call& call) {
-    const auto bytes = static_cast<unsigned>(call.shape.count);
-    GSHMEM_NO_UNROLL
-    for (unsigned at = 16 * group_.rank(); at < bytes; at += 16 * group_.size()) {
-      send(call, at, smaller(bytes - at, 16U));
-    }
-    GSHMEM_NO_UNROLL
-    for (unsigned at = 16 * group_.rank(); at < bytes && ok_; at += 16 * group_.size()) {
-      if (call.reduces()) {
-        fold(reducer, call, at, smaller(bytes - at, 16U));
-      } else {
-        deliver(call, at, smaller(bytes - at, 16U));
-      }
-    }
-  }
-
   // A small reduction gives each element a thread, which polls four peers concurrently. The packets
   // are the same as for packs, so PEs need not make the same choice.
-  template <class T, Op op>
-  GSHMEM_DEVICE bool try_by_elements(Reducer<T, op> reducer, const Call& call) {
-    if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
-      const auto bytes = static_cast<unsigned>(call.shape.count);
-      const bool is_aligned = (address_of(call.dest) | address_of(call.source)) % 4 == 0;
-      if (bytes > sizeof(T) * group_.size() || !is_aligned) return false;
-      if (const unsigned at = sizeof(T) * group_.rank(); at < bytes) {
-        fold_element(reducer, call, at, send_element<sizeof(T) / 4>(call, at));
-      }
-      return true;
-    } else {
-      return false;
-    }
-  }
-  // A reducer chosen at run time has no element type.
   template <class R>
-  GSHMEM_DEVICE static bool try_by_elements(R /*reducer*/, const Call& /*call*/) {
-    return false;
+  [[nodiscard]] GSHMEM_DEVICE bool goes_by_elements(const Call& call) const {
+    return call.reduces() && call.shape.count <= 4 * words_of_element<R> * group_.size() &&
+           (address_of(call.dest) | address_of(call.source)) % 4 == 0;
   }
 
-  // Returns this PE's own term.
-  template <size_t Width>
-  [[nodiscard]] GSHMEM_DEVICE Words<Width> send_element(const Call& call, unsigned at) const {
-    const auto own = read_words<Width>(outgoing(call, handle_.my_pe, at));
+  template <class R>
+  GSHMEM_DEVICE void send(R /*reducer*/, const Call& call) {
+    const auto bytes = static_cast<unsigned>(call.shape.count);
+    send_calls();
+    if constexpr (words_of_element<R> != 0) {
+      if (goes_by_elements<R>(call)) {
+        at_ = 4 * words_of_element<R> * group_.rank();
+        if (at_ < bytes) send_element<words_of_element<R>>(call);
+        return;
+      }
+    }
+    at_ = 16 * group_.rank();
+    if (!call.reads_source(my_pe_)) return;
     GSHMEM_NO_UNROLL
-    for (int distance = 1; distance < handle_.n_pes; ++distance) {
+    for (unsigned at = at_; at < bytes; at += 16 * group_.size()) {
+      send_pack(call, at, smaller(bytes - at, 16U));
+    }
+  }
+
+  // Whether this thread has all its data and calls. If not, it goes on from there the next time.
+  template <class R>
+  GSHMEM_DEVICE bool receive(R reducer, const Call& call, unsigned tries) {
+    const auto bytes = static_cast<unsigned>(call.shape.count);
+    if constexpr (words_of_element<R> != 0) {
+      if (at_ < bytes && goes_by_elements<R>(call)) {
+        if (!fold_element(reducer, call, tries)) return false;
+        at_ = bytes;
+      }
+    }
+    GSHMEM_NO_UNROLL
+    for (; at_ < bytes; at_ += 16 * group_.size()) {
+      const unsigned length = smaller(bytes - at_, 16U);
+      if (!(call.reduces() ? fold(reducer, call, length, tries) : deliver(call, length, tries))) {
+        return false;
+      }
+    }
+    GSHMEM_NO_UNROLL
+    while (unseen_ < n_pes_) {
+      awaited_ = unseen_;
+      if (!poll([&] { return with_a_call([] {}); }, tries)) return false;
+    }
+    return true;
+  }
+
+  template <class R>
+  GSHMEM_DEVICE_OUTLINED bool receive_once(R reducer, const Call& call) {
+    keep_in_memory(call, *this);
+    return receive(reducer, call, 1);
+  }
+
+  template <class R>
+  GSHMEM_DEVICE_OUTLINED bool finish_slowly(R reducer, const Call& call) {
+    if (!spin(
+            &memory_->state, group_, true, [&] { return receive_once(reducer, call); },
+            [&] { return check_member(memory_, 0, awaited_, call_); })) {
+      give_up(memory(), group_);
+      return false;
+    }
+    advance_epochs();
+    return epoch_ != UINT32_MAX || restart_epochs();
+  }
+
+  GSHMEM_DEVICE void advance_epochs() const {
+    if (group_.rank() != 0) return;
+    memory().state.packet_epoch = epoch_;
+    memory().state.levels[0].epoch = next_epoch(barrier_epoch_);
+  }
+
+  // A thread sends the call to the PEs whose calls it checks.
+  GSHMEM_DEVICE void send_calls() {
+    unseen_ = skipping_self(static_cast<int>(group_.size() - 1 - group_.rank()));
+    GSHMEM_NO_UNROLL
+    for (int pe = unseen_; pe < n_pes_; pe = next_to_check(pe)) {
+      store<Order::relaxed>(&flag_in(memory_of(pe), 0, my_pe_, call_).call, call_.bits);
+    }
+  }
+  [[nodiscard]] GSHMEM_DEVICE int skipping_self(int pe) const {
+    return pe == my_pe_ ? pe + static_cast<int>(group_.size()) : pe;
+  }
+  [[nodiscard]] GSHMEM_DEVICE int next_to_check(int pe) const {
+    return skipping_self(pe + static_cast<int>(group_.size()));
+  }
+
+  // Makes `loads`, and looks for the next call in the same trip to the cache. Returns whether that
+  // has come.
+  template <class Loads>
+  GSHMEM_DEVICE bool with_a_call(Loads loads) {
+    const bool has_one = unseen_ < n_pes_;
+    const uint64_t theirs =
+        has_one ? load<Order::relaxed>(&flag_in(memory(), 0, unseen_, call_).call) : 0;
+    loads();
+    const bool came = has_one && theirs == call_.bits;
+    if (came) unseen_ = next_to_check(unseen_);
+    return came;
+  }
+
+  template <size_t Width>
+  GSHMEM_DEVICE void send_element(const Call& call) const {
+    auto term = read_words<Width>(outgoing(call, my_pe_, at_));
+    GSHMEM_NO_UNROLL
+    for (int distance = 1; distance < n_pes_; ++distance) {
       const int pe = pe_ahead(distance);
-      const auto term = call.scatters() ? read_words<Width>(outgoing(call, pe, at)) : own;
-      uint64_t* slot = open_packet(pe, at);
+      if (call.scatters()) term = read_words<Width>(outgoing(call, pe, at_));
+      uint64_t* slot = words(memory_of(pe), my_pe_, at_);
       GSHMEM_UNROLL
       for (size_t w = 0; w < Width; ++w) store<Order::relaxed>(slot + 32 * w, stamped(term.at[w]));
     }
-    return own;
   }
 
-  // The terms of the PEs from `first` on. Each poll is one trip to the cache for all of them.
+  // The terms of the PEs from `first` on, in one trip to the cache. False if one is missing.
   template <size_t Width>
-  GSHMEM_DEVICE void receive_elements(Words<Width> (&terms)[polled_at_once], int first, unsigned at,
+  GSHMEM_DEVICE bool receive_elements(Words<Width> (&terms)[polled_at_once], int first,
                                       const Words<Width>& own) {
-    uint64_t seen[polled_at_once][Width] = {};
-    int missing = 0;
-    const auto arrived = [&] {
-      uint64_t calls[polled_at_once];
+    uint64_t seen[polled_at_once][Width];
+    with_a_call([&] {
       GSHMEM_UNROLL
       for (int k = 0; k < polled_at_once; ++k) {
         const int pe = first + k;
-        const bool is_peer = pe < handle_.n_pes && pe != handle_.my_pe;
-        calls[k] = is_peer ? call_of(pe, at) : call_.bits;
+        const bool is_peer = pe < n_pes_ && pe != my_pe_;
         GSHMEM_UNROLL
         for (size_t w = 0; w < Width; ++w) {
-          seen[k][w] =
-              is_peer ? load<Order::relaxed>(words(memory_, pe, at) + 32 * w) : stamped(own.at[w]);
+          seen[k][w] = is_peer ? load<Order::relaxed>(words(memory(), pe, at_) + 32 * w)
+                               : stamped(own.at[w]);
         }
       }
-      missing = polled_at_once;
-      GSHMEM_UNROLL
-      for (int k = polled_at_once - 1; k >= 0; --k) {
-        const bool is_whole = seen[k][0] >> 32 == epoch_ && seen[k][Width - 1] >> 32 == epoch_;
-        if (!is_whole || calls[k] != call_.bits) missing = k;
-      }
-      return missing == polled_at_once;
-    };
-    ok_ = spin(handle_, arrived, [&] { return check_member(&memory_, 0, first + missing, call_); });
+    });
+    int missing = polled_at_once;
     GSHMEM_UNROLL
-    for (size_t i = 0; i < polled_at_once * Width; ++i) {
-      terms[i / Width].at[i % Width] = static_cast<uint32_t>(seen[i / Width][i % Width]);
+    for (int k = polled_at_once - 1; k >= 0; --k) {
+      if (seen[k][0] >> 32 != epoch_ || seen[k][Width - 1] >> 32 != epoch_) missing = k;
+      GSHMEM_UNROLL
+      for (size_t w = 0; w < Width; ++w) terms[k].at[w] = static_cast<uint32_t>(seen[k][w]);
     }
+    awaited_ = first + missing;
+    return missing == polled_at_once;
   }
 
-  template <class T, Op op, size_t Width>
-  GSHMEM_DEVICE void fold_element(Reducer<T, op> /*reducer*/, const Call& call, unsigned at,
-                                  const Words<Width>& own) {
-    const int contributors = call.contributors(handle_.my_pe, handle_.n_pes);
+  template <class T, Op op>
+  GSHMEM_DEVICE bool fold_element(Reducer<T, op> /*reducer*/, const Call& call, unsigned tries) {
+    constexpr size_t width = sizeof(T) / 4;
+    const auto own = read_words<width>(outgoing(call, my_pe_, at_));
+    const int contributors = call.contributors(my_pe_, n_pes_);
     T sum = identity<op, T>();
     GSHMEM_NO_UNROLL
-    for (int first = 0; first < handle_.n_pes && ok_; first += polled_at_once) {
-      Words<Width> terms[polled_at_once];
-      receive_elements(terms, first, at, own);
+    for (int first = 0; first < n_pes_; first += polled_at_once) {
+      Words<width> terms[polled_at_once];
+      if (!poll([&] { return receive_elements(terms, first, own); }, tries)) return false;
       GSHMEM_UNROLL
       for (int k = 0; k < polled_at_once; ++k) {
         const auto term = bit_cast<T>(terms[k]);
         if (first + k < contributors) sum = first + k == 0 ? term : apply<op>(sum, term);
       }
     }
-    const auto result = bit_cast<Words<Width>>(sum);
+    const auto result = bit_cast<Words<width>>(sum);
     GSHMEM_UNROLL
-    for (size_t w = 0; w < Width; ++w) {
-      write(advance(call.dest, at + 4 * w), Chunk<4>{{result.at[w]}});
+    for (size_t w = 0; w < width; ++w) {
+      write(advance(call.dest, at_ + 4 * w), Chunk<4>{{result.at[w]}});
     }
+    return true;
   }
 
   [[nodiscard]] GSHMEM_DEVICE uint64_t stamped(uint32_t data) const {
@@ -163,34 +233,25 @@ class PacketExchange {
   }
 
   [[nodiscard]] GSHMEM_DEVICE int pe_ahead(int distance) const {
-    const int sum = handle_.my_pe + distance;
-    return sum < handle_.n_pes ? sum : sum - handle_.n_pes;
+    const int sum = my_pe_ + distance;
+    return sum < n_pes_ ? sum : sum - n_pes_;
   }
 
-  // Where this PE's bytes from offset `at` go on `pe`. With the first, it sends the call.
-  [[nodiscard]] GSHMEM_DEVICE uint64_t* open_packet(int pe, unsigned at) const {
-    TeamMemory& peer = *in_global_memory(memory_.state.levels[0].peers[pe]);
-    if (at == 0) store<Order::relaxed>(&flag_in(peer, 0, handle_.my_pe, call_).call, call_.bits);
-    return words(peer, handle_.my_pe, at);
-  }
-
-  // What `pe` has sent as its call. One thread's check is enough.
-  [[nodiscard]] GSHMEM_DEVICE uint64_t call_of(int pe, unsigned at) const {
-    return at == 0 ? load<Order::relaxed>(&flag_in(memory_, 0, pe, call_).call) : call_.bits;
+  [[nodiscard]] GSHMEM_DEVICE TeamMemory& memory() const { return *in_global_memory(memory_); }
+  [[nodiscard]] GSHMEM_DEVICE TeamMemory& memory_of(int pe) const {
+    return *in_global_memory(memory().state.levels[0].peers[pe]);
   }
 
   // A stale word must not pass for a new one when the epochs wrap around.
-  GSHMEM_DEVICE_OUTLINED static bool restart_epochs(Handle handle, Group group) {
-    GroupExecutor<Group> x(handle, group, PackedCall::of(Collective::barrier));
-    TeamMemory& memory = *handle.memory;
+  GSHMEM_DEVICE_OUTLINED bool restart_epochs() {
     GSHMEM_NO_UNROLL
-    for (size_t i = group.rank(); i < packet_budget / 4; i += group.size()) {
-      memory.packets[0][i] = 0;
-      memory.packets[1][i] = 0;
+    for (size_t i = group_.rank(); i < packet_budget / 4; i += group_.size()) {
+      memory().packets[0][i] = 0;
+      memory().packets[1][i] = 0;
     }
-    if (group.rank() == 0) memory.state.packet_epoch = 0;
-    x.barrier(0);
-    return x.ok();
+    if (group_.rank() == 0) memory().state.packet_epoch = 0;
+    const Offer offer{PackedCall::of(Collective::barrier), Path::staged, 0, {}};
+    return OutlinedBarrier(memory_, 0, offer).run(group_, false) != Path::failed;
   }
 
   // What this PE has for `pe`, from offset `at`.
@@ -200,82 +261,91 @@ class PacketExchange {
 
   [[nodiscard]] GSHMEM_DEVICE uint64_t* words(TeamMemory& memory, int sender, unsigned at) const {
     const unsigned pack = at / 16;
-    return memory.packets[epoch_ % 2] +
-           (sender * (handle_.packet_bytes / 4) + pack / 32 * 128 + pack % 32 + at % 16 / 4 * 32);
+    const unsigned word = epoch_ % 2 * unsigned{packet_budget / 4} + sender * slot_words_ +
+                          pack / 32 * 128 + pack % 32 + at % 16 / 4 * 32;
+    return reinterpret_cast<uint64_t*>(advance(memory.packets, 8 * word));
   }
 
-  GSHMEM_DEVICE void send(const Call& call, unsigned at, unsigned bytes) const {
-    const bool silent = !call.reads_source(handle_.my_pe);
-    if (silent && at != 0) return;
+  GSHMEM_DEVICE void send_pack(const Call& call, unsigned at, unsigned bytes) const {
     Pack pack{};
     GSHMEM_NO_UNROLL
-    for (int distance = 1; distance < handle_.n_pes; ++distance) {
+    for (int distance = 1; distance < n_pes_; ++distance) {
       const int pe = pe_ahead(distance);
-      if (!silent && (distance == 1 || call.scatters())) {
-        pack = read_pack(outgoing(call, pe, at), bytes);
-      }
-      uint64_t* slot = open_packet(pe, at);
+      if (distance == 1 || call.scatters()) pack = read_pack(outgoing(call, pe, at), bytes);
+      uint64_t* slot = words(memory_of(pe), my_pe_, at);
       GSHMEM_UNROLL
-      for (size_t w = 0; w < 4; ++w) {
-        if (silent || 4 * w >= bytes) continue;
-        store<Order::relaxed>(slot + 32 * w, stamped(pack.words[w]));
-      }
+      for (size_t w = 0; w < 4; ++w) store<Order::relaxed>(slot + 32 * w, stamped(pack.words[w]));
     }
   }
 
-  GSHMEM_DEVICE Pack receive(const Call& call, int pe, unsigned at, unsigned bytes) {
-    if (pe == handle_.my_pe) return read_pack(outgoing(call, pe, at), bytes);
-    const uint64_t* slot = words(memory_, pe, at);
-    const uint64_t expected = stamped(0);
-    uint64_t seen[4] = {};
+  GSHMEM_DEVICE bool receive_pack(Pack& pack, const Call& call, int pe, unsigned bytes,
+                                  unsigned tries) {
+    if (pe == my_pe_) {
+      pack = read_pack(outgoing(call, pe, at_), bytes);
+      return true;
+    }
+    awaited_ = pe;
+    const uint64_t* slot = words(memory(), pe, at_);
     const auto arrived = [&] {
-      const uint64_t their_call = call_of(pe, at);
-      uint64_t differences = 0;
+      uint64_t seen[4];
+      with_a_call([&] {
+        GSHMEM_UNROLL
+        for (size_t w = 0; w < 4; ++w) seen[w] = load<Order::relaxed>(slot + 32 * w);
+      });
+      bool is_whole = true;
       GSHMEM_UNROLL
       for (size_t w = 0; w < 4; ++w) {
-        seen[w] = 4 * w < bytes ? load<Order::relaxed>(slot + 32 * w) : expected;
-        differences |= seen[w] ^ expected;
+        pack.words[w] = static_cast<uint32_t>(seen[w]);
+        is_whole = is_whole && (seen[w] >> 32 == epoch_ || 4 * w >= bytes);
       }
-      return differences >> 32 == 0 && their_call == call_.bits;
+      return is_whole;
     };
-    ok_ = spin(handle_, arrived, [&] { return check_member(&memory_, 0, pe, call_); }) && ok_;
-    return {{static_cast<uint32_t>(seen[0]), static_cast<uint32_t>(seen[1]),
-             static_cast<uint32_t>(seen[2]), static_cast<uint32_t>(seen[3])}};
+    return poll(arrived, tries);
   }
 
   // Every PE folds in the order of the PEs, so all get the same bits.
   template <class R>
-  GSHMEM_DEVICE void fold(R reducer, const Call& call, unsigned at, unsigned bytes) {
-    const int contributors = call.contributors(handle_.my_pe, handle_.n_pes);
+  GSHMEM_DEVICE bool fold(R reducer, const Call& call, unsigned bytes, unsigned tries) {
+    const int contributors = call.contributors(my_pe_, n_pes_);
     Pack sum = contributors == 0 ? identity_pack(reducer) : Pack{};
     GSHMEM_NO_UNROLL
-    for (int pe = 0; pe < handle_.n_pes; ++pe) {
-      const Pack term = receive(call, pe, at, bytes);
+    for (int pe = 0; pe < n_pes_; ++pe) {
+      Pack term;
+      if (!receive_pack(term, call, pe, bytes, tries)) return false;
       if (pe < contributors) sum = pe == 0 ? term : fold_packs(reducer, sum, term);
     }
-    write_pack(advance(call.dest, at), sum, bytes);
+    write_pack(advance(call.dest, at_), sum, bytes);
+    return true;
   }
 
-  GSHMEM_DEVICE void deliver(const Call& call, unsigned at, unsigned bytes) {
+  GSHMEM_DEVICE bool deliver(const Call& call, unsigned bytes, unsigned tries) {
     GSHMEM_NO_UNROLL
-    for (int distance = 0; distance < handle_.n_pes; ++distance) {
+    for (; delivered_ < n_pes_; ++delivered_) {
       // This PE's own block comes first: the others are still on their way.
-      const int pe = handle_.my_pe - distance + (distance > handle_.my_pe ? handle_.n_pes : 0);
-      const bool silent = !call.reads_source(pe);
-      if (silent && (at != 0 || distance == 0)) continue;
-      const Pack pack = receive(call, pe, at, silent ? 0 : bytes);
-      if (silent) continue;
+      const int pe = pe_ahead(n_pes_ - delivered_);
+      if (!call.reads_source(pe)) continue;
+      Pack pack;
+      if (!receive_pack(pack, call, pe, bytes, tries)) return false;
       const size_t block = call.kind == Collective::broadcast ? 0 : pe * call.shape.count;
-      write_pack(advance(call.dest, block + at), pack, bytes);
+      write_pack(advance(call.dest, block + at_), pack, bytes);
     }
+    delivered_ = 0;
+    return true;
   }
 
-  Handle handle_;
+  TeamMemory* memory_;
+  int my_pe_;
+  int n_pes_;
+  unsigned slot_words_;
   Group group_;
-  TeamMemory& memory_;
   PackedCall call_;
   uint32_t epoch_ = 0;
-  bool ok_ = true;
+  uint32_t barrier_epoch_ = 0;
+  // How far this thread has come.
+  unsigned at_ = 0;    // its next offset in a block
+  int delivered_ = 0;  // the PEs whose bytes at that offset are in place
+  int unseen_ = 0;     // the next PE whose call it must see
+  int awaited_ = 0;
 };
 
 }  // namespace gshmem::detail

@@ -24,40 +24,42 @@ inline constexpr bool has_proxy_route = ((GSHMEM_DEVICE_ROUTES)&GSHMEM_DEVICE_RO
 inline constexpr bool has_gda_route = ((GSHMEM_DEVICE_ROUTES)&GSHMEM_DEVICE_ROUTE_GDA) != 0;
 static_assert(has_proxy_route || !has_gda_route, "GSHMEM_DEVICE_ROUTES: gda needs the proxy too");
 
-// One thread's reservation of a slot. It is invalid if the job failed while it waited.
+// A request and its slot in the queue.
+//
+// A kernel takes as many registers as its deepest chain of calls holds at once, even if it never
+// makes them. So the routes keep their state in objects like this one, which stay in memory because
+// outlined functions take them by reference, and hold next to nothing else across a call.
 class Ticket {
  public:
-  static constexpr uint64_t invalid = UINT64_MAX;
+  GSHMEM_DEVICE explicit Ticket(const TeamState* state, const Request& what = {})
+      : request(what), state_(state) {}
 
-  GSHMEM_DEVICE Ticket(const TeamState& state, uint64_t number)
-      : state_(state), entrance_(*in_global_memory(state.proxy)), number_(number) {}
+  [[nodiscard]] GSHMEM_DEVICE const TeamState* state() const { return in_global_memory(state_); }
 
-  GSHMEM_DEVICE static uint64_t take(const TeamState& state) {
-    QueueEntrance& entrance = *in_global_memory(state.proxy);
-    const uint64_t number = take_ticket(&entrance.next_ticket);
-    // The slot is only written after this, and a store cannot overtake the loads that decide on it.
-    const bool has_room = spin(state, Thread{}, true, [&] {
-      const uint64_t laps = load<Order::relaxed>(&entrance.laps[number % queue_slots]);
-      const uint64_t served = load<Order::relaxed>(&entrance.known_served);
-      if (laps != number / queue_slots) return false;
-      if (served + queue_slots > number) return true;
-      // Only the next in line for each slot asks the host.
-      store<Order::relaxed>(&entrance.known_served, load<Order::relaxed>(&entrance.queue->served));
-      return false;
-    });
-    return has_room ? number : invalid;
+  // The group's first thread waits for a slot. False if the job has failed.
+  template <class Group>
+  [[nodiscard]] GSHMEM_DEVICE bool take(Group group) {
+    if (group.rank() == 0) {
+      draw();
+      // The slot is only written after this, and a store cannot overtake the loads that decide on
+      // it.
+      if (!spin(state_, Thread{}, true, [&] { return has_room(); })) number_ = invalid;
+    }
+    number_ = group.first(number_);
+    return number_ != invalid;
   }
 
   [[nodiscard]] GSHMEM_DEVICE char* payload() const { return queue().payloads[slot()]; }
 
   [[nodiscard]] GSHMEM_DEVICE Shape& shape() const { return queue().shapes[slot()]; }
 
-  // It orders nothing. The command names a member of the team.
-  GSHMEM_DEVICE void post(Request request) const {
-    request.command.pe = state_.job_pes[request.command.pe];
-    if constexpr (!has_gda_route) request.command.flags |= Command::after_nic;
+  // It orders nothing.
+  GSHMEM_DEVICE_OUTLINED void post() const {
+    Command command = request.command;
+    command.pe = in_global_memory(state()->job_pes)[command.pe];
+    if constexpr (!has_gda_route) command.flags |= Command::after_nic;
     const uint64_t parts[] = {request.address, request.operand, request.expected,
-                              bit_cast<uint64_t>(request.command)};
+                              bit_cast<uint64_t>(command)};
     uint64_t* words = queue().requests[slot()];
     const uint64_t stamp = stamp_of(number_);
     GSHMEM_UNROLL
@@ -66,56 +68,63 @@ class Ticket {
     }
   }
 
-  // The group waits, and its first thread gets the value: zero if the job has failed. It orders
-  // nothing.
+  // The whole group waits, since it may have work items to run. It orders nothing.
   template <class Group>
-  [[nodiscard]] GSHMEM_DEVICE uint64_t answer(Group group) const {
-    const uint64_t* words = queue().answers[slot()];
-    const uint64_t stamp = stamp_of(number_);
-    uint64_t low = 0;
-    uint64_t high = 0;
-    const bool came = spin(state_, group, group.rank() == 0, [&] {
-      low = load<Order::relaxed>(words) ^ stamp;
-      high = load<Order::relaxed>(words + 1) ^ stamp;
-      return (low | high) >> 32 == 0;
-    });
-    return came ? high << 32 | low : 0;
+  GSHMEM_DEVICE void await_answer(Group group) {
+    (void)spin(state_, group, group.rank() == 0, [&] { return is_answered(); });
   }
 
   // Once the answer and the payload have been read.
-  GSHMEM_DEVICE void release() const {
-    store<Order::relaxed>(&entrance_.laps[slot()], number_ / queue_slots + 1);
+  GSHMEM_DEVICE_OUTLINED void release() const {
+    store<Order::relaxed>(&entrance().laps[slot()], number_ / queue_slots + 1);
   }
 
+  Request request;      // its command names a member of the team
+  uint64_t answer = 0;  // of the first thread, and still zero if the job has failed
+
  private:
-  [[nodiscard]] GSHMEM_DEVICE Queue& queue() const { return *in_global_memory(entrance_.queue); }
+  static constexpr uint64_t invalid = UINT64_MAX;
+
+  [[nodiscard]] GSHMEM_DEVICE QueueEntrance& entrance() const {
+    return *in_global_memory(state()->proxy);
+  }
+  [[nodiscard]] GSHMEM_DEVICE Queue& queue() const { return *in_global_memory(entrance().queue); }
   [[nodiscard]] GSHMEM_DEVICE size_t slot() const { return number_ % queue_slots; }
 
-  const TeamState& state_;
-  QueueEntrance& entrance_;
-  uint64_t number_;
+  GSHMEM_DEVICE_OUTLINED void draw() { number_ = take_ticket(&entrance().next_ticket); }
+
+  [[nodiscard]] GSHMEM_DEVICE_OUTLINED bool has_room() const {
+    QueueEntrance& shared = entrance();
+    const uint64_t number = number_;
+    const uint64_t laps = load<Order::relaxed>(&shared.laps[slot()]);
+    const uint64_t served = load<Order::relaxed>(&shared.known_served);
+    if (laps != number / queue_slots) return false;
+    if (served + queue_slots > number) return true;
+    // Only the next in line for each slot asks the host.
+    store<Order::relaxed>(&shared.known_served, load<Order::relaxed>(&shared.queue->served));
+    return false;
+  }
+
+  GSHMEM_DEVICE_OUTLINED bool is_answered() {
+    const uint64_t* words = queue().answers[slot()];
+    const uint64_t stamp = stamp_of(number_);
+    const uint64_t low = load<Order::relaxed>(words) ^ stamp;
+    const uint64_t high = load<Order::relaxed>(words + 1) ^ stamp;
+    if ((low | high) >> 32 != 0) return false;
+    answer = high << 32 | low;
+    return true;
+  }
+
+  const TeamState* state_;
+  uint64_t number_ = invalid;
 };
 
-// One thread's request for anything but a put or a get.
-GSHMEM_DEVICE uint64_t call_proxy(const TeamState* state, const Request& request) {
-  const uint64_t number = Ticket::take(*state);
-  if (number == Ticket::invalid) return 0;
-  const Ticket ticket(*state, number);
-  ticket.post(request);
-  const uint64_t value =
-      (request.command.flags & Command::answered) != 0 ? ticket.answer(Thread{}) : 0;
-  ticket.release();
-  return value;
-}
-
-// The group has synchronized. All its threads wait, since they may have work items to run.
+// The group's request for anything but a put or a get.
 template <class Group>
-GSHMEM_DEVICE void quiet_by_proxy(const TeamState* state, Group group) {
-  const uint64_t number = once(group, [&] { return Ticket::take(*state); });
-  if (number == Ticket::invalid) return;
-  const Ticket ticket(*state, number);
-  if (group.rank() == 0) ticket.post({0, 0, 0, {Command::quiet, Command::answered, 0, 0, 0}});
-  (void)ticket.answer(group);
+GSHMEM_DEVICE void call_proxy(Ticket& ticket, Group group) {
+  if (!ticket.take(group)) return;
+  if (group.rank() == 0) ticket.post();
+  if ((ticket.request.command.flags & Command::answered) != 0) ticket.await_answer(group);
   if (group.rank() == 0) ticket.release();
 }
 
@@ -134,19 +143,23 @@ GSHMEM_DEVICE void copy_payload(Group group, bool inward, char* payload, char* l
   });
 }
 
-// What is left of a put or a get, and the piece of it that goes next. Its outlined members keep it
-// in memory: every kernel that transfers would pay for the registers that it held during a wait.
+// What is left of a put or a get, and the piece of it that goes next.
 class RemoteTransfer {
  public:
-  GSHMEM_DEVICE RemoteTransfer(Command command, const char* remote, char* local, const Shape& shape)
-      : command_(command),
+  // `sees_others_writes` is false for a local buffer that is coherent only between kernels.
+  GSHMEM_DEVICE RemoteTransfer(const TeamState* state, Command command, const char* remote,
+                               char* local, const Shape& shape, bool sees_others_writes)
+      : ticket_(state),
+        command_(command),
         remote_(remote),
         local_(local),
         remote_stride_(command.kind == Command::put ? shape.dest_stride : shape.source_stride),
         local_stride_(command.kind == Command::put ? shape.source_stride : shape.dest_stride),
         block_(shape.contiguous() ? shape.bytes() : shape.block),
-        count_(shape.contiguous() ? 1 : shape.count) {}
+        count_(shape.contiguous() ? 1 : shape.count),
+        allows_dma_(command.kind == Command::put || sees_others_writes) {}
 
+  [[nodiscard]] GSHMEM_DEVICE const TeamState* state() const { return ticket_.state(); }
   [[nodiscard]] GSHMEM_DEVICE Command command() const { return command_; }
   [[nodiscard]] GSHMEM_DEVICE const char* remote() const { return remote_; }
   [[nodiscard]] GSHMEM_DEVICE char* local() const { return local_; }
@@ -155,25 +168,50 @@ class RemoteTransfer {
   [[nodiscard]] GSHMEM_DEVICE size_t block() const { return block_; }
   [[nodiscard]] GSHMEM_DEVICE size_t count() const { return count_; }
   [[nodiscard]] GSHMEM_DEVICE bool is_put() const { return command_.kind == Command::put; }
-  [[nodiscard]] GSHMEM_DEVICE bool suits_host(size_t least_bytes) const {
-    return block_ * count_ > least_bytes && is_global(local_);
-  }
+  // Whether the host or a NIC may move the bytes in the kernel's place.
+  [[nodiscard]] GSHMEM_DEVICE bool allows_dma() const { return allows_dma_; }
 
+  // Returns once the local buffer is free or filled. A large one is left to the host if it can be;
+  // all else passes through the slots, piece by piece.
   template <class Group>
-  GSHMEM_DEVICE_OUTLINED void copy_piece(Group group, char* payload) const {
-    copy_payload(group, is_put(), payload, local_ + at_, local_stride_, width(), rows());
+  GSHMEM_DEVICE void by_proxy(Group group) {
+    // Leaving it to the host costs about as much as eight trips across the bus.
+    by_host_ = block_ * count_ > smaller<size_t>(4 * payload_size, 512 * group.size()) &&
+               is_global(local_) && allows_dma_;
+    GSHMEM_NO_UNROLL
+    do {
+      if (!ticket_.take(group)) return;
+      if (is_put() && !by_host_) copy_piece(group);
+      gather_writes(group);
+      if (group.rank() == 0) {
+        describe_piece();
+        release_fence();
+        ticket_.post();
+      }
+      if (by_host_ || !is_put()) {
+        ticket_.await_answer(group);
+        if (group.rank() == 0) ordering_fence();
+        group.sync();
+        if (!by_host_) copy_piece(group);
+        group.sync();
+      }
+      if (group.rank() == 0) ticket_.release();
+    } while (!by_host_ && next_piece());
   }
 
-  // `by_host` asks for all of it, straight from or to the local buffer.
-  GSHMEM_DEVICE_OUTLINED void post(const TeamState* state, uint64_t number, bool by_host) const {
-    const Ticket ticket(*state, number);
-    const ptrdiff_t stride = by_host ? local_stride_ : width();
-    ticket.shape() = {by_host ? block_ : width(), by_host ? count_ : rows(),
-                      is_put() ? remote_stride_ : stride, is_put() ? stride : remote_stride_};
-    release_fence();
-    Command command = command_;
-    if (by_host || !is_put()) command.flags = Command::answered;
-    ticket.post({address_of(remote_ + at_), by_host ? address_of(local_) : 0, 0, command});
+ private:
+  template <class Group>
+  GSHMEM_DEVICE_OUTLINED void copy_piece(Group group) const {
+    copy_payload(group, is_put(), ticket_.payload(), local_ + at_, local_stride_, width(), rows());
+  }
+
+  // The host is asked for all of it, straight from or to the local buffer.
+  GSHMEM_DEVICE_OUTLINED void describe_piece() {
+    const ptrdiff_t stride = by_host_ ? local_stride_ : width();
+    ticket_.shape() = {by_host_ ? block_ : width(), by_host_ ? count_ : rows(),
+                       is_put() ? remote_stride_ : stride, is_put() ? stride : remote_stride_};
+    ticket_.request = {address_of(remote_ + at_), by_host_ ? address_of(local_) : 0, 0, command_};
+    if (by_host_ || !is_put()) ticket_.request.command.flags = Command::answered;
   }
 
   // Returns whether there is another piece.
@@ -188,7 +226,6 @@ class RemoteTransfer {
     return count_ != 0;
   }
 
- private:
   [[nodiscard]] GSHMEM_DEVICE unsigned width() const {
     return static_cast<unsigned>(smaller(block_ - at_, payload_size));
   }
@@ -197,6 +234,7 @@ class RemoteTransfer {
     return static_cast<unsigned>(smaller<size_t>(most, count_));
   }
 
+  Ticket ticket_;
   Command command_;
   const char* remote_;
   char* local_;
@@ -205,33 +243,8 @@ class RemoteTransfer {
   size_t block_;
   size_t count_;
   size_t at_ = 0;  // within the block
+  bool allows_dma_;
+  bool by_host_ = false;
 };
-
-// Returns once the local buffer is free or filled. A large one is left to the host, unless the
-// kernel might not see what that brings; all else passes through the slots, piece by piece.
-template <class Group>
-GSHMEM_DEVICE void transfer_by_proxy(const TeamState* state, Group group, RemoteTransfer& transfer,
-                                     bool sees_host_copies) {
-  // Leaving it to the host costs about as much as eight trips across the bus.
-  const bool by_host = transfer.suits_host(smaller<size_t>(4 * payload_size, 512 * group.size())) &&
-                       (transfer.is_put() || sees_host_copies);
-  GSHMEM_NO_UNROLL
-  do {
-    const uint64_t number = once(group, [&] { return Ticket::take(*state); });
-    if (number == Ticket::invalid) return;
-    const Ticket ticket(*state, number);
-    if (transfer.is_put() && !by_host) transfer.copy_piece(group, ticket.payload());
-    gather_writes(group);
-    if (group.rank() == 0) transfer.post(state, number, by_host);
-    if (by_host || !transfer.is_put()) {
-      (void)ticket.answer(group);
-      if (group.rank() == 0) ordering_fence();
-      group.sync();
-      if (!by_host) transfer.copy_piece(group, ticket.payload());
-      group.sync();
-    }
-    if (group.rank() == 0) ticket.release();
-  } while (!by_host && transfer.next_piece());
-}
 
 }  // namespace gshmem::detail

@@ -25,7 +25,7 @@ GSHMEM_DEVICE bool in_plain_heap(const Handle& handle, const void* address) {
 }
 
 GSHMEM_DEVICE char* address_in(uintptr_t base, uintptr_t offset) {
-  return in_global_memory(reinterpret_cast<char*>(base + offset));
+  return global_address(base + offset);
 }
 
 // A symmetric address as an offset and the table of the members' bases; no table if it is none.
@@ -37,17 +37,16 @@ struct Symmetric {
 
   // Whether collectives can work on the members' copies in place.
   [[nodiscard]] GSHMEM_DEVICE bool is_plain() const {
-    return window == nullptr ? peers != nullptr : window->coherent != 0 && window->alignment == 16;
+    return window == nullptr ? peers != nullptr
+                             : !is_coarse() && in_global_memory(window)->alignment == 16;
   }
   [[nodiscard]] GSHMEM_DEVICE bool is_coarse() const {
-    return window != nullptr && window->coherent == 0;
-  }
-  [[nodiscard]] GSHMEM_DEVICE char* on(int pe) const {
-    return address_in(load_constant(peers + pe), offset);
+    return window != nullptr && in_global_memory(window)->coherent == 0;
   }
 };
 
-GSHMEM_DEVICE Symmetric find_in_any_region(const TeamState& state, const void* address) {
+GSHMEM_DEVICE Symmetric find_in_any_region(const TeamState& team, const void* address) {
+  const TeamState& state = *in_global_memory(&team);
   GSHMEM_NO_UNROLL
   for (unsigned id = 0; id < region_count; ++id) {
     const Region& region = state.regions[id];
@@ -55,10 +54,12 @@ GSHMEM_DEVICE Symmetric find_in_any_region(const TeamState& state, const void* a
     return {region.peers, address_of(address) - region.base, nullptr, id};
   }
   GSHMEM_NO_UNROLL
-  for (const Window* window = state.windows; window != nullptr; window = window->next) {
-    const Span span = contains(window->own, address) ? window->own : window->beyond;
-    if (!contains(span, address)) continue;
-    return {window->peers, address_of(address) - span.base, window, window->id};
+  for (const Window* window = state.windows; window != nullptr;) {
+    const Window& record = *in_global_memory(window);
+    const Span span = contains(record.own, address) ? record.own : record.beyond;
+    if (contains(span, address))
+      return {record.peers, address_of(address) - span.base, window, record.id};
+    window = record.next;
   }
   return {nullptr, 0};
 }

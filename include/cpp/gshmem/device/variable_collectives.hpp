@@ -8,52 +8,63 @@
 
 namespace gshmem::detail {
 
-// Combines one word of each member, as a part of the call `packed`.
+// A reduction of the members' `sizes.own` into `sizes.total`, or a scan into `sizes.offset`.
+GSHMEM_DEVICE Call call_on_sizes(TeamMemory& memory, Collective kind) {
+  auto& sizes = memory.sizes;
+  return {kind, kind == Collective::reduce ? &sizes.total : &sizes.offset, &sizes.own,
+          single_bytes(sizeof sizes.own)};
+}
+
 template <Collective kind, Op op, class Group>
-GSHMEM_DEVICE bool combine_words(const Handle& handle, Group group, uint64_t* result,
-                                 const uint64_t* term, PackedCall packed) {
-  const Reducer<uint64_t, op> reducer;
-  const Call call{kind, result, term, single_bytes(sizeof *term)};
-  return handle.flat != 0 ? PacketExchange<Group>(handle, group, packed).run(reducer, call)
-                          : run_staged_outlined<kind>(handle, group, reducer, call, packed);
+GSHMEM_DEVICE_OUTLINED bool exchange_sizes(const StagingExecutor<Group>& x) {
+  return PacketExchange<Group>(x.handle(), x.group(), x.call())
+      .template run<0>(Reducer<uint64_t, op>{}, call_on_sizes(*x.handle().memory, kind));
+}
+
+template <Collective kind, Op op, class Group>
+GSHMEM_DEVICE_OUTLINED bool stage_sizes(StagingExecutor<Group>& x) {
+  run_staged(x, Reducer<uint64_t, op>{}, call_on_sizes(*x.handle().memory, kind));
+  return x.ok();
+}
+
+// As a part of the executor's call.
+template <Collective kind, Op op, class Group>
+GSHMEM_DEVICE bool combine_sizes(StagingExecutor<Group>& x) {
+  return x.flat() ? exchange_sizes<kind, op>(x) : stage_sizes<kind, op>(x);
 }
 
 template <class Group>
-GSHMEM_DEVICE_OUTLINED bool collectv_staged(Handle handle, Group group, void* dest,
+GSHMEM_DEVICE_OUTLINED bool collectv_staged(StagingExecutor<Group>& x, void* dest,
                                             const void* source) {
-  const auto& sizes = handle.memory->sizes;
-  StagingExecutor<Group> x(handle, group, PackedCall::of(Collective::collectv));
+  const auto& sizes = x.handle().memory->sizes;
   collect_staged(x, dest, source, Range{sizes.offset, sizes.own}, sizes.total);
   return x.ok();
 }
 
 template <class Group>
-GSHMEM_DEVICE Path begin_collectv(const Handle& handle, Group group, void* dest, size_t capacity,
+GSHMEM_DEVICE Path begin_collectv(DirectExecutor<Group>& x, void* dest, size_t capacity,
                                   const void* source, size_t bytes) {
-  const PackedCall packed = PackedCall::of(Collective::collectv);
-  auto& sizes = handle.memory->sizes;
+  const Handle& handle = x.handle();
+  const Group group = x.group();
   group.sync();
-  if (group.rank() == 0) sizes.own = bytes;
-  if (!combine_words<Collective::exclusive_scan, Op::sum>(handle, group, &sizes.offset, &sizes.own,
-                                                          packed) ||
-      !combine_words<Collective::reduce, Op::sum>(handle, group, &sizes.total, &sizes.own,
-                                                  packed)) {
+  if (group.rank() == 0) in_global_memory(handle.memory)->sizes.own = bytes;
+  if (!combine_sizes<Collective::exclusive_scan, Op::sum>(x) ||
+      !combine_sizes<Collective::reduce, Op::sum>(x)) {
     return Path::failed;
   }
+  const auto& sizes = in_global_memory(handle.memory)->sizes;
   if (sizes.total > capacity) {
     raise(handle, Fault::does_not_fit, dest, sizes.total, handle.my_pe);
     return Path::failed;
   }
-  const Path path = GroupExecutor<Group>(handle, group, packed).propose({{place_of(handle, dest)}});
+  const Path path = x.propose({{place_of(handle, dest)}});
   if (path != Path::restart) return path;
-  return collectv_staged(handle, group, dest, source) ? path : Path::failed;
+  return collectv_staged(x, dest, source) ? path : Path::failed;
 }
 
-template <class Group>
-GSHMEM_DEVICE void put_block(const Handle& handle, Group group, void* dest, const void* source,
-                             size_t bytes) {
-  GroupExecutor<Group> x(handle, group);
-  put_to_all(x, advance(dest, handle.memory->sizes.offset), source, bytes);
+template <class X>
+GSHMEM_DEVICE void put_block(const X& x, void* dest, const void* source, size_t bytes) {
+  put_to_all(x, advance(dest, x.handle().memory->sizes.offset), source, bytes);
 }
 
 // This member's entry in the copy of a symmetric array that `pe` has.
@@ -73,53 +84,66 @@ GSHMEM_DEVICE bool check_incoming(const Handle& handle, const VariableBlocks& bl
   return false;
 }
 
+// The senders' counts pass through the stage, for as many receivers at a time as it holds.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED bool alltoallv_staged(Handle handle, Group group, VariableBlocks blocks) {
-  const PackedCall packed = PackedCall::of(Collective::alltoallv);
-  StagingExecutor<Group> x(handle, group, packed);
-  // The senders' counts pass through the stage, for as many receivers at a time as it holds.
+GSHMEM_DEVICE_OUTLINED bool compare_counts(StagingExecutor<Group>& x,
+                                           const VariableBlocks& blocks) {
   constexpr int batch = stage_size / sizeof(size_t);
-  const auto* counts = reinterpret_cast<const size_t*>(x.stage(0));
-  for (int first = 0; first < handle.n_pes; first += batch) {
+  keep_in_memory(blocks);
+  for (int first = 0; first < x.n_pes(); first += batch) {
     x.copy(x.stage(0), blocks.source_counts + first,
-           Shape{smaller(batch, handle.n_pes - first) * sizeof(size_t)});
+           Shape{smaller(batch, x.n_pes() - first) * sizeof(size_t)});
     x.barrier(whole_team);
-    const int mine = handle.my_pe - first;
-    for (int pe = 0; x.ok() && mine >= 0 && mine < batch && pe < handle.n_pes; ++pe) {
-      const size_t count = entry_at(handle, group, counts + mine, pe);
-      if (!check_incoming(handle, blocks, pe, count)) return false;
+    const int mine = x.my_pe() - first;
+    for (int pe = 0; x.ok() && mine >= 0 && mine < batch && pe < x.n_pes(); ++pe) {
+      keep_in_memory(first, mine, pe);
+      const auto* counts = reinterpret_cast<const size_t*>(x.stage(0));
+      const size_t count = entry_at(x.handle(), x.group(), counts + mine, pe);
+      if (!check_incoming(x.handle(), blocks, pe, count)) return false;
     }
     x.barrier(whole_team);
   }
+  return true;
+}
 
+// Leaves the size of this member's largest block in `sizes.own`.
+template <class Group>
+GSHMEM_DEVICE_OUTLINED bool measure_blocks(const StagingExecutor<Group>& x,
+                                           const VariableBlocks& blocks) {
   size_t largest = 0;
-  for (int pe = 0; pe < handle.n_pes; ++pe) {
+  GSHMEM_NO_UNROLL
+  for (int pe = 0; pe < x.n_pes(); ++pe) {
     if (blocks.count_out(pe) > largest) largest = blocks.count_out(pe);
   }
   if (largest != 0 && blocks.source == nullptr) {
-    raise(handle, Fault::null_buffer, nullptr, largest, handle.my_pe);
+    raise(x.handle(), Fault::null_buffer, nullptr, largest, x.my_pe());
     return false;
   }
-  auto& sizes = handle.memory->sizes;
-  if (group.rank() == 0) sizes.own = largest;
-  if (!x.ok() || !combine_words<Collective::reduce, Op::max>(handle, group, &sizes.total,
-                                                             &sizes.own, packed)) {
-    return false;
-  }
-  if (sizes.total != 0) alltoall_staged(x, blocks, sizes.total);
+  if (x.group().rank() == 0) x.handle().memory->sizes.own = largest;
   return x.ok();
 }
 
 template <class Group>
-GSHMEM_DEVICE Path begin_alltoallv(const Handle& handle, Group group,
-                                   const VariableBlocks& blocks) {
+GSHMEM_DEVICE_OUTLINED bool move_blocks(StagingExecutor<Group>& x, const VariableBlocks& blocks) {
+  if (const size_t largest = x.handle().memory->sizes.total) alltoall_staged(x, blocks, largest);
+  return x.ok();
+}
+
+template <class Group>
+GSHMEM_DEVICE bool alltoallv_staged(StagingExecutor<Group>& x, const VariableBlocks& blocks) {
+  return compare_counts(x, blocks) && measure_blocks(x, blocks) &&
+         combine_sizes<Collective::reduce, Op::max>(x) && move_blocks(x, blocks);
+}
+
+template <class Group>
+GSHMEM_DEVICE Path begin_alltoallv(DirectExecutor<Group>& x, const VariableBlocks& blocks) {
+  const Handle& handle = x.handle();
   Places places{{place_of(handle, blocks.source), place_of(handle, blocks.source_offsets),
                  place_of(handle, blocks.source_counts)}};
   if (places.at[1] == 0 || places.at[2] == 0) places.at[0] = 0;
-  const Path path =
-      GroupExecutor<Group>(handle, group, PackedCall::of(Collective::alltoallv)).propose(places);
+  const Path path = x.propose(places);
   if (path != Path::restart) return path;
-  return alltoallv_staged(handle, group, blocks) ? path : Path::failed;
+  return alltoallv_staged(x, blocks) ? path : Path::failed;
 }
 
 // The symmetric address `bytes` after another, which may be beyond this PE's own part of a window.
@@ -131,19 +155,38 @@ GSHMEM_DEVICE const char* advance_symmetric(const Handle& handle, const void* ad
 }
 
 // Each member reads from the senders' arrays where its blocks lie.
-template <class Group>
-GSHMEM_DEVICE bool get_blocks(const Handle& handle, Group group, const VariableBlocks& blocks) {
-  const GroupExecutor<Group> x(handle, group);
+template <class X>
+GSHMEM_DEVICE bool get_blocks(const X& x, const VariableBlocks& blocks) {
+  const Handle& handle = x.handle();
+  GSHMEM_NO_UNROLL
   for (int distance = 0; distance < handle.n_pes; ++distance) {
     const int pe = pe_after(x, distance);
-    const size_t offset = entry_at(handle, group, blocks.source_offsets + handle.my_pe, pe);
-    const size_t count = entry_at(handle, group, blocks.source_counts + handle.my_pe, pe);
+    const size_t offset = entry_at(handle, x.group(), blocks.source_offsets + handle.my_pe, pe);
+    const size_t count = entry_at(handle, x.group(), blocks.source_counts + handle.my_pe, pe);
     if (!check_incoming(handle, blocks, pe, count)) return false;
     if (count == 0) continue;
     x.get(blocks.incoming(pe), advance_symmetric(handle, blocks.source, offset * blocks.unit),
           Shape{count * blocks.unit}, pe);
   }
   return true;
+}
+
+// What remains of the direct paths, for a single group.
+template <class Group>
+GSHMEM_DEVICE_OUTLINED bool finish_collectv(DirectExecutor<Group>& x, void* dest,
+                                            const void* source, size_t bytes) {
+  put_block(x, dest, source, bytes);
+  x.barrier(whole_team);
+  return x.ok();
+}
+
+template <class Group>
+GSHMEM_DEVICE_OUTLINED bool finish_alltoallv(DirectExecutor<Group>& x,
+                                             const VariableBlocks& blocks) {
+  keep_in_memory(blocks);
+  if (!get_blocks(x, blocks)) return false;
+  x.barrier(whole_team);
+  return x.ok();
 }
 
 }  // namespace gshmem::detail

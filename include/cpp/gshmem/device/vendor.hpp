@@ -18,56 +18,43 @@ enum class Order { relaxed, acquire, release };
 
 #if defined(__HIP__)
 
-#define GSHMEM_ORDER(order)                       \
-  ((order) == Order::relaxed   ? __ATOMIC_RELAXED \
-   : (order) == Order::acquire ? __ATOMIC_ACQUIRE \
-                               : __ATOMIC_RELEASE)
+// The rules cited here are from "Memory Model" in LLVM's AMDGPUUsage.
 
-template <Order order, class Word>
-GSHMEM_DEVICE Word load(const Word* word) {
-  return __hip_atomic_load(word, GSHMEM_ORDER(order), __HIP_MEMORY_SCOPE_SYSTEM);
-}
-template <Order order, class Word>
-GSHMEM_DEVICE void store(Word* word, Word value) {
-  __hip_atomic_store(word, value, GSHMEM_ORDER(order), __HIP_MEMORY_SCOPE_SYSTEM);
-}
-template <Order order, class Word>
-GSHMEM_DEVICE Word fetch_add(Word* word, Word value) {
-  return __hip_atomic_fetch_add(word, value, GSHMEM_ORDER(order), __HIP_MEMORY_SCOPE_SYSTEM);
-}
-#undef GSHMEM_ORDER
-template <class Word>
-GSHMEM_DEVICE Word exchange(Word* word, Word value) {
-  return __hip_atomic_exchange(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
-}
-template <class Word>
-GSHMEM_DEVICE Word compare_exchange(Word* word, Word expected, Word desired) {
-  __hip_atomic_compare_exchange_strong(word, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
-                                       __HIP_MEMORY_SCOPE_SYSTEM);
-  return expected;
+// Returns once the wave's stores, and its write-back of the L2 cache, are complete. The compiler
+// cannot drop assembly.
+GSHMEM_DEVICE void await_stores() {
+#if defined(__GFX12__)
+  asm volatile("s_wait_storecnt 0" ::: "memory");
+#elif defined(__GFX10__) || defined(__GFX11__)
+  asm volatile("s_waitcnt_vscnt null, 0" ::: "memory");
+#elif defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
 }
 
-// PCIe carries only add, swap and compare-swap.
-inline constexpr bool has_bitwise_atomics = false;
-template <class Word>
-GSHMEM_DEVICE Word fetch_bitwise(Word* word, Atomic op, Word value);
+// A release at system scope is a write-back and then a wait. Clang, up to 22 at least, drops that
+// wait if no other access is in flight, and a signal could then overtake its data. So every release
+// is made of this one.
+GSHMEM_DEVICE void release_fence() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+  await_stores();
+}
+GSHMEM_DEVICE void ordering_fence() {
+  release_fence();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+}
+// The code for seq_cst is that for acq_rel.
+GSHMEM_DEVICE void full_fence() { ordering_fence(); }
 
-GSHMEM_DEVICE void release_fence() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
-GSHMEM_DEVICE void ordering_fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, ""); }
-GSHMEM_DEVICE void full_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
-// A wave's stores are in flight until that wave has waited for them.
-GSHMEM_DEVICE void release_before_group_sync() { release_fence(); }
-GSHMEM_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
-// A sleep of 16 takes 1,024 cycles.
-GSHMEM_DEVICE void nap(unsigned nanoseconds) {
-  for (unsigned left = nanoseconds / 512; left != 0; --left) __builtin_amdgcn_s_sleep(16);
+// A work-group's waves share one L2 cache, so a release at their scope has no write-back, and one
+// wave's write-back covers all their stores that have reached the cache. `s_waitcnt` ensures that
+// ("Memory Model GFX942"). System-scope stores could not replace that last write-back: a signal
+// also orders the group's plain stores.
+GSHMEM_DEVICE void release_before_group_sync() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  await_stores();
 }
 
-template <class T>
-GSHMEM_DEVICE T* in_global_memory(T* pointer) {
-  return pointer;
-}
-GSHMEM_DEVICE uintptr_t load_constant(const uintptr_t* word) { return *word; }
 GSHMEM_DEVICE bool is_global([[maybe_unused]] const void* address) {
 #if defined(__HIP_DEVICE_COMPILE__)
   const auto flat = (const __attribute__((address_space(0))) void*)address;
@@ -76,6 +63,66 @@ GSHMEM_DEVICE bool is_global([[maybe_unused]] const void* address) {
   return true;
 #endif
 }
+
+// A flat access may also go to shared memory, so it occupies that queue and is awaited out of
+// order.
+template <class T>
+GSHMEM_DEVICE auto as_global(T* pointer) {
+  return (__attribute__((address_space(1))) T*)pointer;
+}
+// Never merge the result with a null pointer: clang 22 can crash on that.
+template <class T>
+GSHMEM_DEVICE T* in_global_memory(T* pointer) {
+  auto global = as_global(pointer);
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm("" : "+v"(global));  // or the two casts would cancel
+#endif
+  return (T*)global;
+}
+GSHMEM_DEVICE char* global_address(uintptr_t address) {
+  return (char*)(__attribute__((address_space(1))) char*)address;
+}
+
+template <Order order, class Word>
+GSHMEM_DEVICE Word load(const Word* word) {
+  return __hip_atomic_load(as_global(word),
+                           order == Order::acquire ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED,
+                           __HIP_MEMORY_SCOPE_SYSTEM);
+}
+template <Order order, class Word>
+GSHMEM_DEVICE void store(Word* word, Word value) {
+  if (order == Order::release) release_fence();
+  __hip_atomic_store(as_global(word), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+template <Order order, class Word>
+GSHMEM_DEVICE Word fetch_add(Word* word, Word value) {
+  if (order == Order::release) release_fence();
+  return __hip_atomic_fetch_add(as_global(word), value, __ATOMIC_RELAXED,
+                                __HIP_MEMORY_SCOPE_SYSTEM);
+}
+template <class Word>
+GSHMEM_DEVICE Word exchange(Word* word, Word value) {
+  return __hip_atomic_exchange(as_global(word), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+template <class Word>
+GSHMEM_DEVICE Word compare_exchange(Word* word, Word expected, Word desired) {
+  __hip_atomic_compare_exchange_strong(as_global(word), &expected, desired, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+  return expected;
+}
+
+// PCIe carries only add, swap and compare-swap.
+inline constexpr bool has_bitwise_atomics = false;
+template <class Word>
+GSHMEM_DEVICE Word fetch_bitwise(Word* word, Atomic op, Word value);
+
+GSHMEM_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
+// A sleep of 16 takes 1,024 cycles.
+GSHMEM_DEVICE void nap(unsigned nanoseconds) {
+  for (unsigned left = nanoseconds / 512; left != 0; --left) __builtin_amdgcn_s_sleep(16);
+}
+
+GSHMEM_DEVICE uintptr_t load_constant(const uintptr_t* word) { return *as_global(word); }
 inline constexpr bool all_gpu_memory_is_coherent = false;
 
 // Counts the caller in. Lanes that come together get adjacent numbers: they run in lockstep, so
@@ -135,6 +182,12 @@ GSHMEM_DEVICE void with_alike_lanes(unsigned long long key, Body body) {
 }
 
 #elif defined(__CUDACC__)
+
+template <class T>
+GSHMEM_DEVICE T* in_global_memory(T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
 
 template <class Word>
 GSHMEM_DEVICE auto scoped(const Word* word) {
@@ -219,8 +272,19 @@ GSHMEM_DEVICE Word exchange(Word* word, Word value) {
 }
 template <class Word>
 GSHMEM_DEVICE Word compare_exchange(Word* word, Word expected, Word desired) {
-  scoped(word).compare_exchange_strong(expected, desired, cuda::memory_order_relaxed);
-  return expected;
+  Word old;
+  if constexpr (sizeof(Word) == 8) {
+    asm volatile("atom.relaxed.sys.global.cas.b64 %0, [%1], %2, %3;"
+                 : "=l"(old)
+                 : "l"(word), "l"(expected), "l"(desired)
+                 : "memory");
+  } else {
+    asm volatile("atom.relaxed.sys.global.cas.b32 %0, [%1], %2, %3;"
+                 : "=r"(old)
+                 : "l"(word), "r"(expected), "r"(desired)
+                 : "memory");
+  }
+  return old;
 }
 
 inline constexpr bool has_bitwise_atomics = true;
@@ -231,11 +295,6 @@ GSHMEM_DEVICE Word fetch_bitwise(Word* word, Atomic op, Word value) {
   return scoped(word).fetch_xor(value, cuda::memory_order_relaxed);
 }
 
-template <class T>
-GSHMEM_DEVICE T* in_global_memory(T* pointer) {
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
 // The compiler may keep such a word in a register across fences.
 GSHMEM_DEVICE uintptr_t load_constant(const uintptr_t* word) {
 #if defined(__CUDA_ARCH__)
@@ -355,6 +414,32 @@ void with_alike_lanes(uint64_t /*key*/, Body body) {
 
 #endif
 
+// Into the L2 cache. It does nothing for shared memory, and never faults.
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+inline constexpr bool can_prefetch = true;
+GSHMEM_DEVICE void prefetch(const void* address) {
+  asm volatile("prefetch.L2 [%0];" ::"l"(address));
+}
+#else
+inline constexpr bool can_prefetch = false;
+GSHMEM_DEVICE void prefetch(const void* /*address*/) {}
+#endif
+
+// For a loop's stride, of which clang would keep every multiple in a pair of registers.
+GSHMEM_DEVICE void hide_from_optimizer([[maybe_unused]] unsigned& value) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  asm volatile("" : "+v"(value));
+#endif
+}
+
+GSHMEM_DEVICE size_t threads_in_grid() {
+#if GSHMEM_GPU_COMPILER
+  return size_t{gridDim.x} * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z);
+#else
+  return 1;
+#endif
+}
+
 GSHMEM_DEVICE bool in_first_block() {
 #if GSHMEM_GPU_COMPILER
   return (blockIdx.x | blockIdx.y | blockIdx.z) == 0;
@@ -367,6 +452,24 @@ GSHMEM_DEVICE bool in_first_block() {
 GSHMEM_DEVICE void store_pair(uint64_t* words, uint64_t first, uint64_t second) {
   store<Order::relaxed>(words, first);
   store<Order::relaxed>(words + 1, second);
+}
+#endif
+
+GSHMEM_DEVICE void release_signal(uint64_t* signal, uint64_t value, Signal op) {
+#if defined(__HIP__)
+  // One fence, so that its wait stays beside its write-back.
+  constexpr Order order = Order::relaxed;
+  release_fence();
+#else
+  constexpr Order order = Order::release;
+#endif
+  if (op == Signal::set) return store<order>(signal, value);
+  fetch_add<order>(signal, value);
+}
+
+#if !defined(__HIP__)
+GSHMEM_DEVICE char* global_address(uintptr_t address) {
+  return in_global_memory(reinterpret_cast<char*>(address));
 }
 #endif
 

@@ -27,13 +27,12 @@
 
 namespace gshmem::roc {
 
-GSHMEM_DEVICE void system_fence() { __threadfence_system(); }
+GSHMEM_DEVICE void system_fence() { detail::full_fence(); }
 
 // After this, a fence or a quiet by any one thread covers what the block has stored.
 GSHMEM_DEVICE void hand_over(Block block) {
 #if defined(__HIP__)
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
-  block.sync();
+  detail::gather_writes(block);
 #else
   (void)block;
 #endif
