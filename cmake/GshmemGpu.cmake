@@ -3,13 +3,47 @@
 
 set(GSHMEM_HIP AUTO CACHE STRING "Build the HIP plugin and kernels: AUTO, ON or OFF")
 set(GSHMEM_CUDA AUTO CACHE STRING "Build the CUDA plugin and kernels: AUTO, ON or OFF")
-set(GSHMEM_HIP_ARCHITECTURES "gfx90a;gfx1030" CACHE STRING "The AMD GPUs to build for")
+set(GSHMEM_HIP_ARCHITECTURES "" CACHE STRING
+    "The AMD GPUs to build for. If empty: those of this machine, or else the usual ones")
 set(GSHMEM_CUDA_ARCHITECTURES "80;90" CACHE STRING
     "The NVIDIA GPUs to build for. Later ones compile the last one's PTX when they load it")
 set(GSHMEM_CUDA_FLAGS "" CACHE STRING "More options for nvcc")
 
 set(GSHMEM_GPU_VENDORS "")  # of hip and cuda
 set(gshmem_gpu_flags -std=c++17 -O3)
+set(gshmem_usual_hip_architectures gfx90a gfx942 gfx950 gfx1100 gfx1201)
+
+# gshmem_keep_known_architectures(LIST): removes those that hipcc cannot build for.
+function(gshmem_keep_known_architectures list)
+  set(known "")
+  foreach(architecture IN LISTS ${list})
+    execute_process(COMMAND ${GSHMEM_HIPCC} --offload-arch=${architecture} --cuda-device-only
+                            -fsyntax-only -x hip /dev/null
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT failed)
+      list(APPEND known ${architecture})
+    endif()
+  endforeach()
+  set(${list} ${known} PARENT_SCOPE)
+endfunction()
+
+function(gshmem_choose_hip_architectures)
+  find_program(GSHMEM_AGENT_ENUMERATOR rocm_agent_enumerator HINTS ${rocm}/bin)
+  execute_process(COMMAND ${GSHMEM_AGENT_ENUMERATOR} OUTPUT_VARIABLE agents ERROR_QUIET)
+  string(REGEX MATCHALL "gfx[1-9][0-9a-f][0-9a-f]+" chosen "${agents}")  # gfx000 is the CPU
+  list(REMOVE_DUPLICATES chosen)
+  gshmem_keep_known_architectures(chosen)
+  if(NOT chosen)
+    set(chosen ${gshmem_usual_hip_architectures})
+    gshmem_keep_known_architectures(chosen)
+  endif()
+  if(NOT chosen)
+    message(FATAL_ERROR "${GSHMEM_HIPCC} builds for none of ${gshmem_usual_hip_architectures}: "
+                        "set GSHMEM_HIP_ARCHITECTURES, or GSHMEM_HIP=OFF")
+  endif()
+  message(STATUS "gshmem: building for the AMD GPUs ${chosen}")
+  set_property(CACHE GSHMEM_HIP_ARCHITECTURES PROPERTY VALUE "${chosen}")
+endfunction()
 
 if(GSHMEM_HIP)
   find_program(GSHMEM_HIPCC hipcc HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES bin)
@@ -23,6 +57,9 @@ if(GSHMEM_HIP)
     set(have_hip ON)
     file(STRINGS ${GSHMEM_HIP_INCLUDE_DIR}/hip/hip_version.h major REGEX "define HIP_VERSION_MAJOR")
     string(REGEX MATCH "[0-9]+$" GSHMEM_HIP_MAJOR "${major}")
+    if(NOT GSHMEM_HIP_ARCHITECTURES)
+      gshmem_choose_hip_architectures()
+    endif()
     list(TRANSFORM GSHMEM_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
     set(gshmem_hip_command ${GSHMEM_HIPCC} ${targets} -x hip -fPIC -fvisibility=hidden -Wall
         -Wextra -Wno-unused-command-line-argument $<$<BOOL:${GSHMEM_WERROR}>:-Werror>)
@@ -59,15 +96,6 @@ endforeach()
 gshmem_part("HIP plugin and kernels" have_hip "hipcc and the HIP runtime (GSHMEM_HIP)")
 gshmem_part("CUDA plugin and kernels" have_cuda "nvcc 11.8 or later (GSHMEM_CUDA)")
 
-# The distro's hipcc may be too old for gfx942. A recent clang can still compile its device code.
-if(have_hip)
-  find_program(GSHMEM_GFX942_COMPILER NAMES clang++-19 amdclang++ HINTS ${rocm}/bin)
-  add_custom_target(gshmem-check-gfx942)
-  set(gshmem_gfx942_command ${GSHMEM_GFX942_COMPILER} -x hip --offload-arch=gfx942
-      --cuda-device-only -nogpulib --rocm-path=${rocm} -S -Wall -Wextra -Werror
-      -Wno-unused-command-line-argument)
-endif()
-
 # gshmem_gpu_sources(TARGET VENDOR SOURCES file... [FLAGS flag...] [NO_RUNTIME])
 # Compiles the files for one of GSHMEM_GPU_VENDORS, with the target's include folders and
 # definitions, and links them and the vendor's runtime into the target.
@@ -86,14 +114,6 @@ function(gshmem_gpu_sources target vendor)
       COMMAND ${gshmem_${vendor}_command} ${flags} -MD -MF ${object}.d -c ${source} -o ${object}
       COMMENT "Building ${vendor} object ${target}.${stem}.o" COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${object})
-    if(vendor STREQUAL hip AND GSHMEM_GFX942_COMPILER)
-      add_custom_command(OUTPUT ${object}.gfx942.s DEPENDS ${object}
-        COMMAND ${gshmem_gfx942_command} ${flags} ${source} -o ${object}.gfx942.s
-        COMMENT "Compiling ${stem} of ${target} for gfx942" COMMAND_EXPAND_LISTS VERBATIM)
-      add_custom_target(${target}-${stem}-gfx942 DEPENDS ${object}.gfx942.s)
-      add_dependencies(${target}-${stem}-gfx942 ${target})
-      add_dependencies(gshmem-check-gfx942 ${target}-${stem}-gfx942)
-    endif()
   endforeach()
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   if(NOT arg_NO_RUNTIME)
