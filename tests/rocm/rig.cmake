@@ -50,7 +50,6 @@ add_custom_target(rocm-rig ALL DEPENDS mock-amdgpu gshmem-run gshmem-testwire)
 macro(use_rocm major architectures)
   set(GSHMEM_GPU_VENDORS hip)
   set(GSHMEM_HIP_ARCHITECTURES ${architectures})
-  set(GSHMEM_GFX942_COMPILER "")
   list(TRANSFORM GSHMEM_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
   set(gshmem_hip_command ${GSHMEM_TEST_ROCM}/${major}/usr/bin/hipcc ${targets} -x hip -fPIC
       -fvisibility=hidden -Wall -Wextra $<$<BOOL:${GSHMEM_WERROR}>:-Werror>)
