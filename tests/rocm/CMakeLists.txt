@@ -49,6 +49,7 @@ rig_test(plugin rocm-plugin ARGS a_missing_architecture_is_named)
 on_rig(6 rx9070 2)
 rig_test(mock mock-rocm6)
 rig_test(plugin rocm-plugin ARGS a_link_without_atomics_is_named a_coarse_grant_is_noticed)
+rig_test(network.plugin rocm-plugin ARGS gpus_are_told_apart ENV GSHMEM_NETWORK=testwire)
 rig_test(network.host.wait host-wait PES 2 ROUTE two-sided)
 rig_test(network.collective.stream collective-data PES 2 ARGS stream ROUTE two-sided
          ENV TEST_FILTER=teams)

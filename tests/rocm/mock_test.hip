@@ -104,10 +104,10 @@ void an_atomic_needs_a_link_that_carries_it(void** /*state*/) {
   });
 }
 
-// This card grants coarse-grained memory when it is asked for uncached memory.
+// This card grants coarse-grained memory when it is asked for fine-grained memory.
 void a_poll_needs_coherent_memory(void** /*state*/) {
   expect_fault("polls coarse-grained memory", [] {
-    uint64_t* word = on_gpu(hipDeviceMallocUncached);
+    uint64_t* word = on_gpu(hipDeviceMallocFinegrained);
     detail::Handle handle{.memory = on_gpu<detail::TeamMemory>()};
     const detail::TeamState state{.alarm = on_gpu<detail::Alarm>(),
                                   .watchdog = on_gpu<detail::WatchdogState>()};

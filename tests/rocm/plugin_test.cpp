@@ -24,7 +24,7 @@ bool warns_of_idle_gpus(const char* settings) {
   return output.find("sit idle") != std::string::npos;
 }
 
-// For GPUs that share a unique id.
+// For GPUs that have no unique id, or share one.
 void gpus_are_told_apart(void** /*state*/) {
   assert_true(warns_of_idle_gpus("gpu=0"));
   assert_false(warns_of_idle_gpus("gpu=local-rank"));
