@@ -23,7 +23,7 @@ using detail::Work;
 struct Way {
   Way(gshmem_team_t world, const uint64_t* word)
       : state(state_of(world)), nic(nic_of(world)), queue(queue_to(here->next, world)) {
-    detail::find_registered(nic, detail::address_of(word), {0, sizeof *word}, here->next, target);
+    detail::find_registered(nic, detail::address_of(word), sizeof *word, here->next, target);
     assert_true(target.is_found);
   }
   [[nodiscard]] QueueUser user(Work::Kind kind, uint64_t value) const {

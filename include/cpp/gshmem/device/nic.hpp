@@ -17,22 +17,21 @@ struct Registered {
 // In place of a PE: the caller's own bytes, which need not lie in any peer's part of a window.
 inline constexpr int local_end = -1;
 
-// The NIC's name for an address on a PE of the job, if all the bytes around it are registered.
-GSHMEM_DEVICE void find_registered(const Nic* nic, uintptr_t address, Footprint touched, int pe,
+// The NIC's name for an address on a PE of the job, if all the bytes from there are registered.
+GSHMEM_DEVICE void find_registered(const Nic* nic, uintptr_t first, size_t bytes, int pe,
                                    Registered& found) {
   found = {};
-  const uintptr_t first = address + touched.begin;
   GSHMEM_NO_UNROLL
-  for (const NicMemory* memory = nic->memories; memory != nic->memories + nic->n_memories;
-       ++memory) {
+  for (unsigned i = 0; i < nic->n_memories; ++i) {
+    const NicMemory* const memory = nic->memories + i;
     const bool is_own = first - memory->own.base < memory->own.bytes;
     const uintptr_t offset = first - (is_own ? memory->own.base : memory->beyond.base);
     if (!is_own && (pe == local_end || offset >= memory->beyond.bytes)) continue;
     const NicKey key = pe != local_end ? memory->keys[pe]
                                        : NicKey{{memory->own.base, memory->local_key},
                                                 memory->is_registered != 0 ? memory->own.bytes : 0};
-    found = {{key.start.address + offset - touched.begin, key.start.key},
-             offset < key.bytes && touched.bytes <= key.bytes - offset,
+    found = {{key.start.address + offset, key.start.key},
+             offset < key.bytes && bytes <= key.bytes - offset,
              memory->on_gpu != 0};
     return;
   }
@@ -65,9 +64,8 @@ class NicOperation : public QueueUser {
 
  protected:
   // `pe` is a member of the team, or the local end.
-  GSHMEM_DEVICE_OUTLINED void look_up(uintptr_t address, Footprint touched, int pe,
-                                      Registered& found) const {
-    find_registered(&nic(), address, touched, pe == local_end ? pe : state().job_pes[pe], found);
+  GSHMEM_DEVICE void look_up(uintptr_t address, size_t bytes, int pe, Registered& found) const {
+    find_registered(&nic(), address, bytes, pe == local_end ? pe : state().job_pes[pe], found);
   }
 
   // A write to the host could overtake one to the GPU, so it first waits for those. So does a
@@ -100,7 +98,7 @@ class NicWord : public NicOperation {
     const bool is_signal = (command.flags & Command::ordered) != 0;
     const bool sets_signal = is_signal && op() == Atomic::set;
     if (command.kind == Command::update && !is_atomic_ && !sets_signal) return false;
-    look_up(request_.address, {0, command.bytes}, command.pe, remote_);
+    find();
     if (!remote_.is_found ||
         (command.kind == Command::update && (remote_.at.address & (command.bytes - 1)) != 0)) {
       return false;
@@ -123,6 +121,10 @@ class NicWord : public NicOperation {
   // The NIC's atomics take the 64 bits around the word.
   [[nodiscard]] GSHMEM_DEVICE unsigned shift() const {
     return is_atomic_ ? remote_.at.address % 8 * 8 : 0;
+  }
+
+  GSHMEM_DEVICE_OUTLINED void find() {
+    look_up(request_.address, request_.command.bytes, request_.command.pe, remote_);
   }
 
   // False for an update that would change nothing, and so has taken effect by reading the word.
@@ -162,19 +164,19 @@ class NicTransfer : public NicOperation {
 
   // All threads get the same result.
   GSHMEM_DEVICE bool run() {
-    find(transfer_->remote(), transfer_->remote_stride(), transfer_->command().pe, remote_);
+    find(false, remote_);
     if (!remote_.is_found) return false;
-    find(transfer_->local(), transfer_->local_stride(), local_end, local_);
+    find(true, local_);
     if (!plan()) return false;
-    if (row_ >= transfer_->count() || at_ >= transfer_->block()) return true;  // it has no share
+    if (!has_share_) return true;
     flags = 0;
-    if (transfer_->is_put()) prepare_to_change_remote(false);
+    if (is_put_) prepare_to_change_remote(false);
     end = 0;
     GSHMEM_NO_UNROLL
     while (describe_next() && post()) {
     }
-    if (end == 0 || is_inline_ || may_linger()) return true;
-    if (complete() && !transfer_->is_put() && local_.on_gpu) {
+    if (end == 0 || is_inline_ || may_linger_) return true;
+    if (complete() && !is_put_ && local_.on_gpu) {
       describe_local_flush();
       if (post()) complete();
     }
@@ -182,16 +184,19 @@ class NicTransfer : public NicOperation {
   }
 
  private:
-  [[nodiscard]] GSHMEM_DEVICE bool may_linger() const {
-    return local_.is_found && (transfer_->command().flags & Command::by_quiet) != 0;
-  }
   [[nodiscard]] GSHMEM_DEVICE size_t width() const {
     return is_inline_ ? Work::inline_bytes : nic().largest_transfer;
   }
 
-  GSHMEM_DEVICE void find(const char* start, ptrdiff_t stride, int pe, Registered& found) const {
-    look_up(address_of(start), footprint({transfer_->block(), transfer_->count()}, stride), pe,
-            found);
+  // Finds the first block of one side, if all its blocks are registered.
+  GSHMEM_DEVICE_OUTLINED void find(bool is_local, Registered& found) const {
+    const auto touched = [&] {
+      return footprint({transfer_->block(), transfer_->count()},
+                       is_local ? transfer_->local_stride() : transfer_->remote_stride());
+    };
+    look_up(address_of(is_local ? transfer_->local() : transfer_->remote()) + touched().begin,
+            touched().bytes, is_local ? local_end : transfer_->command().pe, found);
+    found.at.address -= touched().begin;
   }
 
   // The completion of a get went to the host and the data to the GPU. A write that the NIC must
@@ -204,11 +209,14 @@ class NicTransfer : public NicOperation {
 
   // Inline data may come from anywhere, and its source is free at once.
   GSHMEM_DEVICE_OUTLINED bool plan() {
-    const size_t most_inline = Work::inline_bytes * size_t{may_linger() ? 1 : smaller(size_, 64U)};
-    is_inline_ = transfer_->is_put() && (transfer_->block() <= Work::inline_bytes ||
-                                         transfer_->block() * transfer_->count() <= most_inline);
+    is_put_ = transfer_->is_put();
+    may_linger_ = local_.is_found && (transfer_->command().flags & Command::by_quiet) != 0;
+    const size_t most_inline = Work::inline_bytes * size_t{may_linger_ ? 1 : smaller(size_, 64U)};
+    is_inline_ = is_put_ && (transfer_->block() <= Work::inline_bytes ||
+                             transfer_->block() * transfer_->count() <= most_inline);
     row_ = transfer_->count() == 1 ? 0 : rank_;
     at_ = transfer_->count() == 1 ? rank_ * width() : 0;
+    has_share_ = row_ < transfer_->count() && at_ < transfer_->block();
     return is_inline_ || local_.is_found;
   }
 
@@ -238,7 +246,10 @@ class NicTransfer : public NicOperation {
   unsigned rank_;
   unsigned size_;
   Registered local_;
+  bool is_put_;
+  bool may_linger_;  // the source stays as it is until a quiet
   bool is_inline_;
+  bool has_share_;
   size_t row_;
   size_t at_;  // within it
 };

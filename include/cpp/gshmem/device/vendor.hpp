@@ -251,6 +251,11 @@ GSHMEM_DEVICE Word fetch_add(Word* word, Word value) {
                  : "=l"(old)
                  : "l"(word), "l"(value)
                  : "memory");
+  } else if constexpr (sizeof(Word) == 8 && order == Order::release) {
+    asm volatile("atom.release.sys.global.add.u64 %0, [%1], %2;"
+                 : "=l"(old)
+                 : "l"(word), "l"(value)
+                 : "memory");
   } else if constexpr (order == Order::relaxed) {
     asm volatile("atom.relaxed.sys.global.add.u32 %0, [%1], %2;"
                  : "=r"(old)
