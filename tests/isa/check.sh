@@ -7,7 +7,7 @@ Compiles the kernels of each file for a gfx or sm_ target, and checks their mach
   NVIDIA.
 - On AMD, each write-back of the L2 cache is awaited, and a quiet or a barrier makes only one.
 - On AMD, what is known to be global memory is not reached by flat_ instructions.
-The exit status is 77 if the compiler is missing or does not know the target.'
+The exit status is 77 if the compiler is missing, does not know the target, or is a clang before 19.'
 (($# >= 3)) || { echo "$usage" >&2 && exit 2; }
 compiler=$1 target=$2
 here=$(dirname "$0")
@@ -32,6 +32,10 @@ fi
 
 if ! reason=$(compile /dev/null 2>&1); then
   echo "skip: $compiler cannot build for $target: ${reason%%$'\n'*}"
+  exit 77
+fi
+if [[ $(<"$output") =~ clang\ version\ ([0-9]+) ]] && ((BASH_REMATCH[1] < 19)); then
+  echo "skip: the limits are those of clang 19 and later, and $compiler is ${BASH_REMATCH[0]}"
   exit 77
 fi
 status=0
