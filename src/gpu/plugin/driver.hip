@@ -56,7 +56,7 @@ class RuntimeDevice final : public Device {
     return vendor::orders_nic_writes(number_);
   }
 
-  [[nodiscard]] HostAtomics host_atomics() const override { return vendor::host_atomics(number_); }
+  [[nodiscard]] HostAtomics host_atomics() const override { return vendor::host_atomics(gpu_); }
   [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
     return vendor::has_atomics_on(gpu_, peer_memory);
   }

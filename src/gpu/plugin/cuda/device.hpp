@@ -34,9 +34,10 @@ inline int attribute_of(int device, cudaDeviceAttr attribute) {
   return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess ? value : 0;
 }
 
-inline HostAtomics host_atomics(int device) {
-  return attribute_of(device, cudaDevAttrHostNativeAtomicSupported) != 0 ? HostAtomics::all
-                                                                         : HostAtomics::own_gpu;
+inline HostAtomics host_atomics(Gpu& gpu) {
+  return attribute_of(gpu.number(), cudaDevAttrHostNativeAtomicSupported) != 0
+             ? HostAtomics::all
+             : HostAtomics::own_gpu;
 }
 
 // Every link carries them, though over PCIe those of two GPUs are not atomic with each other.

@@ -77,20 +77,8 @@ inline hipError_t describe(int device, hipDeviceProp_t& properties, GpuUuid& uui
   return hipSuccess;
 }
 
-// As its link to the host reports. Runtimes that cannot tell say no.
-inline HostAtomics host_atomics(int device) {
-  int value = 0;
-  const auto ask = [&] {
-    return hipDeviceGetAttribute(&value, hipDeviceAttributeHostNativeAtomicSupported, device);
-  };
-  return keeping_last_error(ask) == hipSuccess && value != 0 ? HostAtomics::all : HostAtomics::none;
-}
-
-// A GPU that is hidden from this process has no link to ask about.
-inline bool has_atomics_on(Gpu& gpu, const void* peer_memory) {
-  const hsa_agent_t agent = hsa::agent_of(gpu);
-  const hsa_agent_t owner = hsa::pointer_info(peer_memory).agentOwner;
-  if (owner.handle == 0 || owner.handle == agent.handle) return true;
+// Unless a link on the way to the owner's memory reports that it carries none.
+inline bool has_atomics_to(hsa_agent_t agent, hsa_agent_t owner) {
   const auto pool = hsa::pool_of(owner, hsa::coarse);
   const auto ask = GSHMEM_HSA(hsa_amd_agent_memory_pool_get_info);
   uint32_t hops = 0;
@@ -100,6 +88,25 @@ inline bool has_atomics_on(Gpu& gpu, const void* peer_memory) {
   return std::all_of(links.begin(), links.end(), [](const auto& link) {
     return link.atomic_support_32bit && link.atomic_support_64bit;
   });
+}
+
+// HIP tells only from version 6, and only of the nearest CPU. A peer's pages may lie at any.
+inline HostAtomics host_atomics(Gpu& gpu) {
+  for (const auto owner : hsa::list<hsa_agent_t>(GSHMEM_HSA(hsa_iterate_agents))) {
+    hsa_device_type_t type{};
+    (void)GSHMEM_HSA(hsa_agent_get_info)(owner, HSA_AGENT_INFO_DEVICE, &type);
+    if (type == HSA_DEVICE_TYPE_CPU && !has_atomics_to(hsa::agent_of(gpu), owner)) {
+      return HostAtomics::none;
+    }
+  }
+  return HostAtomics::all;
+}
+
+// A GPU that is hidden from this process has no link to ask about.
+inline bool has_atomics_on(Gpu& gpu, const void* peer_memory) {
+  const hsa_agent_t agent = hsa::agent_of(gpu);
+  const hsa_agent_t owner = hsa::pointer_info(peer_memory).agentOwner;
+  return owner.handle == 0 || owner.handle == agent.handle || has_atomics_to(agent, owner);
 }
 
 // The runtime promises neither.

@@ -33,6 +33,12 @@ inline bool is_in_vram(const hipPointerAttribute_t& attributes) {
   return attributes.isManaged == 0 && type_of(attributes) == hipMemoryTypeDevice;
 }
 
+// With XNACK, HIP before 5.7 reports any address that it does not know as the GPU's.
+inline bool is_misreported(const void* address, const hipPointerAttribute_t& attributes) {
+  return HIP_VERSION < 50'700'000 && is_in_vram(attributes) &&
+         hsa::pointer_info(address).type == HSA_EXT_POINTER_TYPE_UNKNOWN;
+}
+
 inline MemoryKind kind_of(const void* address, hipPointerAttribute_t& attributes) {
   if (const auto direct = DirectMemory::find(address)) {
     attributes = {};
@@ -41,7 +47,8 @@ inline MemoryKind kind_of(const void* address, hipPointerAttribute_t& attributes
     return MemoryKind::gpu;
   }
   const auto ask = [&] { return hipPointerGetAttributes(&attributes, address); };
-  if (address == nullptr || keeping_last_error(ask, success_keeps_last_error) != hipSuccess) {
+  if (address == nullptr || keeping_last_error(ask, success_keeps_last_error) != hipSuccess ||
+      is_misreported(address, attributes)) {
     attributes = {};
     return MemoryKind::pageable;
   }
