@@ -128,6 +128,24 @@ void stream_ordered_memory_is_refused_or_shared_in_full(void** /*state*/) {
   }
 }
 
+// Some versions of ROCm leave the importer waiting for ever if a size is negative as an int.
+void three_gib_are_shared_or_refused_by_their_size(void** /*state*/) {
+  constexpr size_t bytes = size_t{3} << 30;
+  if (OwnMemory::has(OwnKind::vmm)) not_applicable();  // only HIP lacks it
+  const OwnMemory memory(bytes);
+  unsigned char* const end = memory.data() + bytes - 64;
+  gshmem_ipc_handle_t handle{};
+  if (const gshmem_status_t status = gshmem_ipc_export(end, 64, &handle); status != GSHMEM_OK) {
+    assert_fails(GSHMEM_ERR_UNSUPPORTED, "allocate 4096 MiB", status);
+    return;
+  }
+  copy_bytes(end, pattern(here->me, 64).data(), 64);
+  unsigned char* view = imported(of_next_pe(handle), 64);
+  assert_bytes(view, pattern(here->next, 64).data(), 64);
+  assert_ok(gshmem_ipc_close(view));
+  barrier();
+}
+
 void bad_ranges_are_refused(void** /*state*/) {
   const Filled memory(4096);
   gshmem_ipc_handle_t handle{};
@@ -217,6 +235,7 @@ void run_range_tests() {
                               cmocka_unit_test(the_exporter_imports_its_own_range),
                               cmocka_unit_test(other_kinds_of_memory_are_refused_by_name),
                               cmocka_unit_test(stream_ordered_memory_is_refused_or_shared_in_full),
+                              cmocka_unit_test(three_gib_are_shared_or_refused_by_their_size),
                               cmocka_unit_test(bad_ranges_are_refused),
                               cmocka_unit_test(an_empty_range_needs_no_address),
                               cmocka_unit_test(damaged_handles_are_refused),

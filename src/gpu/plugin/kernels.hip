@@ -17,9 +17,9 @@ constexpr unsigned narrow_threads = 512;
 // tasks.
 struct Grid : Block {
   [[nodiscard]] GSHMEM_DEVICE static unsigned rank() {
-    return blockIdx.x * wide_threads + threadIdx.x;
+    return blockIdx.x * blockDim.x + threadIdx.x;
   }
-  [[nodiscard]] GSHMEM_DEVICE static unsigned size() { return gridDim.x * wide_threads; }
+  [[nodiscard]] GSHMEM_DEVICE static unsigned size() { return gridDim.x * blockDim.x; }
 };
 
 template <class Work>

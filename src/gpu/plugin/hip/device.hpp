@@ -16,6 +16,13 @@ inline constexpr const char* architectures_option = "GSHMEM_HIP_ARCHITECTURES";
 
 inline std::string runtime() { return concat("HIP ", HIP_VERSION_MAJOR, '.', HIP_VERSION_MINOR); }
 
+// Of the runtime in use, which may have another minor version than the plugin's headers.
+inline int runtime_version() {
+  int version = 0;
+  check(keeping_last_error([&] { return hipRuntimeGetVersion(&version); }), "query the GPU");
+  return version;
+}
+
 // Without the features that follow the name, as in gfx90a:sramecc+:xnack-.
 inline std::string architecture(const hipDeviceProp_t& properties) {
   return {properties.gcnArchName, std::strcspn(properties.gcnArchName, ":")};

@@ -1,12 +1,11 @@
 // Fine-grained GPU memory that comes straight from the HSA runtime.
 //
 // Unless HSA_FORCE_FINE_GRAIN_PCIE is set, HIP finds no fine-grained pool on a PCIe card, and on
-// some it finds no uncached one either. A flag still gets such memory from the ordinary pool. HIP
-// copies and clears it like its own, but cannot free or share it. The library keeps it from HIP
-// altogether: once HIP 6.4 has seen such memory, it can crash when the process exits.
+// some it finds no uncached one either. A flag still gets such memory from the ordinary pool.
+//
+// HIP 6.4 copies memory that it does not know, but can then crash when the process exits. So every
+// process, its owner too, opens it as one of HIP's IPC handles where the driver has IPC.
 #pragma once
-
-#include <cstring>
 
 #include "gpu/plugin/hip/hsa.hpp"
 
@@ -19,20 +18,41 @@ class DirectMemory {
     char* base;
     size_t bytes;
     uint64_t id;  // above those of HIP's allocations
-    Gpu* gpu;     // that allocated or imported it
-    bool is_imported;
+    Gpu* gpu;
+    char* allocation;  // the HSA runtime's own address of it
+    hsa_status_t exported;
+    IpcHandle handle;
   };
 
   // Null if the GPU is full, or the runtime is too old for the flag.
   static void* allocate(Gpu& gpu, size_t bytes) {
-    constexpr uint32_t pcie_flag = 1;  // HSA_AMD_MEMORY_POOL_PCIE_FLAG
+    constexpr uint32_t pcie_flag = 1;                   // HSA_AMD_MEMORY_POOL_PCIE_FLAG
+    bytes = detail::round_up(bytes, size_t{64} << 10);  // only whole pages can be exported
     const auto pool = hsa::pool_of(hsa::agent_of(gpu), hsa::coarse);
-    void* start = nullptr;
-    if (!pool || GSHMEM_HSA(hsa_amd_memory_pool_allocate)(*pool, bytes, pcie_flag, &start) !=
+    void* allocation = nullptr;
+    if (!pool || GSHMEM_HSA(hsa_amd_memory_pool_allocate)(*pool, bytes, pcie_flag, &allocation) !=
                      HSA_STATUS_SUCCESS) {
       return nullptr;
     }
-    return add(gpu, start, bytes, false);
+    HipHandle handle{{}, bytes, {}};
+    const hsa_status_t exported =
+        GSHMEM_HSA(hsa_amd_ipc_memory_create)(allocation, bytes, &handle.native);
+    void* base = nullptr;
+    const auto open = [&] {
+      return hipIpcOpenMemHandle(&base, detail::bit_cast<hipIpcMemHandle_t>(handle),
+                                 hipIpcMemLazyEnablePeerAccess);
+    };
+    if (exported != HSA_STATUS_SUCCESS || gpu.run(open) != hipSuccess) base = allocation;
+
+    const std::scoped_lock lock(table().mutex);
+    table().ranges[base] = {static_cast<char*>(base),
+                            bytes,
+                            ++table().last_id,
+                            &gpu,
+                            static_cast<char*>(allocation),
+                            exported,
+                            detail::bit_cast<IpcHandle>(handle)};
+    return base;
   }
 
   static std::optional<Range> find(const void* address) {
@@ -43,46 +63,32 @@ class DirectMemory {
     return offset < range->second.bytes ? std::optional(range->second) : std::nullopt;
   }
 
-  // An allocation or an import. No kernel may be using it.
-  static void release(const Range& range) {
+  // The address under which the HSA runtime has allocated any memory.
+  static const void* origin_of(const void* address) {
+    const auto range = find(address);
+    return range ? range->allocation + (static_cast<const char*>(address) - range->base) : address;
+  }
+
+  // Waits for HIP's streams, as its own free does.
+  static void free(const Range& range) {
     std::unique_lock lock(table().mutex);
     table().ranges.erase(range.base);
     lock.unlock();
-    if (runtime_is_exiting) return;
-    (void)(range.is_imported ? GSHMEM_HSA(hsa_amd_ipc_memory_detach)(range.base)
-                             : GSHMEM_HSA(hsa_amd_memory_pool_free)(range.base));
-  }
-
-  static hsa_status_t export_memory(const Range& range, IpcHandle& exported) {
-    Handle handle{{}, range.bytes, {}, marker};
-    const hsa_status_t status =
-        GSHMEM_HSA(hsa_amd_ipc_memory_create)(range.base, range.bytes, &handle.native);
-    exported = detail::bit_cast<IpcHandle>(handle);
-    return status;
-  }
-
-  static bool has_made(const IpcHandle& exported) {
-    return detail::bit_cast<Handle>(exported).marker == marker;
-  }
-
-  static hsa_status_t import_memory(Gpu& gpu, const IpcHandle& exported, void*& start) {
-    const auto handle = detail::bit_cast<Handle>(exported);
-    const hsa_agent_t agent = hsa::agent_of(gpu);
-    const hsa_status_t status =
-        GSHMEM_HSA(hsa_amd_ipc_memory_attach)(&handle.native, handle.bytes, 1, &agent, &start);
-    if (status == HSA_STATUS_SUCCESS) add(gpu, start, handle.bytes, true);
-    return status;
+    if (range.base == range.allocation) {
+      wait_for_all_streams(*range.gpu);
+    } else {
+      (void)range.gpu->run([&] { return hipIpcCloseMemHandle(range.base); });
+    }
+    if (!runtime_is_exiting) (void)GSHMEM_HSA(hsa_amd_memory_pool_free)(range.allocation);
   }
 
  private:
-  // The marker lies in the reserved end of HIP's handles.
-  struct Handle {
+  // As in HIP 5 to 7. The rest holds an offset, and a process that must not open it.
+  struct HipHandle {
     hsa_amd_ipc_memory_t native;
     uint64_t bytes;
-    uint64_t unused[2];
-    uint64_t marker;
+    uint64_t rest[3];
   };
-  static constexpr uint64_t marker = 0x6773'686d'656d'2a02;
 
   struct Table {
     std::mutex mutex;
@@ -92,13 +98,6 @@ class DirectMemory {
   static Table& table() {
     static auto* all = new Table;  // exit handlers may still free memory
     return *all;
-  }
-
-  static void* add(Gpu& gpu, void* start, size_t bytes, bool is_imported) {
-    const std::scoped_lock lock(table().mutex);
-    table().ranges[start] = {static_cast<char*>(start), bytes, ++table().last_id, &gpu,
-                             is_imported};
-    return start;
   }
 };
 

@@ -23,8 +23,7 @@ class Queue {
   // Dispatches are numbered from 1.
   using Ticket = uint64_t;
 
-  Queue(const Device& device, Gpu& gpu, const Kernels& kernels)
-      : device_(device), kernels_(kernels) {
+  Queue(const Device& device, Gpu& gpu) : device_(device) {
     const hsa_agent_t agent = agent_of(gpu);
     for (const void* kernel : Kernels::all()) code_.push_back(find_code(gpu, agent, kernel));
     try {
@@ -42,7 +41,11 @@ class Queue {
     std::unique_lock lock(registry().mutex);
     registry().queues.erase(this);
     lock.unlock();
-    if (!attempt([&] { wait(last()); })) close();
+    // A queue that hangs, or whose runtime has gone, stays.
+    attempt([&] {
+      wait(last());
+      close();
+    });
   }
 
   // HIP waits for its own streams before it frees memory, but knows nothing of these queues.
@@ -51,8 +54,7 @@ class Queue {
     for (const Queue* queue : registry().queues) attempt([&] { queue->wait(queue->last()); });
   }
 
-  Ticket dispatch(const detail::Handle& handle, const Task& task) {
-    const Kernels::Geometry geometry = kernels_.geometry(handle, task);
+  Ticket dispatch(const detail::Handle& handle, const Task& task, Kernels::Geometry geometry) {
     const std::scoped_lock lock(mutex_);
     const Ticket ticket = last() + 1;
     wait(ticket > depth ? ticket - depth : 0);
@@ -245,7 +247,6 @@ class Queue {
   }
 
   const Device& device_;
-  const Kernels& kernels_;
   std::vector<Code> code_;  // by the index in Task
   hsa_queue_t* ring_ = nullptr;
   std::atomic<hsa_status_t> fault_ = HSA_STATUS_SUCCESS;

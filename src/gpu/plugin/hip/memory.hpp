@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "gpu/driver.hpp"
+#include "gpu/plugin/hip/device.hpp"
 #include "gpu/plugin/hip/direct_memory.hpp"
 #include "gpu/plugin/hip/hsa_queue.hpp"
 
@@ -86,7 +87,7 @@ inline GpuAllocation inspect(const void* address) {
   hipPointerAttribute_t attributes{};
   kind_of(address, attributes);
   if (attributes.isManaged == 0 && !is_in_vram(attributes)) return found;
-  const hsa_amd_pointer_info_t info = hsa::pointer_info(address);
+  const hsa_amd_pointer_info_t info = hsa::pointer_info(DirectMemory::origin_of(address));
   found.gpu = &sharing_of(holder_of(attributes));
   found.id = allocation_id(address);
   found.coherent = hsa::is_coherent(info);
@@ -118,8 +119,19 @@ inline void release_memory(Gpu& gpu, void* start, hipError_t (*release)(void*)) 
   finish_urgent_work();
   const auto direct = DirectMemory::find(start);
   if (!direct) return (void)gpu.run([&] { return release(start); });
-  wait_for_all_streams(gpu);
-  attempt([&] { DirectMemory::release(*direct); });
+  attempt([&] { DirectMemory::free(*direct); });
+}
+
+// From ROCm 6.3 to 7.1, IPC by dma-buf keeps an allocation's size in an int. If that is negative,
+// an importer waits for ever. Gives the least size from `bytes` on that can be shared.
+inline size_t shareable_size(size_t bytes) {
+  constexpr size_t sign = size_t{1} << 31;
+  if ((bytes & sign) == 0) return bytes;
+  const int version = runtime_version();
+  const char* legacy = std::getenv("HSA_ENABLE_IPC_MODE_LEGACY");
+  const bool by_dma_buf = legacy != nullptr ? std::strcmp(legacy, "0") == 0 : version >= 70'100'000;
+  const bool is_faulty = by_dma_buf && version >= 60'300'000 && version < 70'200'000;
+  return is_faulty ? detail::round_up(bytes, 2 * sign) : bytes;
 }
 
 // Where a GPU lacks the kind of memory that was asked for, HIP gives coarse-grained memory and no
@@ -129,12 +141,13 @@ class CoherentAllocator {
   explicit CoherentAllocator(Gpu& gpu) : gpu_(gpu) {}
 
   void* allocate(size_t bytes) {
+    bytes = shareable_size(bytes);
     const std::scoped_lock lock(mutex_);
     for (const Way way : {Way::uncached, Way::fine_grained, Way::direct}) {
       if (proven_ && way != *proven_) continue;
       void* allocation = try_allocate(way, bytes);
       if (allocation == nullptr) continue;
-      if (hsa::is_coherent(hsa::pointer_info(allocation))) {
+      if (hsa::is_coherent(hsa::pointer_info(DirectMemory::origin_of(allocation)))) {
         proven_ = way;
         return allocation;
       }
@@ -193,14 +206,20 @@ inline void check_ipc(const Outcome& failure) {
 }
 
 inline IpcHandle export_memory(Gpu& gpu, void* allocation) {
-  constexpr const char* what = "share GPU memory";
+  if (const size_t bytes = hsa::pointer_info(allocation).sizeInBytes;
+      shareable_size(bytes) != bytes) {
+    fail(GSHMEM_ERR_UNSUPPORTED, "this ROCm cannot share an allocation of ", bytes >> 20,
+         " MiB by dma-buf; allocate ", shareable_size(bytes) >> 20,
+         " MiB, or use HSA_ENABLE_IPC_MODE_LEGACY=1 or ROCm 7.2");
+  }
   IpcHandle exported{};
   check_ipc(attempt([&] {
     if (const auto direct = DirectMemory::find(allocation)) {
-      return hsa::check(DirectMemory::export_memory(*direct, exported), what);
+      exported = direct->handle;
+      return hsa::check(direct->exported, "share GPU memory");
     }
     hipIpcMemHandle_t handle{};
-    check(gpu.run([&] { return hipIpcGetMemHandle(&handle, allocation); }), what);
+    check(gpu.run([&] { return hipIpcGetMemHandle(&handle, allocation); }), "share GPU memory");
     exported = detail::bit_cast<IpcHandle>(handle);
   }));
   return exported;
@@ -209,9 +228,6 @@ inline IpcHandle export_memory(Gpu& gpu, void* allocation) {
 inline void* import_memory(Gpu& gpu, const IpcHandle& exported, const char* what) {
   void* start = nullptr;
   check_ipc(attempt([&] {
-    if (DirectMemory::has_made(exported)) {
-      return hsa::check(DirectMemory::import_memory(gpu, exported, start), what);
-    }
     const auto handle = detail::bit_cast<hipIpcMemHandle_t>(exported);
     const auto open = [&] {
       return hipIpcOpenMemHandle(&start, handle, hipIpcMemLazyEnablePeerAccess);

@@ -13,7 +13,7 @@ namespace gshmem::impl::vendor {
 class Stream final : public UrgentStream {
  public:
   Stream(Device& device, Gpu& gpu, const Kernels& kernels)
-      : device_(device), gpu_(gpu), kernels_(kernels), queue_(device, gpu, kernels) {}
+      : device_(device), gpu_(gpu), kernels_(kernels), queue_(device, gpu) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream() override { device_.free_pinned(stages_); }
@@ -28,16 +28,13 @@ class Stream final : public UrgentStream {
     } else if (to == Reach::cpu && from == Reach::kernels) {
       download(detail::advance(dest, 0), detail::advance(source, 0), bytes);
     } else {
-      through_hip([&](UrgentStream& hip) { hip.copy(dest, source, bytes); });
+      copy_through_hip(dest, source, bytes);
     }
   }
 
-  // Only allocations clear memory, and they may wait for the GPU in any case.
+  // Each copy doubles the part that is clear.
   void zero(void* dest, size_t bytes) override {
     const std::scoped_lock lock(mutex_);
-    if (!DirectMemory::find(dest)) {
-      return through_hip([&](UrgentStream& hip) { hip.zero(dest, bytes); });
-    }
     static constexpr std::array<char, 4096> zeros{};
     char* const start = detail::advance(dest, 0);
     upload(start, zeros.data(), std::min(bytes, zeros.size()));
@@ -47,7 +44,7 @@ class Stream final : public UrgentStream {
   }
 
   void launch(const detail::Handle& handle, const Task& task) override {
-    queue_.dispatch(handle, task);
+    queue_.dispatch(handle, task, kernels_.geometry(handle, task));
   }
   void synchronize() override { queue_.wait(queue_.last()); }
   bool is_idle() override { return queue_.is_done(queue_.last()); }
@@ -70,8 +67,11 @@ class Stream final : public UrgentStream {
                                                                              : Reach::hip;
   }
 
+  // A short copy takes one wave, and so fits where a waiting grid has left the least room.
   Ticket move(void* dest, const void* source, size_t bytes) {
-    return queue_.dispatch({}, Transfer{Transfer::local, 0, dest, source, {bytes}});
+    constexpr Kernels::Geometry one_wave{1, 64};
+    const Task task = Transfer{Transfer::local, 0, dest, source, {bytes}};
+    return queue_.dispatch({}, task, bytes <= 4096 ? one_wave : kernels_.geometry({}, task));
   }
 
   // Room in the current stage that is aligned as `on_gpu` is, so that no word is torn.
@@ -117,11 +117,10 @@ class Stream final : public UrgentStream {
     finish(previous);
   }
 
-  template <class Work>
-  void through_hip(Work work) {
+  void copy_through_hip(void* dest, const void* source, size_t bytes) {
     if (!hip_) hip_.emplace(device_, gpu_, kernels_);
     synchronize();
-    work(*hip_);
+    hip_->copy(dest, source, bytes);
     hip_->synchronize();
   }
 

@@ -80,9 +80,7 @@ inline int export_mapping(void* address, uint64_t& offset) {
 
 class HipVirtualMemory final : public VirtualMemory {
  public:
-  HipVirtualMemory(Gpu& gpu, hsa_amd_memory_pool_t pool) : gpu_(gpu), pool_(pool) {
-    check(keeping_last_error([&] { return hipRuntimeGetVersion(&version_); }), "query the GPU");
-  }
+  HipVirtualMemory(Gpu& gpu, hsa_amd_memory_pool_t pool) : gpu_(gpu), pool_(pool) {}
 
   [[nodiscard]] size_t granule() const override { return size_t{2} << 20; }
 
@@ -137,7 +135,7 @@ class HipVirtualMemory final : public VirtualMemory {
  private:
   Gpu& gpu_;
   hsa_amd_memory_pool_t pool_;
-  int version_ = 0;
+  int version_ = runtime_version();
 };
 
 // Null unless the GPU has a pool of uncached memory, and its driver can map a granule of that.
@@ -168,7 +166,8 @@ inline int export_dma_buf(Gpu& /*gpu*/, void* start, size_t bytes, uint64_t& off
   using Export = hsa_status_t(const void*, size_t, int*, uint64_t*);
   static Export* const call = hsa::find<Export>("hsa_amd_portable_export_dmabuf");
   int descriptor = -1;
-  if (call != nullptr && call(start, bytes, &descriptor, &offset) == HSA_STATUS_SUCCESS) {
+  if (call != nullptr &&
+      call(DirectMemory::origin_of(start), bytes, &descriptor, &offset) == HSA_STATUS_SUCCESS) {
     return descriptor;
   }
 #if HIP_VERSION_MAJOR >= 7
