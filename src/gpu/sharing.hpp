@@ -54,6 +54,8 @@ class Sharing {
   [[nodiscard]] virtual uint64_t allocation_id(const void* address) const = 0;
 
   virtual IpcHandle export_memory(void* allocation) = 0;
+  // False for a runtime that keeps an exported allocation until the process ends.
+  [[nodiscard]] virtual bool frees_exports() const = 0;
   // From another process. A runtime may refuse a handle that is open already, and one whose
   // address, in the exporter, overlaps that of a freed allocation which is still open here.
   virtual void* import_memory(const IpcHandle& handle) = 0;

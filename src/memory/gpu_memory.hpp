@@ -33,6 +33,8 @@ class SharedGpuMemory {
 
  private:
   Device& device_;
+  size_t bytes_;
+  bool is_reused_;  // in place of being freed
   Export mine_{};
   std::vector<void*> imports_;
 };

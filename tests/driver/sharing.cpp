@@ -79,6 +79,8 @@ class TestSharing final : public impl::Sharing {
     return memory().export_memory(allocation);
   }
 
+  [[nodiscard]] bool frees_exports() const override { return true; }
+
   void* import_memory(const impl::IpcHandle& handle) override {
     const std::string access = access_to(Memory::gpu_of(handle));
     return memory().import_memory(handle, gpu_, access != "works");

@@ -23,7 +23,7 @@ rig_test(network.invariants routes-invariants PES 3 ROUTE mixed)
 rig_test(hidden-peers.window window PES 2 ENV TEST_HIDES_PEERS=1)
 
 on_rig(7 mi300x 8)
-rig_test(plugin rocm-plugin ARGS the_heap_grows)
+rig_test(plugin rocm-plugin ARGS the_heap_grows teams_leave_no_memory_behind)
 rig_test(host.memory host-memory PES 2)
 rig_test(host.wait host-wait PES 2)
 rig_test(ipc ipc PES 3)
@@ -31,7 +31,7 @@ rig_test(ipc.origins ipc-origins)
 rig_test(guest guest-rocm7 PES 2)
 rig_test(collective.stream collective-data PES 2 ARGS stream)
 rig_test(network.host.rma host-rma PES 2 ROUTE two-sided)
-# With dma-buf IPC, ROCm 7.2 keeps every buffer that it has shared, which this test would count.
+# With dma-buf IPC, ROCm 7.2 keeps a handle for each import, which this test would count.
 rig_test(legacy-ipc.host.job host-job PES 2 ENV HSA_ENABLE_IPC_MODE_LEGACY=1)
 
 on_rig(7 mi300x-cpx 8)

@@ -1,6 +1,10 @@
 // What the HIP plugin must get right on AMD's machines alone. The arguments name the cases that
 // suit the machine.
+#include <sys/stat.h>
+
 #include <cstring>
+#include <filesystem>
+#include <set>
 
 #include "harness/forked_job.hpp"
 #include "harness/own_memory.hpp"
@@ -65,6 +69,36 @@ void allocate_much_after(size_t first_request) {
 void the_heap_grows(void** /*state*/) { allocate_much_after(1); }
 void a_fixed_heap_follows_the_first_request(void** /*state*/) { allocate_much_after(3 * gib); }
 
+// Each buffer of the mock is a file, which stays open while anything refers to it.
+size_t open_files() {
+  std::set<std::pair<dev_t, ino_t>> files;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    struct stat file {};
+    if (stat(entry.path().c_str(), &file) == 0) files.emplace(file.st_dev, file.st_ino);
+  }
+  return files.size();
+}
+
+// For ROCm 7.2 with IPC by dma-buf, which never frees what it has shared.
+void teams_leave_no_memory_behind(void** /*state*/) {
+  ForkedJob{.n_pes = 2}.run([] {
+    pass_a_ring(Symmetric<int>(1, GSHMEM_SPACE_GPU));
+    const auto files_after_teams = [](int count) {
+      for (int i = 0; i < count; ++i) {
+        gshmem_team_t team = nullptr;
+        assert_ok(gshmem_team_split(here->world, 0, 0, &team));
+        assert_ok(gshmem_sync_on_stream(team, nullptr));
+        assert_ok(gshmem_stream_synchronize(here->job, nullptr));
+        assert_ok(gshmem_team_destroy(team));
+      }
+      return open_files();
+    };
+    const size_t at_first = files_after_teams(2);
+    assert_int_equal(files_after_teams(5), at_first);
+    finish_test_job();
+  });
+}
+
 // Without a network, nothing can stand in for the link.
 void expect_refusal_of_peers(const char* cause) {
   ForkedJob{.n_pes = 2}.run([&] {
@@ -95,6 +129,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_missing_architecture_is_named),
     cmocka_unit_test(the_heap_grows),
     cmocka_unit_test(a_fixed_heap_follows_the_first_request),
+    cmocka_unit_test(teams_leave_no_memory_behind),
     cmocka_unit_test(a_link_without_atomics_is_named),
     cmocka_unit_test(missing_peer_access_is_named),
     cmocka_unit_test(a_coarse_grant_is_noticed),

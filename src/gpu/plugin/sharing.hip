@@ -44,6 +44,8 @@ class RuntimeSharing final : public Sharing {
     return vendor::export_memory(gpu_, allocation);
   }
 
+  [[nodiscard]] bool frees_exports() const override { return vendor::frees_exports(); }
+
   void* import_memory(const IpcHandle& handle) override {
     return vendor::import_memory(
         gpu_, handle,

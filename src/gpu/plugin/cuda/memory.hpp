@@ -121,6 +121,8 @@ inline IpcHandle export_memory(Gpu& gpu, void* allocation) {
   return detail::bit_cast<IpcHandle>(handle);
 }
 
+inline bool frees_exports() { return true; }
+
 inline void* import_memory(Gpu& gpu, const IpcHandle& exported, const char* what) {
   const auto handle = detail::bit_cast<cudaIpcMemHandle_t>(exported);
   void* start = nullptr;

@@ -122,15 +122,21 @@ inline void release_memory(Gpu& gpu, void* start, hipError_t (*release)(void*)) 
   attempt([&] { DirectMemory::free(*direct); });
 }
 
+inline bool shares_by_dma_buf() {
+  const char* legacy = std::getenv("HSA_ENABLE_IPC_MODE_LEGACY");
+  return legacy != nullptr ? std::strcmp(legacy, "0") == 0 : runtime_version() >= 70'100'000;
+}
+
+// In ROCm 7.2, IPC by dma-buf never drops its reference to an allocation.
+inline bool frees_exports() { return !shares_by_dma_buf() || runtime_version() / 100'000 != 702; }
+
 // From ROCm 6.3 to 7.1, IPC by dma-buf keeps an allocation's size in an int. If that is negative,
 // an importer waits for ever. Gives the least size from `bytes` on that can be shared.
 inline size_t shareable_size(size_t bytes) {
   constexpr size_t sign = size_t{1} << 31;
   if ((bytes & sign) == 0) return bytes;
   const int version = runtime_version();
-  const char* legacy = std::getenv("HSA_ENABLE_IPC_MODE_LEGACY");
-  const bool by_dma_buf = legacy != nullptr ? std::strcmp(legacy, "0") == 0 : version >= 70'100'000;
-  const bool is_faulty = by_dma_buf && version >= 60'300'000 && version < 70'200'000;
+  const bool is_faulty = shares_by_dma_buf() && version >= 60'300'000 && version < 70'200'000;
   return is_faulty ? detail::round_up(bytes, 2 * sign) : bytes;
 }
 
