@@ -58,7 +58,7 @@ void a_coarse_grained_window_refuses_words(void** /*state*/) {
   }
 }
 
-// The block is larger than a heap that cannot grow would be.
+// The block is larger than all that the heap has mapped so far.
 void a_running_kernel_reaches_the_grown_heap(void** /*state*/) {
   constexpr size_t large = size_t{1100} << 20;
   const SpareJob job(0);
