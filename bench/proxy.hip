@@ -42,10 +42,9 @@ __global__ void post_words(DeviceContext ctx, uint64_t* dest, size_t count, bool
   const detail::TeamState* state = &detail::bit_cast<detail::Handle>(ctx).memory->state;
   for (size_t i = blockIdx.x * threads + threadIdx.x; i < count; i += gridDim.x * threads) {
     if (by_proxy) {
-      detail::ask_host(state, {detail::address_of(dest + i),
-                               i + 1,
-                               0,
-                               {detail::Command::store, 0, sizeof *dest, 0, 1}});
+      const detail::Command command{detail::Command::store, 0, sizeof *dest, 0, 1};
+      detail::Ticket ticket(state, {detail::address_of(dest + i), i + 1, 0, command});
+      detail::ask_host(ticket);
     } else {
       ctx.p(dest + i, i + 1, 1);
     }
