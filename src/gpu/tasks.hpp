@@ -305,7 +305,7 @@ struct UpdateWord {
   GSHMEM_DEVICE bool operator()(const detail::Handle& /*none*/, Group group) const {
     if (group.rank() != 0) return true;
     detail::full_fence();
-    *old = detail::apply_update(word, update);
+    detail::apply_update(word, update, old);
     detail::full_fence();
     return true;
   }

@@ -243,19 +243,23 @@ GSHMEM_DEVICE void store(Word* word, Word value) {
     *static_cast<volatile Word*>(word) = value;
   }
 }
+// A generic atomic of 64 bits would even get a loop for shared memory: see apply_update_as().
+#define GSHMEM_ATOM_64(order, op, word, value)                     \
+  [&] {                                                            \
+    uint64_t seen;                                                 \
+    asm volatile("atom." #order ".sys.global." op " %0, [%1], %2;" \
+                 : "=l"(seen)                                      \
+                 : "l"(word), "l"(value)                           \
+                 : "memory");                                      \
+    return seen;                                                   \
+  }()
 template <Order order, class Word>
 GSHMEM_DEVICE Word fetch_add(Word* word, Word value) {
   Word old;
   if constexpr (sizeof(Word) == 8 && order == Order::relaxed) {
-    asm volatile("atom.relaxed.sys.global.add.u64 %0, [%1], %2;"
-                 : "=l"(old)
-                 : "l"(word), "l"(value)
-                 : "memory");
+    old = GSHMEM_ATOM_64(relaxed, "add.u64", word, value);
   } else if constexpr (sizeof(Word) == 8 && order == Order::release) {
-    asm volatile("atom.release.sys.global.add.u64 %0, [%1], %2;"
-                 : "=l"(old)
-                 : "l"(word), "l"(value)
-                 : "memory");
+    old = GSHMEM_ATOM_64(release, "add.u64", word, value);
   } else if constexpr (order == Order::relaxed) {
     asm volatile("atom.relaxed.sys.global.add.u32 %0, [%1], %2;"
                  : "=r"(old)
@@ -273,7 +277,11 @@ GSHMEM_DEVICE void store_pair(uint64_t* words, uint64_t first, uint64_t second) 
 }
 template <class Word>
 GSHMEM_DEVICE Word exchange(Word* word, Word value) {
-  return scoped(word).exchange(value, cuda::memory_order_relaxed);
+  if constexpr (sizeof(Word) == 8) {
+    return GSHMEM_ATOM_64(relaxed, "exch.b64", word, value);
+  } else {
+    return scoped(word).exchange(value, cuda::memory_order_relaxed);
+  }
 }
 template <class Word>
 GSHMEM_DEVICE Word compare_exchange(Word* word, Word expected, Word desired) {
@@ -295,10 +303,17 @@ GSHMEM_DEVICE Word compare_exchange(Word* word, Word expected, Word desired) {
 inline constexpr bool has_bitwise_atomics = true;
 template <class Word>
 GSHMEM_DEVICE Word fetch_bitwise(Word* word, Atomic op, Word value) {
-  if (op == Atomic::bit_and) return scoped(word).fetch_and(value, cuda::memory_order_relaxed);
-  if (op == Atomic::bit_or) return scoped(word).fetch_or(value, cuda::memory_order_relaxed);
-  return scoped(word).fetch_xor(value, cuda::memory_order_relaxed);
+  if constexpr (sizeof(Word) == 8) {
+    if (op == Atomic::bit_and) return GSHMEM_ATOM_64(relaxed, "and.b64", word, value);
+    if (op == Atomic::bit_or) return GSHMEM_ATOM_64(relaxed, "or.b64", word, value);
+    return GSHMEM_ATOM_64(relaxed, "xor.b64", word, value);
+  } else {
+    if (op == Atomic::bit_and) return scoped(word).fetch_and(value, cuda::memory_order_relaxed);
+    if (op == Atomic::bit_or) return scoped(word).fetch_or(value, cuda::memory_order_relaxed);
+    return scoped(word).fetch_xor(value, cuda::memory_order_relaxed);
+  }
 }
+#undef GSHMEM_ATOM_64
 
 // The compiler may keep such a word in a register across fences.
 GSHMEM_DEVICE uintptr_t load_constant(const uintptr_t* word) {

@@ -44,20 +44,34 @@ struct WordUpdate {
   uint64_t expected = 0;
 };
 
+// Each branch stores its own result. Branches that join again would take convergence barriers, of
+// which a kernel and all that it calls have so few that a loop around `p` would spill its own.
 template <class Word, class Real>
-GSHMEM_DEVICE Word apply_update_as(void* word, const WordUpdate& change) {
-  auto* target = static_cast<Word*>(word);
+GSHMEM_DEVICE void apply_update_as(Word* word, const WordUpdate& change, uint64_t* old) {
   const auto operand = static_cast<Word>(change.operand);
-  if (change.conditional)
-    return compare_exchange(target, static_cast<Word>(change.expected), operand);
-  return change.floating ? update<Real>(target, change.op, operand)
-                         : update<Word>(target, change.op, operand);
+  const auto finish = [&](uint64_t bits) { store<Order::relaxed>(old, bits); };
+  const auto run = [&](Atomic op) { finish(update<Word>(word, op, operand)); };
+  if (change.conditional) {
+    return finish(compare_exchange(word, static_cast<Word>(change.expected), operand));
+  }
+  switch (change.op) {
+    case Atomic::fetch: return run(Atomic::fetch);
+    case Atomic::set: return run(Atomic::set);
+    case Atomic::bit_and: return run(Atomic::bit_and);
+    case Atomic::bit_or: return run(Atomic::bit_or);
+    case Atomic::bit_xor: return run(Atomic::bit_xor);
+    case Atomic::add: break;
+  }
+  if (!change.floating) return run(Atomic::add);
+  finish(update<Real>(word, Atomic::add, operand));
 }
 
-// Returns the old bits.
-GSHMEM_DEVICE uint64_t apply_update(void* word, const WordUpdate& change) {
-  return change.bytes == 4 ? apply_update_as<uint32_t, float>(word, change)
-                           : apply_update_as<uint64_t, double>(word, change);
+// The word's old bits go to `old`, in global memory.
+GSHMEM_DEVICE void apply_update(void* word, const WordUpdate& change, uint64_t* old) {
+  if (change.bytes == 4) {
+    return apply_update_as<uint32_t, float>(static_cast<uint32_t*>(word), change, old);
+  }
+  apply_update_as<uint64_t, double>(static_cast<uint64_t*>(word), change, old);
 }
 
 }  // namespace gshmem::detail

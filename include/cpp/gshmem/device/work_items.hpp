@@ -12,8 +12,7 @@ GSHMEM_DEVICE void run_work_item(WorkItem item, unsigned rank, unsigned size) {
   const char* const source = in_global_memory(item.source);
   if (item.bytes == WorkItem::update) {
     auto& change = *reinterpret_cast<Change*>(const_cast<char*>(source));
-    change.old = apply_update(item.dest, change.update);
-    return;
+    return apply_update(item.dest, change.update, &change.old);
   }
   with_width<8>(address_of(item.dest) | address_of(source) | item.bytes, [&](auto width) {
     using Word = Unsigned<decltype(width)::value>;
