@@ -11,5 +11,7 @@ if [[ -e $CUDA_MPS_PIPE_DIRECTORY/control ]]; then
 fi
 rm -rf "$CUDA_MPS_PIPE_DIRECTORY"
 [[ $1 == start ]] || exit 0
+# The service would pass a share on to every client, which then could not ask for more.
+unset CUDA_MPS_ACTIVE_THREAD_PERCENTAGE
 mkdir -m 700 "$CUDA_MPS_PIPE_DIRECTORY"
 nvidia-cuda-mps-control -d </dev/null >/dev/null 2>&1
