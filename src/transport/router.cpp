@@ -17,11 +17,11 @@ enum class Reach { none, part, all };
 // How much of an operation's target load and store reach.
 Reach reach_of(const net::Op& op) {
   const Range mapped = op.target.mapped();
+  if (mapped.bytes == 0) return Reach::none;
   const Range touched = op.footprint();
   if (touched.offset >= mapped.offset && touched.end() <= mapped.end()) return Reach::all;
-  return touched.end() <= mapped.offset || touched.offset >= mapped.end() || mapped.bytes == 0
-             ? Reach::none
-             : Reach::part;
+  return touched.end() <= mapped.offset || touched.offset >= mapped.end() ? Reach::none
+                                                                          : Reach::part;
 }
 
 }  // namespace

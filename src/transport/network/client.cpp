@@ -20,6 +20,14 @@ Client::Client(Channels& channels, GpuStager& stager, Registry& registry, Reques
 
 bool Client::start(const Op& op, Cursor& cursor) {
   requests_.open(op.target.pe);
+  // The rate of small puts depends on this way around the loop.
+  if (op.kind == OpKind::put && op.layout.count == 1 && !op.local_on_gpu && cursor.bytes == 0 &&
+      op.layout.block != 0 && op.layout.block < std::min(small_bytes, largest_piece_)) {
+    if (!requests_.admit(op.target.pe)) return false;
+    requests_.send(op);
+    cursor.bytes = op.layout.block;
+    return true;
+  }
   while (stager_.is_done(cursor.staging)) {
     if (cursor.bytes == op.bytes()) return true;
     const size_t started = start_piece(op, cursor);

@@ -28,13 +28,13 @@ void Network::note_operation(int pe) {
   neighbour_is_active_ = neighbour_is_active_ || liveness_.is_neighbour(pe);
 }
 
-bool Network::advance(const Op& op, Cursor& cursor) {
+inline bool Network::advance(const Op& op, Cursor& cursor) {
   if (is_halting_) return false;
   if (op.completion != Completion::untracked) note_operation(op.target.pe);
   return client_.start(op, cursor);
 }
 
-void Network::finish(const Op& op, const Cursor& cursor, Receipts& receipts) {
+inline void Network::finish(const Op& op, const Cursor& cursor, Receipts& receipts) {
   const int pe = op.target.pe;
   const bool waits = op.completion != Completion::by_quiet;
   if (op.row().sends_data) {

@@ -34,7 +34,8 @@ void Requests::ask_for_room(Peer& peer) {
   channels_.flush_all(Channel::requests);
 }
 
-std::byte* Requests::append(Peer& peer, Record record) {
+// In line, so that the record is built in registers and its length is worked out once.
+__attribute__((always_inline)) inline std::byte* Requests::append(Peer& peer, Record record) {
   if (peer.sent - peer.asked >= credit_ / 4) [[unlikely]] {
     ask(peer);
   }
