@@ -118,7 +118,7 @@ test_a_new_kind_of_request() {
 raise_revision() { edit $device/layout.hpp 's/int layout_revision = /&1 + /'; }
 
 test_members_appended_in_a_new_revision() {
-  edit $device/layout.hpp 's/^  (Level levels|uint16_t packet_bytes).*/&\n  uint64_t fresh;/'
+  edit $device/layout.hpp '/^struct (TeamState|Handle) /,/^[}]/s/^[}]/  uint64_t fresh;\n&/'
   edit $device/queue.hpp 's/(enum Kind : .*) [}];/\1, fresh };/'
   raise_revision
   allowed layouts
