@@ -73,7 +73,7 @@ void a_fixed_heap_follows_the_first_request(void** /*state*/) { allocate_much_af
 size_t open_files() {
   std::set<std::pair<dev_t, ino_t>> files;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    struct stat file {};
+    struct stat file{};
     if (stat(entry.path().c_str(), &file) == 0) files.emplace(file.st_dev, file.st_ino);
   }
   return files.size();

@@ -57,7 +57,9 @@ void CopyLauncher::add(char* dest, const void* source, size_t bytes) {
   if (leader_ == nullptr) {
     leader_ = &slot;
   } else {
-    leader_->bytes_and_followers += uint64_t{1} << 32;
+    // A kernel that has lost the claim on this slot's last lap may still be reading it.
+    __atomic_store_n(&leader_->bytes_and_followers,
+                     leader_->bytes_and_followers + (uint64_t{1} << 32), __ATOMIC_RELAXED);
   }
 }
 
