@@ -28,3 +28,10 @@ endif()
 if(cuda IN_LIST GSHMEM_GPU_VENDORS)
   add_isa_tests(${CUDAToolkit_NVCC_EXECUTABLE} sm_90)
 endif()
+
+# Never built. It gives clang-tidy a command for each file.
+if(hip IN_LIST GSHMEM_GPU_VENDORS)
+  add_library(test-isa-kernels STATIC EXCLUDE_FROM_ALL)
+  target_link_libraries(test-isa-kernels PRIVATE gshmem)
+  gshmem_gpu_sources(test-isa-kernels hip SOURCES collectives.hip faulty.hip one_sided.hip rocshmem.hip)
+endif()
