@@ -50,8 +50,9 @@ T broadcast(Workspace& workspace, const T& mine, int root) {
 }
 
 // Finds the lowest member that has failed, or else the lowest that differs from the first.
-[[noreturn]] __attribute__((cold)) void report_mismatch(Workspace& workspace, const Signature& mine,
-                                                        Outcome error) {
+[[noreturn]] __attribute__((cold, noinline)) void report_mismatch(Workspace& workspace,
+                                                                  const Signature& mine,
+                                                                  Outcome error) {
   const int me = workspace.my_pe();
   const int n_pes = workspace.n_pes();
   const Signature first = broadcast(workspace, mine, 0);
@@ -104,7 +105,7 @@ Agreement::Agreement(Workspace& workspace, Header& header, const Outcome& mine,
   post();
 }
 
-bool Agreement::advance() {
+__attribute__((flatten)) bool Agreement::advance() {
   while (workspace_.all_arrived()) {
     merge();
     if (++step_ < detail::barrier_steps(workspace_)) {
@@ -138,8 +139,9 @@ void Agreement::merge() const {
   }
 }
 
-void agree(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes,
-           Fold fold) {
+// In one piece, so that a barrier pays nothing for being able to stop.
+__attribute__((flatten)) void agree(Workspace& workspace, Header& header, const Outcome& mine,
+                                    size_t payload_bytes, Fold fold) {
   for (Agreement agreement(workspace, header, mine, payload_bytes, fold); !agreement.advance();) {
     workspace.wait();
   }
