@@ -20,7 +20,7 @@ Client::Client(Channels& channels, GpuStager& stager, Registry& registry, Reques
 
 bool Client::start(const Op& op, Cursor& cursor) {
   requests_.open(op.target.pe);
-  // The rate of small puts depends on this way around the loop.
+  // A small put from host memory is one record. Skipping the general loop keeps their rate up.
   if (op.kind == OpKind::put && op.layout.count == 1 && !op.local_on_gpu && cursor.bytes == 0 &&
       op.layout.block != 0 && op.layout.block < std::min(small_bytes, largest_piece_)) {
     if (!requests_.admit(op.target.pe)) return false;
