@@ -16,6 +16,12 @@ foreach(family openmpi mpich)
   endif()
 endforeach()
 
+# The host's collectives beside Open MPI's, for compare-mpi.
+if(TARGET gshmem_openmpi)
+  add_executable(mpi-bench mpi_twin.cpp)
+  target_link_libraries(mpi-bench PRIVATE gshmem gshmem_bench_suite gshmem_openmpi)
+endif()
+
 # gshmem_ipc_exchange beside MPI and the driver's IPC calls.
 foreach(family mpich openmpi)
   if(TARGET gshmem_${family})

@@ -21,9 +21,9 @@ inline void must(gshmem_status_t status) {
 class GshmemJob : public Job {
  public:
   void start() override {
-    must(gshmem_init(nullptr, &job_));
-    ctx_ = gshmem_default_ctx(job_);
-    world_ = gshmem_world(job_);
+    gshmem_job_t job = nullptr;
+    must(gshmem_init(nullptr, &job));
+    adopt(job);
   }
   void finish() override { must(gshmem_finalize(std::exchange(job_, nullptr))); }
   void abort(const char* reason) override {
@@ -42,6 +42,13 @@ class GshmemJob : public Job {
   [[nodiscard]] gshmem_job_t handle() const { return job_; }
   [[nodiscard]] gshmem_ctx_t ctx() const { return ctx_; }
   [[nodiscard]] gshmem_team_t world() const { return world_; }
+
+ protected:
+  void adopt(gshmem_job_t job) {
+    job_ = job;
+    ctx_ = gshmem_default_ctx(job);
+    world_ = gshmem_world(job);
+  }
 
  private:
   gshmem_job_t job_ = nullptr;

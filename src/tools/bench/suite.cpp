@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include "support/text.hpp"
 
@@ -29,82 +30,119 @@ std::vector<Case> choose(const std::vector<Case>& cases, const std::vector<std::
   return chosen;
 }
 
-void print_heading(bool csv) {
-  if (csv) return (void)std::puts("case,pes,bytes,value,unit,gb_per_s");
-  std::printf("%-28s %4s %10s %14s %10s\n", "case", "PEs", "size", "median", "GB/s");
-}
-
-void print_row(bool csv, const std::string& name, int n_pes, size_t bytes, const Result& result) {
-  if (csv) {
-    std::printf("%s,%d,%zu,%.2f,%s,", name.c_str(), n_pes, bytes, result.value,
-                result.unit.c_str());
-  } else {
-    const bool in_us = result.unit == "ns" && result.value >= 1e3;
-    std::printf("%-28s %4d %10s %10.2f %-3s", name.c_str(), n_pes,
-                bytes > 0 ? impl::size_text(bytes).c_str() : "-",
-                in_us ? result.value / 1e3 : result.value, in_us ? "us" : result.unit.c_str());
+class Medians final : public Table {
+ public:
+  void begin(bool csv, int n_pes) override {
+    csv_ = csv;
+    n_pes_ = n_pes;
+    if (csv_) return (void)std::puts("case,pes,bytes,value,unit,gb_per_s");
+    std::printf("%-28s %4s %10s %14s %10s\n", "case", "PEs", "size", "median", "GB/s");
   }
-  if (result.bytes_moved > 0) {
-    std::printf("%*.2f", csv ? 0 : 11, static_cast<double>(result.bytes_moved) / result.value);
-  }
-  std::puts("");
-  (void)std::fflush(stdout);
-}
 
-void run_cases(const Options& options, Job& job, const std::vector<Case>& cases) {
+  void add_row(const std::string& name, size_t bytes, const Result& result) override {
+    if (csv_) {
+      std::printf("%s,%d,%zu,%.2f,%s,", name.c_str(), n_pes_, bytes, result.value,
+                  result.unit.c_str());
+    } else {
+      const bool in_us = result.unit == "ns" && result.value >= 1e3;
+      std::printf("%-28s %4d %10s %10.2f %-3s", name.c_str(), n_pes_,
+                  bytes > 0 ? impl::size_text(bytes).c_str() : "-",
+                  in_us ? result.value / 1e3 : result.value, in_us ? "us" : result.unit.c_str());
+    }
+    if (result.bytes_moved > 0) {
+      std::printf("%*.2f", csv_ ? 0 : 11, static_cast<double>(result.bytes_moved) / result.value);
+    }
+    std::puts("");
+  }
+
+ private:
+  bool csv_ = false;
+  int n_pes_ = 0;
+};
+
+// The batches of one trial. After one that warms up, they double until they are long enough to
+// count as samples.
+class Sampler {
+ public:
+  explicit Sampler(double budget_ns) : budget_ns_(budget_ns) {}
+
+  [[nodiscard]] bool is_done() const { return operations_ == 0; }
+
+  void run_batch(Job& job, const Trial& trial) {
+    double run_ns = 0;
+    const double whole_ns = elapsed_ns([&] {
+      trial.prepare();
+      job.barrier();
+      run_ns = trial.run(operations_);
+      job.barrier();
+      trial.check(operations_);
+    });
+    if (std::exchange(is_warm_, true) && job.me() == 0) record(run_ns, whole_ns);
+    operations_ = job.value_of_first(operations_);
+  }
+
+  double median_ns() {
+    std::ranges::sort(samples_);
+    return samples_.empty() ? 0 : samples_[samples_.size() / 2];
+  }
+
+ private:
+  void record(double run_ns, double whole_ns) {
+    constexpr size_t most_samples = 31;
+    constexpr size_t fewest_samples = 3;
+    constexpr double shortest_ns = 20e3;  // keeps the clock's cost negligible, also over budget
+    const double batch_ns = budget_ns_ / (2 * most_samples);
+    spent_ns_ += whole_ns;
+    const bool late = spent_ns_ > budget_ns_;
+    if (!samples_.empty() || run_ns >= std::max(late ? 0 : batch_ns, shortest_ns)) {
+      samples_.push_back(run_ns / static_cast<double>(operations_));
+    } else {
+      operations_ *= 2;
+    }
+    if (samples_.size() >= (late ? fewest_samples : most_samples)) operations_ = 0;
+  }
+
+  double budget_ns_;
+  double spent_ns_ = 0;
+  uint64_t operations_ = 1;  // in the next batch
+  bool is_warm_ = false;
+  std::vector<double> samples_;
+};
+
+void run_cases(const Options& options, Job& job, const std::vector<Case>& cases, Table& table) {
   if (job.n_pes() < 2) {
     throw std::runtime_error("the cases need 2 or more PEs: use a launcher, as in gshmem-run -n 2");
   }
   job.set_seconds_per_trial(options.seconds);
-  if (job.me() == 0) print_heading(options.csv);
+  if (job.me() == 0) table.begin(options.csv, job.n_pes());
   for (const Case& entry : cases) {
     const bool own_sizes = options.sizes.empty() || entry.sizes.size() == 1;
     for (const size_t bytes : own_sizes ? entry.sizes : options.sizes) {
       try {
         const Result result = entry.run(bytes);
-        if (job.me() == 0) print_row(options.csv, entry.name, job.n_pes(), bytes, result);
+        if (job.me() == 0) table.add_row(entry.name, bytes, result);
+        (void)std::fflush(stdout);
       } catch (const std::exception& error) {
         throw std::runtime_error(entry.name + ", " + std::to_string(bytes) +
                                  " bytes: " + error.what());
       }
     }
   }
+  if (job.me() == 0) table.end();
 }
 
 }  // namespace
 
-// After one batch that warms up, batches double until they are long enough to count as samples.
-double Job::median_ns(const Trial& trial) {
-  constexpr size_t most_samples = 31;
-  constexpr size_t fewest_samples = 3;
-  constexpr double shortest_ns = 20e3;  // keeps the cost of the clock negligible, also over budget
-  const double batch_ns = budget_ns_ / (2 * most_samples);
-  std::vector<double> samples;
-  double spent_ns = 0;
-  bool warm = false;
-  for (uint64_t n = 1; n > 0; warm = true) {
-    double run_ns = 0;
-    const double whole_ns = elapsed_ns([&] {
-      trial.prepare();
-      barrier();
-      run_ns = trial.run(n);
-      barrier();
-      trial.check(n);
-    });
-    if (warm && me() == 0) {
-      spent_ns += whole_ns;
-      const bool late = spent_ns > budget_ns_;
-      if (!samples.empty() || run_ns >= std::max(late ? 0 : batch_ns, shortest_ns)) {
-        samples.push_back(run_ns / static_cast<double>(n));
-      } else {
-        n *= 2;
-      }
-      if (samples.size() >= (late ? fewest_samples : most_samples)) n = 0;
+std::vector<double> Job::medians_ns(const std::vector<Trial>& trials) {
+  std::vector<Sampler> samplers(trials.size(), Sampler(budget_ns_));
+  while (!std::ranges::all_of(samplers, &Sampler::is_done)) {
+    for (size_t i = 0; i < trials.size(); ++i) {
+      if (!samplers[i].is_done()) samplers[i].run_batch(*this, trials[i]);
     }
-    n = value_of_first(n);
   }
-  std::sort(samples.begin(), samples.end());
-  return samples.empty() ? 0 : samples[samples.size() / 2];
+  std::vector<double> medians(trials.size());
+  std::ranges::transform(samplers, medians.begin(), &Sampler::median_ns);
+  return medians;
 }
 
 void complain(const std::exception& error) {
@@ -112,6 +150,11 @@ void complain(const std::exception& error) {
 }
 
 int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases) {
+  Medians table;
+  return run_suite(argc, argv, job, cases, table);
+}
+
+int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases, Table& table) {
   Options options;
   std::vector<Case> chosen;
   try {
@@ -133,7 +176,7 @@ int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases) {
   }
   try {
     job.start();
-    run_cases(options, job, chosen);
+    run_cases(options, job, chosen, table);
     job.finish();
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {

@@ -38,6 +38,7 @@ struct Result {
   double value = 0;  // lower is better
   std::string unit = "ns";
   size_t bytes_moved = 0;  // in `value` nanoseconds; 0 where a rate says nothing
+  double peer_value = 0;   // that of another library, if the case runs one too
 };
 
 // Every PE runs the three steps of a batch, with barriers between them. PE 0's time counts.
@@ -65,7 +66,9 @@ class Job {
   virtual uint64_t value_of_first(uint64_t value) = 0;
 
   // Collective. The median time of one operation; 0 on PEs other than 0.
-  double median_ns(const Trial& trial);
+  double median_ns(const Trial& trial) { return medians_ns({trial}).front(); }
+  // Likewise for trials whose batches alternate, so that they meet the same noise.
+  std::vector<double> medians_ns(const std::vector<Trial>& trials);
   void set_seconds_per_trial(double seconds) { budget_ns_ = seconds * 1e9; }
 
  private:
@@ -79,6 +82,19 @@ struct Case {
   std::function<Result(size_t bytes)> run;  // collective
 };
 
+// What PE 0 prints.
+class Table {
+ public:
+  Table() = default;
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  virtual ~Table() = default;
+
+  virtual void begin(bool csv, int n_pes) = 0;
+  virtual void add_row(const std::string& name, size_t bytes, const Result& result) = 0;
+  virtual void end() {}
+};
+
 constexpr int exit_usage = 2;
 
 // Prints the error after the program's name.
@@ -86,6 +102,7 @@ void complain(const std::exception& error);
 
 // Reads the command line, runs the chosen cases on 2 or more PEs, and returns the exit status.
 int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases);
+int run_suite(int argc, char** argv, Job& job, const std::vector<Case>& cases, Table& table);
 
 // A batch that takes `step` n times.
 template <class Step>
