@@ -40,3 +40,7 @@ foreach(family openmpi mpich)
   endif()
   gshmem_add_test(route.${family}.start COMMAND ${here}/mpi.sh ${family} ${launcher} ${programs})
 endforeach()
+if(TARGET mpi-bench)
+  gshmem_add_route_tests(bench.collectives mpi-bench PES 3 ARGS --sizes 4K --seconds 0.001
+                         ROUTES openmpi)
+endif()

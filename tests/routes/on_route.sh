@@ -14,6 +14,7 @@
 #   openmpi, mpich        that MPI over TCP between two network namespaces, with PEs on each in turn
 #   openmpi-local, mpich-local  that MPI's shared memory between all PEs
 #
+# With TEST_NODES=N, openmpi has N namespaces, each with consecutive PEs that share memory in MPI too.
 # LAUNCHER is gshmem-run or that MPI's mpiexec. TEST_ROUTE tells the command its route.
 set -euo pipefail
 self=$(realpath "$0")
@@ -54,10 +55,10 @@ on_mlx5() {
 # shellcheck disable=SC2016 # the PE's shell expands it
 placed=(bash -c 'nodes=abaabc; GSHMEM_HOST_ID=${nodes:GSHMEM_RUN_RANK % 6:1} exec "$@"' pe)
 
-make_two_nodes() {
+make_nodes() {
   mount -t tmpfs none /run && ip link set lo up && ip link add hub type bridge &&
     ip address add 10.77.0.254/24 dev hub && ip link set hub up || return
-  for i in 1 2; do
+  for i in $(seq "${TEST_NODES:-2}"); do
     ip netns add "node$i" && ip link add "port$i" type veth peer name eth0 netns "node$i" &&
       ip link set "port$i" master hub up && ip -n "node$i" link set lo up &&
       ip -n "node$i" address add "10.77.0.$i/24" dev eth0 && ip -n "node$i" link set eth0 up ||
@@ -102,7 +103,7 @@ if [[ ! ${TEST_HAS_NAMESPACES:-} ]]; then
   done
   skip "needs the right to make network namespaces"
 fi
-make_two_nodes || skip "needs ip(8), and the right to make a bridge and veth pairs"
+make_nodes || skip "needs ip(8), and the right to make a bridge and veth pairs"
 
 export TEST_IS_REMOTE_SHELL=1
 if [[ $family == openmpi ]]; then
@@ -110,6 +111,10 @@ if [[ $family == openmpi ]]; then
   export OMPI_MCA_oob_tcp_if_include=10.77.0.0/24 OMPI_MCA_btl_tcp_if_include=10.77.0.0/24
   ((pes > $(nproc))) || export OMPI_MCA_mpi_yield_when_idle=0
   options=(--host "10.77.0.1:$pes,10.77.0.2:$pes" --map-by node --bind-to none)
+  if [[ ${TEST_NODES:-} ]]; then
+    export OMPI_MCA_btl=self,vader,tcp
+    options=(--host "$(seq -s, -f "10.77.0.%g:$((pes / TEST_NODES))" "$TEST_NODES")" --bind-to none)
+  fi
 else
   export UCX_TLS=self,tcp UCX_NET_DEVICES=eth0
   options=(-launcher ssh -launcher-exec "$self" -hosts "10.77.0.1,10.77.0.2" -iface hub)
