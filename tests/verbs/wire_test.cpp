@@ -257,9 +257,11 @@ void a_message_wakes_a_sleeper(void** /*state*/) {
 void fault_a_peer_that_ended_is_lost_and_the_rest_go_on(void** /*state*/) {
   Job job(3, "verbs_timeout=1s");
   job.deliver(0, 1);
+  job.drain();
   job[1].wire.reset();
-  job.until([&] { return job[0].wire->drained(); });
   job.send(0, 1, Bytes(300));
+  // The next poll then finds the failed request and the peer's notice together.
+  std::this_thread::sleep_for(50ms);
   assert_says(job.await_loss(0, 1), {" port ", "the peer at GID ", "has closed its connections"});
   job.send(2, 1, Bytes(8));
   assert_says(job.await_loss(2, 1), {"request to connect", "GSHMEM_VERBS_TIMEOUT"});

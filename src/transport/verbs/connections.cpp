@@ -19,7 +19,7 @@ Connections::Connections(const Port& port, Datagrams& datagrams, Directory direc
       by_pe_(directory_.addresses.size()) {}
 
 Connections::~Connections() {
-  const auto end = Clock::now() + 200ms;
+  const auto end = Clock::now() + 1s;
   const auto keep_trying = [&](const auto& done) {
     while (!done() && Clock::now() < end) {
       if (!datagrams_.receive()) std::this_thread::yield();
@@ -145,11 +145,20 @@ void Connections::lose(Connection& connection, std::string_view cause) {
   ibv_qp_attr stop{};
   stop.qp_state = IBV_QPS_ERR;
   ibv_modify_qp(connection.pair.get(), &stop, IBV_QP_STATE);
-  const char* why = connection.disconnected ? "has closed its connections" : nullptr;
-  if (!port_.is_active()) why = "is out of reach, since this port is down";
-  losses_.push_back({&connection, concat("from ", port_.description(), ", the peer at ",
-                                         directory_.addresses[connection.pe].text(), ' ',
-                                         why != nullptr ? why : cause)});
+  losses_.push_back({&connection, std::string(cause)});
+}
+
+std::vector<Connections::Loss> Connections::take_losses() {
+  if (losses_.empty()) return {};
+  // A peer's notice that it has closed arrives on another queue than the failed request.
+  advance();
+  for (auto& [connection, reason] : losses_) {
+    if (connection->disconnected) reason = "has closed its connections";
+    if (!port_.is_active()) reason = "is out of reach, since this port is down";
+    reason = concat("from ", port_.description(), ", the peer at ",
+                    directory_.addresses[connection->pe].text(), ' ', reason);
+  }
+  return std::exchange(losses_, {});
 }
 
 }  // namespace gshmem::impl::verbs

@@ -83,7 +83,7 @@ class Connections {
 
   // Stops the queue pair. `cause` completes "the peer at ... ".
   void lose(Connection& connection, std::string_view cause);
-  std::vector<Loss> take_losses() { return std::exchange(losses_, {}); }
+  std::vector<Loss> take_losses();
 
  private:
   Connection& open(int pe);
