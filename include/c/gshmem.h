@@ -826,24 +826,34 @@ GSHMEM_API gshmem_status_t gshmem_signal_wait(gshmem_ctx_t ctx, const uint64_t* 
  * @see gshmem_memory_model(7), gshmem_transports(7)
  * @{ */
 
-/** An element type. */
+/**
+ * An element type. The pairs are for #GSHMEM_OP_MINLOC and #GSHMEM_OP_MAXLOC: each is a struct of a
+ * value and then its location, as in MPI.
+ */
 typedef enum gshmem_type GSHMEM_INT_BASED {
-  GSHMEM_TYPE_INT8 = 0,                /**< int8_t */
-  GSHMEM_TYPE_UINT8 = 1,               /**< uint8_t */
-  GSHMEM_TYPE_INT16 = 2,               /**< int16_t */
-  GSHMEM_TYPE_UINT16 = 3,              /**< uint16_t */
-  GSHMEM_TYPE_INT32 = 4,               /**< int32_t */
-  GSHMEM_TYPE_UINT32 = 5,              /**< uint32_t */
-  GSHMEM_TYPE_INT64 = 6,               /**< int64_t */
-  GSHMEM_TYPE_UINT64 = 7,              /**< uint64_t */
-  GSHMEM_TYPE_FLOAT = 8,               /**< float */
-  GSHMEM_TYPE_DOUBLE = 9,              /**< double */
-  GSHMEM_TYPE_FLOAT_COMPLEX = 10,      /**< float _Complex */
-  GSHMEM_TYPE_DOUBLE_COMPLEX = 11,     /**< double _Complex */
-  GSHMEM_TYPE_HALF = 12,               /**< IEEE 754 binary16 */
-  GSHMEM_TYPE_BFLOAT16 = 13,           /**< bfloat16 */
-  GSHMEM_TYPE_LONG_DOUBLE = 14,        /**< long double; not on streams */
-  GSHMEM_TYPE_LONG_DOUBLE_COMPLEX = 15 /**< long double _Complex; not on streams */
+  GSHMEM_TYPE_INT8 = 0,                 /**< int8_t */
+  GSHMEM_TYPE_UINT8 = 1,                /**< uint8_t */
+  GSHMEM_TYPE_INT16 = 2,                /**< int16_t */
+  GSHMEM_TYPE_UINT16 = 3,               /**< uint16_t */
+  GSHMEM_TYPE_INT32 = 4,                /**< int32_t */
+  GSHMEM_TYPE_UINT32 = 5,               /**< uint32_t */
+  GSHMEM_TYPE_INT64 = 6,                /**< int64_t */
+  GSHMEM_TYPE_UINT64 = 7,               /**< uint64_t */
+  GSHMEM_TYPE_FLOAT = 8,                /**< float */
+  GSHMEM_TYPE_DOUBLE = 9,               /**< double */
+  GSHMEM_TYPE_FLOAT_COMPLEX = 10,       /**< float _Complex */
+  GSHMEM_TYPE_DOUBLE_COMPLEX = 11,      /**< double _Complex */
+  GSHMEM_TYPE_HALF = 12,                /**< IEEE 754 binary16 */
+  GSHMEM_TYPE_BFLOAT16 = 13,            /**< bfloat16 */
+  GSHMEM_TYPE_LONG_DOUBLE = 14,         /**< long double; not on streams */
+  GSHMEM_TYPE_LONG_DOUBLE_COMPLEX = 15, /**< long double _Complex; not on streams */
+  GSHMEM_TYPE_FLOAT_INT = 16,           /**< A pair of a float and an int */
+  GSHMEM_TYPE_DOUBLE_INT = 17,          /**< A pair of a double and an int */
+  GSHMEM_TYPE_INT64_INT = 18,           /**< A pair of an int64_t and an int */
+  GSHMEM_TYPE_2INT32 = 19,              /**< A pair of int32_t */
+  GSHMEM_TYPE_2INT64 = 20,              /**< A pair of int64_t */
+  GSHMEM_TYPE_2FLOAT = 21,              /**< A pair of floats */
+  GSHMEM_TYPE_2DOUBLE = 22              /**< A pair of doubles */
 } gshmem_type_t;
 
 /** An atomic operation. The bitwise ones take integers; the others also float and double. */
@@ -1172,17 +1182,22 @@ GSHMEM_API gshmem_status_t gshmem_team_destroy(gshmem_team_t team);
  * @{ */
 
 /**
- * How elements are combined. Min and max take all but the complex types, and give NaN if any
+ * How elements are combined. Min and max take integers and real numbers, and give NaN if any
  * operand is one. The bitwise operations take integers. Integers wrap around.
+ *
+ * Only the last two take pairs, such as #GSHMEM_TYPE_DOUBLE_INT, and they take nothing else. Among
+ * equal values, or among NaNs, the lowest location wins. Their identity has the highest location.
  */
 typedef enum gshmem_reduce_op GSHMEM_INT_BASED {
-  GSHMEM_OP_SUM = 0,  /**< Sum. */
-  GSHMEM_OP_PROD = 1, /**< Product. */
-  GSHMEM_OP_MIN = 2,  /**< Minimum. */
-  GSHMEM_OP_MAX = 3,  /**< Maximum. */
-  GSHMEM_OP_AND = 4,  /**< Bitwise and. */
-  GSHMEM_OP_OR = 5,   /**< Bitwise or. */
-  GSHMEM_OP_XOR = 6   /**< Bitwise exclusive or. */
+  GSHMEM_OP_SUM = 0,    /**< Sum. */
+  GSHMEM_OP_PROD = 1,   /**< Product. */
+  GSHMEM_OP_MIN = 2,    /**< Minimum. */
+  GSHMEM_OP_MAX = 3,    /**< Maximum. */
+  GSHMEM_OP_AND = 4,    /**< Bitwise and. */
+  GSHMEM_OP_OR = 5,     /**< Bitwise or. */
+  GSHMEM_OP_XOR = 6,    /**< Bitwise exclusive or. */
+  GSHMEM_OP_MINLOC = 7, /**< The minimum, with its location. */
+  GSHMEM_OP_MAXLOC = 8  /**< The maximum, with its location. */
 } gshmem_reduce_op_t;
 
 /**

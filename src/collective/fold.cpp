@@ -52,7 +52,7 @@ void fill_with_identity(char* result, size_t bytes) {
 
 Fold fold_for(detail::AnyReducer reducer) {
   const auto op = static_cast<gshmem_reduce_op_t>(reducer.op);
-  check_enum(op, GSHMEM_OP_XOR, "reduce operation");
+  check_enum(op, GSHMEM_OP_MAXLOC, "reduce operation");
   Fold fold;
   visit_type(reducer.type, [&]<class T>(detail::Is<T>) {
     detail::visit_reducer<T>(reducer.op, [&]<Op fixed>(detail::Reducer<T, fixed>) {

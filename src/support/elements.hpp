@@ -24,7 +24,9 @@ inline size_t size_of(gshmem_type_t type) {
   return visit_type(type, []<class T>(detail::Is<T>) { return sizeof(T); });
 }
 
-inline bool suits_kernels(gshmem_type_t type) { return type < GSHMEM_TYPE_LONG_DOUBLE; }
+inline bool suits_kernels(gshmem_type_t type) {
+  return type != GSHMEM_TYPE_LONG_DOUBLE && type != GSHMEM_TYPE_LONG_DOUBLE_COMPLEX;
+}
 
 // The enumerator, or the number if there is none.
 inline std::string enum_name(int value, const char* prefix,
@@ -40,7 +42,8 @@ inline std::string name_of(gshmem_type_t type) {
 }
 
 inline std::string name_of(gshmem_reduce_op_t op) {
-  return enum_name(op, "GSHMEM_OP_", {"SUM", "PROD", "MIN", "MAX", "AND", "OR", "XOR"});
+  return enum_name(op, "GSHMEM_OP_",
+                   {"SUM", "PROD", "MIN", "MAX", "AND", "OR", "XOR", "MINLOC", "MAXLOC"});
 }
 
 inline std::string name_of(gshmem_space_t space) {

@@ -41,3 +41,7 @@ collective_test(team team 8 RADIX 2)
 
 collective_test(resume resume 3)
 collective_test(resume resume 5 RADIX 2)
+
+gshmem_add_test_program(collective-location SOURCES location_test.cpp USES test-harness)
+collective_test(location location 3 GPU_LABEL gpu)
+collective_test(location location 5 RADIX 2)

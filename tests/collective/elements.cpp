@@ -87,7 +87,7 @@ constexpr Family family_of() {
 
 #define DESCRIBE(name, T) \
   ElementType{GSHMEM_TYPE_##name, #name, sizeof(T), family_of<T>(), store<T>, load<T>},
-constexpr std::array types{GSHMEM_ALL_TYPES(DESCRIBE)};
+constexpr std::array types{GSHMEM_NUMBER_TYPES(DESCRIBE)};
 
 // Keeps the bits that the type has.
 Value wrapped(const ElementType& type, uint64_t integer) {

@@ -95,7 +95,7 @@ void bad_arguments(void**) {
   assert_refused(gshmem_alltoall_strided(world, dest, 4, source, odd ? 0 : 4, 4, 2), "stride");
   for (const Reduction reduce : reductions) {
     assert_refused(reduce(world, dest, unless(odd, source), 2, i32, sum), "NULL");
-    assert_refused(reduce(world, dest, source, 2, odd ? gshmem_type_t{16} : i32, sum), "type");
+    assert_refused(reduce(world, dest, source, 2, odd ? gshmem_type_t{99} : i32, sum), "type");
     assert_refused(reduce(world, dest, source, 2, i32, odd ? gshmem_reduce_op_t{-1} : sum), "op");
     assert_refused(reduce(world, dest, source, 2, odd ? GSHMEM_TYPE_FLOAT : i32, GSHMEM_OP_XOR),
                    "");

@@ -6,6 +6,7 @@ program main
   use job_tests
   use memory_tests
   use section_tests
+  use solver_tests
   use stream_tests
   use window_tests
   use word_tests
@@ -21,6 +22,7 @@ program main
     call test_ended_handles()
     call test_routes()
     call test_teams()
+    call test_solvers()
     call test_windows()
     call test_space(GSHMEM_SPACE_HOST)
   case ('gpu')

@@ -69,23 +69,50 @@ void run(gshmem_team_t team, Array dest, Array source, OptionalStream stream, Ch
 
 size_t members(gshmem_team_t team) { return gshmem_team_n_pes(team); }
 
-// Logicals are combined as integers. AND becomes a product, whose identity is a valid .true.
-gshmem_reduce_op_t library_op(Array array, int op) {
-  if (array.category() != Category::logical || op == GSHMEM_OP_OR || op == GSHMEM_OP_XOR) {
-    return static_cast<gshmem_reduce_op_t>(op);
+// A reduction in the C library's terms.
+struct Arithmetic {
+  size_t count;
+  gshmem_type_t type;
+  gshmem_reduce_op_t op;
+};
+
+// As in MPI, the first dimension holds a value and its location.
+gshmem_type_t pair_type(Array array) {
+  if (array.rank() == 0 || array.extent(0) != 2) {
+    refuse(array.name(), " is ", array.shape_text(),
+           ", but needs a first extent of 2, for a value and its location");
   }
-  if (op != GSHMEM_OP_AND) refuse("logicals take GSHMEM_OP_AND, GSHMEM_OP_OR or GSHMEM_OP_XOR");
-  return GSHMEM_OP_PROD;
+  const bool is_wide = array.element_bytes() == 8;
+  if (is_wide || array.element_bytes() == 4) {
+    if (array.category() == Category::integer)
+      return is_wide ? GSHMEM_TYPE_2INT64 : GSHMEM_TYPE_2INT32;
+    if (array.category() == Category::real)
+      return is_wide ? GSHMEM_TYPE_2DOUBLE : GSHMEM_TYPE_2FLOAT;
+  }
+  refuse(array.name(), " is ", array.type_text(),
+         ", but pairs are integers or reals of 4 or 8 bytes");
+}
+
+// Logicals are combined as integers. AND becomes a product, whose identity is a valid .true.
+Arithmetic arithmetic_of(Array array, int op) {
+  auto how = static_cast<gshmem_reduce_op_t>(op);
+  if (op == GSHMEM_OP_MINLOC || op == GSHMEM_OP_MAXLOC) {
+    return {array.size() / 2, pair_type(array), how};
+  }
+  if (array.category() == Category::logical && op != GSHMEM_OP_OR && op != GSHMEM_OP_XOR) {
+    if (op != GSHMEM_OP_AND) refuse("logicals take GSHMEM_OP_AND, GSHMEM_OP_OR or GSHMEM_OP_XOR");
+    how = GSHMEM_OP_PROD;
+  }
+  return {array.size(), library_type(array), how};
 }
 
 template <class Check>
 void combine(Reduction call, gshmem_team_t team, Array dest, Array source, int op,
              OptionalStream stream, Check check_arguments) {
   run(team, dest, source, stream, check_arguments, [&](char* to, const char* from) {
-    const gshmem_type_t type = library_type(dest);
-    const gshmem_reduce_op_t how = library_op(dest, op);
-    return stream ? call.on_stream(team, to, from, dest.size(), type, how, *stream)
-                  : call.from_host(team, to, from, dest.size(), type, how);
+    const auto [count, type, how] = arithmetic_of(dest, op);
+    return stream ? call.on_stream(team, to, from, count, type, how, *stream)
+                  : call.from_host(team, to, from, count, type, how);
   });
 }
 

@@ -51,7 +51,9 @@ enum class Op {
   max = GSHMEM_OP_MAX,
   bit_and = GSHMEM_OP_AND,
   bit_or = GSHMEM_OP_OR,
-  bit_xor = GSHMEM_OP_XOR
+  bit_xor = GSHMEM_OP_XOR,
+  minloc = GSHMEM_OP_MINLOC,
+  maxloc = GSHMEM_OP_MAXLOC
 };
 
 /// Storage for the element types that C++ lacks, or that kernels cannot use.
@@ -66,6 +68,29 @@ struct Complex {
   Real re, im;
 };
 
+/// An element for Op::minloc and Op::maxloc. The value is a float, a double or a signed integer of
+/// 32 or 64 bits, and the location an int or of the value's type.
+template <class Value, class Location = int>
+struct Located {
+  Value value;
+  Location location;
+};
+
+namespace detail {
+
+// A Located of 12 bytes. Its padding has a name, so that results can have the same bits everywhere.
+template <class Value>
+struct PaddedPair {
+  Value value;
+  int32_t location;
+  int32_t padding;
+};
+
+template <class Value>
+using Twice = Located<Value, Value>;
+
+}  // namespace detail
+
 /// The table of element types, as X(name, storage). Kernels have all but the host's two.
 #define GSHMEM_INTEGER_TYPES(X) \
   X(INT8, int8_t)               \
@@ -76,7 +101,7 @@ struct Complex {
   X(UINT32, uint32_t)           \
   X(INT64, int64_t)             \
   X(UINT64, uint64_t)
-#define GSHMEM_DEVICE_TYPES(X)                 \
+#define GSHMEM_DEVICE_NUMBER_TYPES(X)          \
   GSHMEM_INTEGER_TYPES(X)                      \
   X(FLOAT, float)                              \
   X(DOUBLE, double)                            \
@@ -84,10 +109,20 @@ struct Complex {
   X(DOUBLE_COMPLEX, ::gshmem::Complex<double>) \
   X(HALF, ::gshmem::Half)                      \
   X(BFLOAT16, ::gshmem::BFloat16)
-#define GSHMEM_ALL_TYPES(X)   \
-  GSHMEM_DEVICE_TYPES(X)      \
-  X(LONG_DOUBLE, long double) \
+#define GSHMEM_NUMBER_TYPES(X)  \
+  GSHMEM_DEVICE_NUMBER_TYPES(X) \
+  X(LONG_DOUBLE, long double)   \
   X(LONG_DOUBLE_COMPLEX, ::gshmem::Complex<long double>)
+#define GSHMEM_PAIR_TYPES(X)                          \
+  X(FLOAT_INT, ::gshmem::Located<float>)              \
+  X(DOUBLE_INT, ::gshmem::detail::PaddedPair<double>) \
+  X(INT64_INT, ::gshmem::detail::PaddedPair<int64_t>) \
+  X(2INT32, ::gshmem::detail::Twice<int32_t>)         \
+  X(2INT64, ::gshmem::detail::Twice<int64_t>)         \
+  X(2FLOAT, ::gshmem::detail::Twice<float>)           \
+  X(2DOUBLE, ::gshmem::detail::Twice<double>)
+#define GSHMEM_DEVICE_TYPES(X) GSHMEM_DEVICE_NUMBER_TYPES(X) GSHMEM_PAIR_TYPES(X)
+#define GSHMEM_ALL_TYPES(X) GSHMEM_NUMBER_TYPES(X) GSHMEM_PAIR_TYPES(X)
 
 namespace detail {
 
@@ -125,6 +160,11 @@ struct StorageOf<hip_bfloat16> : Is<BFloat16> {};
 
 template <class T>
 using Storage = typename StorageOf<std::remove_cv_t<T>>::type;
+
+template <class Value, class Location>
+struct StorageOf<Located<Value, Location>>
+    : std::conditional<sizeof(Value) == 8 && std::is_same_v<Location, int>,
+                       PaddedPair<Storage<Value>>, Located<Storage<Value>, Storage<Location>>> {};
 
 template <class T>
 struct TypeOf;
@@ -179,7 +219,7 @@ class StreamRef {
   gshmem_stream_t stream_;
 };
 
-/// The gshmem_type_t of an arithmetic, complex, half or bfloat16 type.
+/// The gshmem_type_t of an arithmetic, complex, half or bfloat16 type, or of a Located.
 template <class T>
 inline constexpr gshmem_type_t type_of = detail::TypeOf<detail::Storage<T>>::value;
 

@@ -133,7 +133,9 @@ using MoreTypes = Collectives<
     Call<Kind::broadcast, uint8_t>, Call<Kind::alltoall, uint8_t>,
     Call<Kind::reduce, std::complex<double>, Op::prod>, Call<Kind::reduce, uint16_t, Op::bit_and>,
     Call<Kind::reduce_scatter, uint64_t, Op::bit_xor>, Call<Kind::inclusive_scan, int, Op::prod>,
-    Call<Kind::exclusive_scan, float, Op::max>, Call<Kind::exclusive_scan, double>>;
+    Call<Kind::exclusive_scan, float, Op::max>, Call<Kind::exclusive_scan, double>,
+    Call<Kind::reduce, Located<float>, Op::minloc>,
+    Call<Kind::exclusive_scan, Located<double>, Op::maxloc>>;
 
 // Checks the conversions of the 16-bit types, which differ by vendor, on every finite value.
 struct Rounding : CompiledOnce {

@@ -84,6 +84,29 @@ struct ComplexProducts {
   static void store(unsigned char* out, Number value) { std::memcpy(out, &value, sizeof value); }
 };
 
+// Values with many ties, and a location of type int. Any padding is zero.
+template <class Value>
+struct Pairs {
+  using Pair = std::pair<Value, int>;
+  Op op;
+
+  [[nodiscard]] static Pair input(uint64_t bits) {
+    return {static_cast<Value>(bits % 3) - 1, static_cast<int>(bits >> 32)};
+  }
+  [[nodiscard]] Pair identity() const {
+    return {op == Op::minloc ? INFINITY : -INFINITY, INT32_MAX};
+  }
+  [[nodiscard]] Pair apply(Pair a, Pair b) const {
+    if (a.first == b.first || op == Op::minloc) return std::min(a, b);
+    return std::max(a, b);
+  }
+  static void store(unsigned char* out, Pair pair) {
+    std::memset(out, 0, 2 * sizeof(Value));
+    std::memcpy(out, &pair.first, sizeof(Value));
+    std::memcpy(out + sizeof(Value), &pair.second, sizeof(int));
+  }
+};
+
 void fold(const Reference& reference, unsigned char* out, int first_pe, int end_pe, size_t first,
           size_t count) {
   const gshmem_type_t type = reference.signature.type;
@@ -102,6 +125,10 @@ void fold(const Reference& reference, unsigned char* out, int first_pe, int end_
     with(Integers{reference.signature.op, size});
   } else if (type == GSHMEM_TYPE_DOUBLE_COMPLEX) {
     with(ComplexProducts{});
+  } else if (type == GSHMEM_TYPE_FLOAT_INT) {
+    with(Pairs<float>{reference.signature.op});
+  } else if (type == GSHMEM_TYPE_DOUBLE_INT) {
+    with(Pairs<double>{reference.signature.op});
   } else {
     with(Reals{reference.signature.op, type, reference.in_order});
   }
@@ -111,7 +138,7 @@ void fold(const Reference& reference, unsigned char* out, int first_pe, int end_
 
 size_t size_of(gshmem_type_t type) {
 #define SIZE_OF(name, T) sizeof(T),
-  static constexpr size_t sizes[] = {GSHMEM_DEVICE_TYPES(SIZE_OF)};
+  static constexpr size_t sizes[] = {GSHMEM_ALL_TYPES(SIZE_OF)};
 #undef SIZE_OF
   return sizes[type];
 }

@@ -76,18 +76,52 @@ template <class T>
 inline constexpr bool is_complex = false;
 template <class Real>
 inline constexpr bool is_complex<Complex<Real>> = true;
+template <class T, class = void>
+inline constexpr bool is_pair = false;
+template <class T>
+inline constexpr bool is_pair<T, std::void_t<decltype(T::location)>> = true;
 
 template <class T>
 GSHMEM_HOST_DEVICE constexpr bool supports(Op op) {
+  if (op == Op::minloc || op == Op::maxloc) return is_pair<T>;
+  if (is_pair<T>) return false;
   if (op == Op::sum || op == Op::prod) return true;
   if (op == Op::min || op == Op::max) return !is_complex<T>;
   return std::is_integral_v<T>;
 }
 
+// Its padding is zero.
+template <class Pair>
+GSHMEM_HOST_DEVICE Pair pair_of(decltype(Pair::value) value, decltype(Pair::location) location) {
+  Pair pair{};
+  pair.value = value;
+  pair.location = location;
+  return pair;
+}
+
+// Whether `a` is strictly the better value for Op::min or Op::max. A NaN beats every number.
+template <Op op, class T>
+GSHMEM_HOST_DEVICE bool beats(T a, T b) {
+  const bool is_better = op == Op::min ? a < b : b < a;
+  if constexpr (std::is_integral_v<T>) {
+    return is_better;
+  } else {
+    return is_better || (a != a && b == b);  // NOLINT: only a NaN differs from itself
+  }
+}
+
+// What Op::minloc and Op::maxloc do with values.
+template <Op op>
+inline constexpr Op op_of_values = op == Op::minloc ? Op::min : Op::max;
+
 template <Op op, class T>
 GSHMEM_HOST_DEVICE T apply(T a, T b) {
   static_assert(supports<T>(op), "this operation is not defined for this type");
-  if constexpr (is_16_bit_float<T>) {
+  if constexpr (is_pair<T>) {
+    const bool take_b = b.location < a.location ? !beats<op_of_values<op>>(a.value, b.value)
+                                                : beats<op_of_values<op>>(b.value, a.value);
+    return pair_of<T>(take_b ? b.value : a.value, take_b ? b.location : a.location);
+  } else if constexpr (is_16_bit_float<T>) {
     return narrow(apply<op>(widen(a), widen(b)), T{});
   } else if constexpr (is_complex<T> && op == Op::sum) {
     return {a.re + b.re, a.im + b.im};
@@ -113,7 +147,10 @@ GSHMEM_HOST_DEVICE T apply(T a, T b) {
 
 template <Op op, class T>
 GSHMEM_HOST_DEVICE T identity() {
-  if constexpr (is_16_bit_float<T>) {
+  if constexpr (is_pair<T>) {
+    return pair_of<T>(identity<op_of_values<op>, decltype(T::value)>(),
+                      identity<Op::min, decltype(T::location)>());
+  } else if constexpr (is_16_bit_float<T>) {
     return narrow(identity<op, float>(), T{});
   } else if constexpr (is_complex<T>) {
     return {identity<op, decltype(T::re)>(), 0};
@@ -137,7 +174,7 @@ GSHMEM_DEVICE void visit_reducer(Op op, Visitor&& visitor) {
   if constexpr (supports<T>(candidate)) {
     if (op == candidate) return visitor(Reducer<T, candidate>{});
   }
-  if constexpr (candidate != Op::bit_xor) {
+  if constexpr (candidate != Op::maxloc) {
     visit_reducer<T, static_cast<Op>(static_cast<int>(candidate) + 1)>(op, visitor);
   }
 }
