@@ -7,6 +7,7 @@
 
 #include "bootstrap/libraries.hpp"
 #include "bootstrap/providers.hpp"
+#include "bootstrap/tree.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -18,16 +19,20 @@ Bootstrap open_callback(const gshmem_options_t& options) {
     if (result != 0) fail(GSHMEM_ERR_BOOTSTRAP, "options.allgather returned ", result);
   };
   Bootstrap callback("callback", options.rank, options.n_pes, call);
+  // Its size is the same in every release, and the top bits tell how start-up goes on.
   struct Claim {
     int rank = -1;
-    int size = 0;
+    int size : 26 = 0;
+    int protocol : 6 = 1;
   };
-  const std::vector<Claim> claims = allgather(callback, Claim{options.rank, options.n_pes});
+  const Claim mine{options.rank, options.n_pes};
+  const std::vector<Claim> claims = allgather(callback, mine);
   for (int place = 0; const Claim& claim : claims) {
     if (claim.rank < 0) {
       fail(GSHMEM_ERR_MISMATCH, "options.allgather left place ", place, " of ", options.n_pes,
            " unfilled; check options.n_pes");
     }
+    if (claim.protocol != mine.protocol) fail_sizes_differ(options.rank, place);
     if (claim.rank != place || claim.size != options.n_pes) {
       fail(GSHMEM_ERR_MISMATCH, "options.allgather put PE ", claim.rank, " of ", claim.size,
            " in place ", place, " of ", options.n_pes, "; check options.rank and options.n_pes");
@@ -71,6 +76,14 @@ Bootstrap open_from_options(const gshmem_options_t& options, const Settings& set
 
 }  // namespace
 
+void Bootstrap::exchange(const void* mine, void* parts, size_t bytes, Sources sources) {
+  if (exchange_) return exchange_(mine, parts, bytes, sources);
+  std::vector<char> all(bytes * static_cast<size_t>(size_));
+  allgather(mine, all.data(), bytes);
+  auto* part = static_cast<char*>(parts);
+  for (const int pe : sources(rank_, size_)) part = std::copy_n(&all[bytes * pe], bytes, part);
+}
+
 Bootstrap open_single_pe() {
   return {"none", 0, 1,
           [](const void* mine, void* all, size_t bytes) { std::memcpy(all, mine, bytes); }};
@@ -79,12 +92,15 @@ Bootstrap open_single_pe() {
 std::unique_ptr<Bootstrap> open_bootstrap(const gshmem_options_t& options,
                                           const Settings& settings) {
   check_options(options);
-  if (options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr) {
-    return std::make_unique<Bootstrap>(open_launcher(settings));
-  }
-  auto bootstrap = std::make_unique<Bootstrap>(open_from_options(options, settings));
-  if (bootstrap->size() == 1) warn_of_mpi_under_run(settings);
-  return bootstrap;
+  const bool asks_launcher =
+      options.unique_id == nullptr && options.allgather == nullptr && options.mpi_comm == nullptr;
+  Bootstrap provider =
+      asks_launcher ? open_launcher(settings) : open_from_options(options, settings);
+  if (provider.size() == 1 && !asks_launcher) warn_of_mpi_under_run(settings);
+  // gshmem-run serves one host, over the library's own sockets, and must see who dies first.
+  const bool needs_tree = provider.size() > 1 && provider.name() != std::string_view("run");
+  return std::make_unique<Bootstrap>(needs_tree ? connect_tree(std::move(provider), settings)
+                                                : std::move(provider));
 }
 
 void agree(Bootstrap& bootstrap, const Outcome& mine) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <type_traits>
 #include <vector>
 
@@ -19,8 +20,27 @@ class Bootstrap {
  public:
   using Allgather = std::function<void(const void* mine, void* all, size_t bytes)>;
 
+  // The PEs whose parts `pe` reads in an exchange.
+  using Sources = std::vector<int> (*)(int pe, int size);
+  using Exchange = std::function<void(const void* mine, void* parts, size_t bytes, Sources)>;
+
   Bootstrap(const char* name, int rank, int size, Allgather allgather)
       : name_(name), rank_(rank), size_(size), allgather_(std::move(allgather)) {}
+
+  // For a provider that can deliver some parts for less than all.
+  static Bootstrap selective(const char* name, int rank, int size, Exchange exchange) {
+    Bootstrap made(name, rank, size, [exchange](const void* mine, void* all, size_t bytes) {
+      exchange(mine, all, bytes, every_pe);
+    });
+    made.exchange_ = std::move(exchange);
+    return made;
+  }
+
+  static std::vector<int> every_pe(int /*pe*/, int size) {
+    std::vector<int> pes(static_cast<size_t>(size));
+    std::iota(pes.begin(), pes.end(), 0);
+    return pes;
+  }
 
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] int rank() const { return rank_; }
@@ -33,15 +53,20 @@ class Bootstrap {
     if (failure_) throw Error(*failure_);
   }
 
+  // As allgather(), but `parts` gets only those of the sources, which all PEs name alike.
+  void exchange(const void* mine, void* parts, size_t bytes, Sources sources);
+
  private:
   const char* name_;
   int rank_;
   int size_;
   Allgather allgather_;
+  Exchange exchange_;  // may be empty
   Outcome failure_;
 };
 
-// Picks the provider that the options, the settings or the environment call for.
+// Picks the provider that the options, the settings or the environment call for, and moves
+// from it to the library's own sockets.
 std::unique_ptr<Bootstrap> open_bootstrap(const gshmem_options_t& options,
                                           const Settings& settings);
 

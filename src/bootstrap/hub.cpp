@@ -10,38 +10,6 @@ namespace {
 // How long a PE waits beyond its own deadline for the hub to say who is missing.
 constexpr std::chrono::seconds time_for_hubs_error{2};
 
-// Data if the status is GSHMEM_OK. Otherwise the hub's error text, or a PE's goodbye.
-struct Frame {
-  gshmem_status_t status = GSHMEM_OK;
-  std::string payload;
-};
-
-struct FrameHeader {
-  int64_t status;
-  uint64_t bytes;
-};
-
-Transfer send_frame(int socket, gshmem_status_t status, std::string_view payload,
-                    Deadline deadline) {
-  const FrameHeader header{status, payload.size()};
-  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
-  bytes += payload;
-  return send_all(socket, bytes.data(), bytes.size(), deadline);
-}
-
-Transfer receive_frame(int socket, Frame& frame, size_t most_bytes, Deadline deadline) {
-  FrameHeader header{};
-  const Transfer result = receive_all(socket, &header, sizeof header, deadline);
-  if (result != Transfer::done) return result;
-  if (header.bytes > most_bytes || header.status < 0 || header.status > GSHMEM_ERR_SYSTEM) {
-    return Transfer::closed;
-  }
-  frame = {static_cast<gshmem_status_t>(header.status), std::string(header.bytes, '\0')};
-  return receive_all(socket, frame.payload.data(), frame.payload.size(), deadline);
-}
-
-constexpr size_t largest_part = size_t{1} << 20;
-
 // Does not wait, and discards what the PE has sent.
 bool ends_without_goodbye(int socket) {
   for (Frame frame; frame.status == GSHMEM_OK;) {
@@ -56,6 +24,7 @@ class HubClient {
   HubClient(std::string hub, Descriptor socket, const Hello& hello)
       : hub_(std::move(hub)),
         socket_(std::move(socket)),
+        rank_(hello.rank),
         size_(hello.size),
         timeout_(hello.timeout_ms) {
     send_all(socket_.get(), &hello, sizeof hello, after(timeout_));
@@ -64,12 +33,13 @@ class HubClient {
   // The goodbye tells the hub that this PE has not died.
   ~HubClient() { send_frame(socket_.get(), GSHMEM_ERR_ABORTED, {}, Clock::now()); }
 
-  void allgather(const void* mine, void* all, size_t bytes) {
+  // The hub knows the sources too.
+  void exchange(const void* mine, void* parts, size_t bytes, Bootstrap::Sources sources) {
     Deadline deadline = after(timeout_);
     if (deadline != never) deadline += time_for_hubs_error;
     // If sending fails, the hub's error message can still be read.
     send_frame(socket_.get(), GSHMEM_OK, {static_cast<const char*>(mine), bytes}, deadline);
-    const size_t total = bytes * size_;
+    const size_t total = bytes * sources(rank_, size_).size();
     Frame frame;
     const Transfer result = receive_frame(socket_.get(), frame, total + largest_part, deadline);
     if (result == Transfer::late) fail_late(hub_ + " did not answer", timeout_);
@@ -80,13 +50,14 @@ class HubClient {
     if (result == Transfer::closed || frame.payload.size() != total) {
       fail(GSHMEM_ERR_PEER_LOST, hub_, " ended or dropped the connection during start-up");
     }
-    frame.payload.copy(static_cast<char*>(all), total);
+    frame.payload.copy(static_cast<char*>(parts), total);
   }
 
  private:
   std::string hub_;
   Descriptor socket_;
-  size_t size_;
+  int rank_;
+  int size_;
   milliseconds timeout_;
 };
 
@@ -116,7 +87,7 @@ void Hub::admit(AuthListener& auth_listener) {
   }
 }
 
-std::string Hub::relay(const std::optional<std::string>& own) try {
+std::string Hub::relay(const std::optional<std::string>& own, Bootstrap::Sources sources) try {
   for (Member& member : members_) member.present = false;
   present_ = 0;
   deadline_ = never;
@@ -138,19 +109,23 @@ std::string Hub::relay(const std::optional<std::string>& own) try {
     check_progress(watched, " did not go on with gshmem_init");
   }
 
-  std::string all;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
     if (parts[rank].payload.size() != parts[0].payload.size()) {
       fail_sizes_differ(0, static_cast<int>(rank));
     }
-    all += parts[rank].payload;
   }
+  const auto read_by = [&](int rank) {
+    std::string read;
+    for (const int pe : sources(rank, static_cast<int>(parts.size()))) read += parts[pe].payload;
+    return read;
+  };
   for (const Member& member : members_) {
+    const auto& [socket, hello] = member.pe;
     // A PE that cannot be reached shows as lost in the next step.
-    const Deadline deadline = after(milliseconds(member.pe.hello.timeout_ms));
-    if (member.pe.socket) send_frame(member.pe.socket.get(), GSHMEM_OK, all, deadline);
+    const Deadline deadline = after(milliseconds(hello.timeout_ms));
+    if (socket) send_frame(socket.get(), GSHMEM_OK, read_by(hello.rank), deadline);
   }
-  return all;
+  return read_by(0);
 } catch (const Error& error) {
   dismiss(error);
   throw;
@@ -229,13 +204,10 @@ void Hub::dismiss(const Error& error) {
   }
 }
 
-void reject(const Descriptor& socket, const Error& error) {
-  if (socket) send_frame(socket.get(), error.status(), error.what(), Clock::now());
-}
-
 Bootstrap join_hub(const char* name, std::string hub, Descriptor socket, const Hello& hello) {
   const auto client = std::make_shared<HubClient>(std::move(hub), std::move(socket), hello);
-  return {name, hello.rank, hello.size, std::bind_front(&HubClient::allgather, client)};
+  return Bootstrap::selective(name, hello.rank, hello.size,
+                              std::bind_front(&HubClient::exchange, client));
 }
 
 }  // namespace gshmem::impl

@@ -1,4 +1,4 @@
-// An allgather through one process that holds a socket to every PE: gshmem-run, or PE 0 of a job
+// An exchange through one process that holds a socket to every PE: gshmem-run, or PE 0 of a job
 // that starts from a unique id.
 #pragma once
 
@@ -10,6 +10,7 @@
 
 #include "bootstrap/auth_listener.hpp"
 #include "bootstrap/bootstrap.hpp"
+#include "bootstrap/frame.hpp"
 
 namespace gshmem::impl {
 
@@ -32,8 +33,9 @@ class Hub {
   // Waits for every PE. If this or relay() fails, every PE that has come is told why.
   void admit(AuthListener& auth_listener);
 
-  // One allgather. `own` is PE 0's part if it takes part here. Returns all parts.
-  std::string relay(const std::optional<std::string>& own);
+  // One exchange. `own` is PE 0's part if it takes part here. Returns the parts that PE 0 reads.
+  std::string relay(const std::optional<std::string>& own,
+                    Bootstrap::Sources sources = Bootstrap::every_pe);
 
  private:
   struct Member {
@@ -55,9 +57,6 @@ class Hub {
   Deadline deadline_ = never;
   milliseconds timeout_{};  // the one that set the deadline
 };
-
-// Tells a PE why its job will not start.
-void reject(const Descriptor& socket, const Error& error);
 
 // A PE's side of a hub. `name` is the provider's and `hub` is what messages call the other end.
 Bootstrap join_hub(const char* name, std::string hub, Descriptor socket, const Hello& hello);

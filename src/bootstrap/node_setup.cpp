@@ -1,5 +1,4 @@
 // Finding the PEs of this node and connecting them.
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -11,13 +10,6 @@
 
 namespace gshmem::impl {
 namespace {
-
-uint64_t namespace_id(const char* kind) {
-  struct stat status{};
-  const bool known = stat(concat("/proc/thread-self/ns/", kind).c_str(), &status) == 0 ||
-                     stat(concat("/proc/self/ns/", kind).c_str(), &status) == 0;
-  return known ? status.st_ino : 0;
-}
 
 // What each PE tells all the others.
 struct Location {
@@ -31,11 +23,7 @@ struct Location {
 
 void locate_self(Location& here, const Settings& settings) {
   here.process = ProcessName::mine();
-  // Unlike a missing /proc, a lack of descriptors must not make this PE a node of its own.
-  errno = 0;
-  std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
-  if (boot.empty() && errno == EMFILE) fail_errno("cannot read the boot id");
-  if (boot.empty()) boot = here.process.host_name();
+  const std::string boot = boot_id();
   here.boot = checksum(std::as_bytes(std::span(boot)));
   here.network_namespace = namespace_id("net");
   here.pid_namespace = namespace_id("pid");

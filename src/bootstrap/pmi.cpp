@@ -4,14 +4,12 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <mutex>
-#include <span>
 
+#include "bootstrap/key_value_store.hpp"
 #include "bootstrap/libraries.hpp"
 #include "bootstrap/process.hpp"
 #include "bootstrap/providers.hpp"
 #include "bootstrap/socket.hpp"
-#include "support/bytes.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -28,12 +26,12 @@ std::string_view field(std::string_view line, std::string_view name) {
 }
 
 // The process's one connection. It cannot be reopened, so it lasts until the library is unloaded.
-class Client {
+class Client final : public KeyValueStore {
  public:
-  explicit Client(milliseconds timeout)
-      : rank_(to_int(environment("PMI_RANK")).value_or(-1)),
-        size_(to_int(environment("PMI_SIZE")).value_or(0)),
-        timeout_(timeout) {
+  explicit Client(milliseconds timeout) {
+    rank_ = to_int(environment("PMI_RANK")).value_or(-1);
+    size_ = to_int(environment("PMI_SIZE")).value_or(0);
+    timeout_ = timeout;
     if (rank_ < 0 || rank_ >= size_) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMI_FD is set, but PMI_RANK and PMI_SIZE do not name a rank");
     }
@@ -46,53 +44,28 @@ class Client {
     const std::string greeting = ask("init pmi_version=1 pmi_subversion=1", "response_to_init");
     if (field(greeting, "pmi_version") != "1") fail_answer("init", greeting);
     const std::string limits = ask("get_maxes", "maxes");
-    // Two digits a byte, a terminator, and lines that some servers cut at 1024 characters.
-    constexpr int longest_value = 512;
-    const int value_size = std::min(to_int(field(limits, "vallen_max")).value_or(0), longest_value);
-    if (value_size < 3) fail_answer("get_maxes", limits);
-    bytes_per_value_ = static_cast<size_t>(value_size - 1) / 2;
+    value_size_ = std::min(to_int(field(limits, "vallen_max")).value_or(0), longest_value);
+    if (value_size_ < 3) fail_answer("get_maxes", limits);
     store_ = field(ask("get_my_kvsname", "my_kvsname"), "kvsname");
   }
 
   void finalize() {
     // An MPI that was loaded later has taken the connection over.
-    if (getpid() != owner_ || is_broken_ || mpi_state() > MpiState::not_initialized) return;
+    if (getpid() != owner_ || is_broken() || mpi_state() > MpiState::not_initialized) return;
     timeout_ = std::chrono::seconds(5);
     attempt([&] { ask("finalize", "finalize_ack"); });
   }
 
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
-
-  void allgather(milliseconds timeout, const void* mine, void* all, size_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    if (std::exchange(is_broken_, true)) {
-      fail(GSHMEM_ERR_BOOTSTRAP, "PMI cannot be used again after a start-up that failed in it");
-    }
-    timeout_ = timeout;
-    ++exchanges_;
-    for_each_piece(rank_, std::span(static_cast<const std::byte*>(mine), bytes),
-                   [&](const std::string& place, auto piece) {
-                     ask(concat("put ", place, " value=", to_hex(piece)), "put_result");
-                   });
-    ask("barrier_in", "barrier_out", "not every PE reached gshmem_init");
-    for (int pe = 0; pe < size_; ++pe) {
-      const std::span part(static_cast<std::byte*>(all) + static_cast<size_t>(pe) * bytes, bytes);
-      for_each_piece(pe, part, [&](const std::string& place, auto piece) {
-        const std::string answer = ask("get " + place, "get_result");
-        if (!from_hex(field(answer, "value"), piece)) fail_sizes_differ(rank_, pe);
-      });
-    }
-    is_broken_ = false;
+ private:
+  void put(const std::string& key, const std::string& value) override {
+    ask(concat("put kvsname=", store_, " key=", key, " value=", value), "put_result");
   }
 
- private:
-  template <class Byte, class Visit>
-  void for_each_piece(int pe, std::span<Byte> part, Visit visit) const {
-    for (size_t offset = 0; offset < part.size(); offset += bytes_per_value_) {
-      visit(concat("kvsname=", store_, " key=gshmem-", exchanges_, '-', pe, '-', offset),
-            part.subspan(offset, std::min(bytes_per_value_, part.size() - offset)));
-    }
+  void fence() override { ask("barrier_in", "barrier_out", "not every PE reached gshmem_init"); }
+
+  std::string get(int /*pe*/, const std::string& key) override {
+    const std::string answer = ask(concat("get kvsname=", store_, " key=", key), "get_result");
+    return std::string(field(answer, "value"));
   }
 
   std::string ask(const std::string& request, std::string_view expected,
@@ -122,16 +95,9 @@ class Client {
          answer.substr(0, 200), "'");
   }
 
-  int rank_;
-  int size_;
-  milliseconds timeout_;
   pid_t owner_ = getpid();
   Descriptor socket_;
   std::string store_;
-  size_t bytes_per_value_ = 0;
-  std::mutex mutex_;
-  size_t exchanges_ = 0;
-  bool is_broken_ = false;
 };
 
 Client* client;
@@ -151,8 +117,7 @@ uint64_t pmi_socket_id() {
 
 Bootstrap open_pmi(const Settings& settings) {
   static auto* const connected = client = new Client(settings.init_timeout);
-  return {"pmi", connected->rank(), connected->size(),
-          std::bind_front(&Client::allgather, connected, settings.init_timeout)};
+  return connected->bootstrap("pmi", settings.init_timeout);
 }
 
 }  // namespace gshmem::impl

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include <cstdlib>
 
 #include "support/descriptor.hpp"
-#include "support/text.hpp"
+#include "support/error.hpp"
 
 namespace gshmem::impl {
 
@@ -33,6 +34,21 @@ std::string read_small_file(const std::string& path) {
   std::array<char, 4096> buffer{};
   const ssize_t bytes = file ? read(file.get(), buffer.data(), buffer.size()) : 0;
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(bytes, 0))};
+}
+
+std::string boot_id() {
+  // Unlike a missing /proc, a lack of descriptors must not make this process a host of its own.
+  errno = 0;
+  const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
+  if (boot.empty() && errno == EMFILE) fail_errno("cannot read the boot id");
+  return boot.empty() ? ProcessName::mine().host_name() : boot;
+}
+
+uint64_t namespace_id(const char* kind) {
+  struct stat status{};
+  const bool known = stat(concat("/proc/thread-self/ns/", kind).c_str(), &status) == 0 ||
+                     stat(concat("/proc/self/ns/", kind).c_str(), &status) == 0;
+  return known ? status.st_ino : 0;
 }
 
 int own_pid() {

@@ -26,6 +26,12 @@ std::string describe_pe(int pe, int pid, const std::string& host);
 // The start of a small file such as those in /proc. Empty if it cannot be read.
 std::string read_small_file(const std::string& path);
 
+// Names the running kernel, though a container may have an id of its own.
+std::string boot_id();
+
+// Tells the calling thread's namespace of a kind, such as "net", from the kernel's others. Or 0.
+uint64_t namespace_id(const char* kind);
+
 // getpid(), mostly without its system call.
 int own_pid();
 

@@ -15,6 +15,7 @@ namespace {
 
 // After this a connection is attempted afresh: TCP's own retries grow too far apart.
 constexpr std::chrono::seconds time_for_answer{8};
+constexpr size_t words_per_ipv6 = 4;
 
 void set_option(const Descriptor& socket, int level, int option, int value) {
   setsockopt(socket.get(), level, option, &value, sizeof value);
@@ -75,6 +76,37 @@ std::vector<IpAddress> host_addresses() {
   }
   std::ranges::stable_partition(addresses, is_ipv4);
   return addresses;
+}
+
+AddressCounts pack_addresses(std::span<const IpAddress> addresses, std::span<uint32_t> words) {
+  AddressCounts counts{};
+  size_t word = 0;
+  for (const IpAddress& address : addresses) {
+    if (!is_ipv4(address) || word == words.size()) continue;
+    words[word++] = address.s6_addr32[3];
+    ++counts.ipv4;
+  }
+  for (const IpAddress& address : addresses) {
+    if (is_ipv4(address) || word + words_per_ipv6 > words.size()) continue;
+    for (const uint32_t part : address.s6_addr32) words[word++] = part;
+    ++counts.ipv6;
+  }
+  return counts;
+}
+
+std::vector<IpAddress> unpack_addresses(AddressCounts counts, std::span<const uint32_t> words) {
+  std::vector<IpAddress> addresses;
+  size_t word = 0;
+  while (word < counts.ipv4 && word < words.size()) addresses.push_back(from_ipv4(words[word++]));
+  for (int i = 0; i < counts.ipv6 && word + words_per_ipv6 <= words.size(); ++i) {
+    for (uint32_t& part : addresses.emplace_back().s6_addr32) part = words[word++];
+  }
+  return addresses;
+}
+
+Descriptor reserve_port() {
+  Descriptor socket = open_at(bind, IpAddress{}, 0);
+  return socket ? std::move(socket) : open_at(bind, from_ipv4(INADDR_ANY), 0);
 }
 
 Descriptor listen_on_any(std::span<const uint16_t> ports) {

@@ -22,6 +22,17 @@ std::string address_text(const IpAddress& address);
 // The addresses at which another host might reach this one, IPv4 first.
 std::vector<IpAddress> host_addresses();
 
+// Addresses travel in words: those of IPv4, then those of IPv6. What does not fit is left out.
+struct AddressCounts {
+  uint8_t ipv4;
+  uint8_t ipv6;
+};
+AddressCounts pack_addresses(std::span<const IpAddress> addresses, std::span<uint32_t> words);
+std::vector<IpAddress> unpack_addresses(AddressCounts counts, std::span<const uint32_t> words);
+
+// Holds a free port on every interface, but refuses connections until listen(). May be empty.
+Descriptor reserve_port();
+
 // Listens on every interface, at the first port that is free. Empty if none is.
 Descriptor listen_on_any(std::span<const uint16_t> ports);
 uint16_t port_of(const Descriptor& listener);

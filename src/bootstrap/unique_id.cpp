@@ -12,16 +12,14 @@ namespace {
 
 constexpr std::array<char, 5> id_magic{'g', 's', 'h', 'i', 'd'};
 constexpr uint8_t id_version = 1;
-constexpr size_t words_per_ipv6 = 4;
 
 struct Layout {
   std::array<char, 5> magic;
   uint8_t version;
-  uint8_t ipv4_count;
-  uint8_t ipv6_count;
+  AddressCounts counts;
   Key key;
   std::array<uint16_t, 4> ports;
-  std::array<uint32_t, 46> words;  // the IPv4 addresses, then those of IPv6
+  std::array<uint32_t, 46> addresses;
   uint64_t checksum;
 };
 
@@ -36,36 +34,19 @@ UniqueId UniqueId::decode(const gshmem_unique_id_t& bytes) {
   if (layout.magic != id_magic) {
     fail(GSHMEM_ERR_ARGUMENT, "options.unique_id does not come from gshmem_make_unique_id");
   }
-  if (layout.checksum != checksum_of(layout) ||
-      layout.ipv4_count + words_per_ipv6 * layout.ipv6_count > layout.words.size()) {
+  if (layout.checksum != checksum_of(layout)) {
     fail(GSHMEM_ERR_ARGUMENT, "options.unique_id is damaged; send all its ", sizeof bytes,
          " bytes, as binary data");
   }
   if (layout.version != id_version) {
     fail(GSHMEM_ERR_ARGUMENT, "options.unique_id comes from another version of gshmem");
   }
-  UniqueId id{layout.key, layout.ports, {}};
-  size_t word = 0;
-  while (word < layout.ipv4_count) id.addresses.push_back(from_ipv4(layout.words[word++]));
-  for (int i = 0; i < layout.ipv6_count; ++i) {
-    for (uint32_t& part : id.addresses.emplace_back().s6_addr32) part = layout.words[word++];
-  }
-  return id;
+  return {layout.key, layout.ports, unpack_addresses(layout.counts, layout.addresses)};
 }
 
 gshmem_unique_id_t UniqueId::encode() const {
-  Layout layout{id_magic, id_version, 0, 0, key, ports, {}, 0};
-  size_t word = 0;
-  for (const IpAddress& address : addresses) {
-    if (!is_ipv4(address) || word == layout.words.size()) continue;
-    layout.words[word++] = address.s6_addr32[3];
-    ++layout.ipv4_count;
-  }
-  for (const IpAddress& address : addresses) {
-    if (is_ipv4(address) || word + words_per_ipv6 > layout.words.size()) continue;
-    for (const uint32_t part : address.s6_addr32) layout.words[word++] = part;
-    ++layout.ipv6_count;
-  }
+  Layout layout{id_magic, id_version, {}, key, ports, {}, 0};
+  layout.counts = pack_addresses(addresses, layout.addresses);
   layout.checksum = checksum_of(layout);
   return std::bit_cast<gshmem_unique_id_t>(layout);
 }

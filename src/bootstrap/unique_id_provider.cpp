@@ -32,11 +32,13 @@ Bootstrap open_root(const UniqueId& id, const Hello& hello) {
     if (error.status() != GSHMEM_ERR_TIMEOUT) reject_late_pes(auth_listener, error);
     throw;
   }
-  return {provider_name, 0, hello.size, [hub](const void* mine, void* all, size_t bytes) {
-            const std::string parts =
-                hub->relay(std::string(static_cast<const char*>(mine), bytes));
-            parts.copy(static_cast<char*>(all), parts.size());
-          }};
+  return Bootstrap::selective(
+      provider_name, 0, hello.size,
+      [hub](const void* mine, void* parts, size_t bytes, Bootstrap::Sources sources) {
+        const std::string read =
+            hub->relay(std::string(static_cast<const char*>(mine), bytes), sources);
+        read.copy(static_cast<char*>(parts), read.size());
+      });
 }
 
 std::string places(const UniqueId& id) {

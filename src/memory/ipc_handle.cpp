@@ -1,6 +1,5 @@
 #include "memory/ipc_handle.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,11 +39,6 @@ std::optional<Life> life_of(const std::string& process) {
   return Life{std::stoull(fields[22]), fields[3] == "Z" && !has_other_threads};
 }
 
-uint32_t namespace_id(const char* path) {
-  struct stat file{};
-  return stat(path, &file) == 0 ? static_cast<uint32_t>(file.st_ino) : 0;
-}
-
 // False also where this process cannot see the other.
 bool has_ended(const Exporter& exporter) {
   const Exporter me = Exporter::mine();
@@ -65,11 +59,10 @@ Exporter Exporter::mine() {
   static Exporter known{};
   const std::scoped_lock lock(mutex);
   if (known.pid != getpid()) {
-    std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
-    if (boot.empty()) boot = ProcessName::mine().host_name();
+    const std::string boot = boot_id();
+    const auto id_of = [](const char* kind) { return static_cast<uint32_t>(namespace_id(kind)); };
     known = {checksum(std::as_bytes(std::span(boot))), life_of("self").value_or(Life{}).start_time,
-             namespace_id("/proc/self/ns/pid") ^ std::rotl(namespace_id("/proc/self/ns/time"), 16),
-             getpid()};
+             id_of("pid") ^ std::rotl(id_of("time"), 16), getpid()};
   }
   return known;
 }

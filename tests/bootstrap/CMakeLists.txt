@@ -19,6 +19,10 @@ gshmem_add_test(bootstrap.run COMMAND ${jobs})
 gshmem_add_test(bootstrap.no_interface COMMAND ${scripts}/without_network.sh ${jobs}
                 ENV TEST_MANY_PES=8)
 
+gshmem_add_test_program(counting-launcher SOURCES counting_launcher.cpp USES gshmem_bootstrap)
+gshmem_add_test(bootstrap.scale COMMAND ${scripts}/scale.sh $<TARGET_FILE:test-counting-launcher> ${pe}
+                ENV GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
+
 foreach(family openmpi mpich)
   string(TOUPPER GSHMEM_${family} prefix)
   set(programs "")

@@ -3,9 +3,12 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <barrier>
 #include <cstdlib>
+#include <cstring>
 
 #include "bootstrap/auth_listener.hpp"
+#include "bootstrap/tree.hpp"
 #include "threads.hpp"
 
 namespace gshmem::impl {
@@ -117,6 +120,40 @@ void an_error_reaches_the_other_host(void**) {
   assert_failed(outcomes, GSHMEM_ERR_MISMATCH, "expects 3 PEs");
 }
 
+// How many exchanges the launcher carries in a start-up on both hosts.
+int launchers_exchanges(bool has_firewall) {
+  const Hosts hosts;
+  constexpr int size = 5;
+  std::barrier barrier(size);
+  std::array<const void*, size> parts{};
+  int exchanges = 0;
+  assert_succeeded(on_pes(size, [&](int rank) {
+    hosts.enter(rank / 3);
+    if (has_firewall && rank == 3) ip("route add prohibit 192.0.2.1");
+    const auto allgather = [&, rank](const void* mine, void* all, size_t bytes) {
+      if (rank == 0) ++exchanges;
+      parts[rank] = mine;
+      barrier.arrive_and_wait();
+      for (size_t pe = 0; pe < size; ++pe) {
+        std::memcpy(static_cast<char*>(all) + pe * bytes, parts[pe], bytes);
+      }
+      barrier.arrive_and_wait();
+    };
+    barrier.arrive_and_wait();
+    Settings settings;
+    if (has_firewall) settings.init_timeout = std::chrono::seconds(1);
+    Bootstrap bootstrap = connect_tree({"callback", rank, size, allgather}, settings);
+    exchange(bootstrap);
+  }));
+  return exchanges;
+}
+
+void the_pes_own_sockets_carry_start_up_between_hosts(void**) {
+  assert_int_equal(launchers_exchanges(false), 1);
+}
+
+void behind_a_firewall_the_launcher_does(void**) { assert_int_equal(launchers_exchanges(true), 4); }
+
 void a_vain_search_lists_the_addresses(void**) {
   const Hosts hosts;
   const Outcomes outcomes = on_pes(1, [&](int) {
@@ -138,6 +175,8 @@ int run_all() {
       cmocka_unit_test(a_service_on_the_first_port_is_passed_over_and_told_nothing),
       cmocka_unit_test(a_caller_without_the_secret_is_dropped),
       cmocka_unit_test(an_error_reaches_the_other_host),
+      cmocka_unit_test(the_pes_own_sockets_carry_start_up_between_hosts),
+      cmocka_unit_test(behind_a_firewall_the_launcher_does),
       cmocka_unit_test(a_vain_search_lists_the_addresses),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

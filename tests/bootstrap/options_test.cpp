@@ -1,4 +1,5 @@
 // Jobs that start from the options of gshmem_init: a unique id or a callback.
+#include <atomic>
 #include <barrier>
 #include <cstring>
 
@@ -14,7 +15,7 @@ Outcomes opening(const gshmem_options_t& options) {
 }
 
 void an_id_serves_one_job_after_another(void**) {
-  for (const int size : {1, 2, 5}) {
+  for (const int size : {1, 2, 5, 13}) {
     const UniqueId id = local_id();
     assert_succeeded(on_pes(size, [&](int rank) {
       for (int job = 0; job < 5; ++job) {
@@ -86,6 +87,23 @@ void a_pe_that_gives_up_is_named(void**) {
   assert_failed({outcomes[0], outcomes[1]}, GSHMEM_ERR_PEER_LOST, concat("PE 2 (pid ", getpid()));
 }
 
+// The hub sends a PE only what it reads, so PE 0's traffic grows no faster than the job.
+void pe_0_sends_each_pe_only_its_neighbours_endpoints(void**) {
+  const UniqueId id = local_id();
+  std::array<size_t, 4> received{};
+  on_pes(4, [&](int rank) {
+    if (rank == 0) return exchange(*open_id(id, 0, 4));
+    const Descriptor socket = call_pe_0(id);
+    const Hello hello = Hello::mine(id.key, rank, 4, patient);
+    send_all(socket.get(), &hello, sizeof hello, never);
+    send_frame(socket.get(), GSHMEM_OK, std::string(128, '\0'), never);
+    Frame answer;
+    receive_frame(socket.get(), answer, largest_part, never);
+    received[rank] = answer.payload.size();
+  });
+  assert_true((received == std::array<size_t, 4>{0, 128, 256, 128}));
+}
+
 void pes_that_disagree_all_fail(void**) {
   const UniqueId id = local_id();
   assert_failed(on_pes(2, [&](int rank) { exchange(*open_id(id, rank, 2 + rank)); }),
@@ -117,6 +135,8 @@ void every_pe_gets_the_error_of_the_lowest(void**) {
                 GSHMEM_ERR_NO_MEMORY, "PE 1: full");
 }
 
+std::atomic<size_t> callback_bytes;
+
 // Three threads exchange through a callback. Each claims the rank that `claims` gives it.
 Outcomes through_callback(std::array<int, 3> claims) {
   static std::barrier barrier(3);
@@ -127,6 +147,7 @@ Outcomes through_callback(std::array<int, 3> claims) {
     options.n_pes = 3;
     options.user_data = &place;
     options.allgather = [](const void* mine, void* all, size_t bytes, void* own_place) {
+      callback_bytes += bytes;
       parts[*static_cast<int*>(own_place)] = mine;
       barrier.arrive_and_wait();
       for (size_t i = 0; i < parts.size(); ++i) {
@@ -142,6 +163,12 @@ Outcomes through_callback(std::array<int, 3> claims) {
 void a_callback_must_match_the_ranks(void**) {
   assert_succeeded(through_callback({0, 1, 2}));
   assert_failed(through_callback({0, 2, 1}), GSHMEM_ERR_MISMATCH, "put PE 2 of 3 in place 1");
+}
+
+void a_callback_carries_only_the_ranks_and_an_endpoint(void**) {
+  callback_bytes = 0;
+  assert_succeeded(through_callback({0, 1, 2}));
+  assert_int_equal(callback_bytes, 3 * (8 + 128));
 }
 
 void a_faulty_callback_is_reported(void**) {
@@ -183,9 +210,11 @@ int run_all() {
       cmocka_unit_test(missing_pes_are_listed),
       cmocka_unit_test(a_missing_pe_0_is_named),
       cmocka_unit_test(a_pe_that_gives_up_is_named),
+      cmocka_unit_test(pe_0_sends_each_pe_only_its_neighbours_endpoints),
       cmocka_unit_test(pes_that_disagree_all_fail),
       cmocka_unit_test(every_pe_gets_the_error_of_the_lowest),
       cmocka_unit_test(a_callback_must_match_the_ranks),
+      cmocka_unit_test(a_callback_carries_only_the_ranks_and_an_endpoint),
       cmocka_unit_test(a_faulty_callback_is_reported),
       cmocka_unit_test(unfit_options_are_named),
   };

@@ -118,7 +118,7 @@ void speak_pmi(Input& input) {
   fuzz::accepts([] {
     const uint16_t mine = 0;
     std::array<uint16_t, 2> all{};
-    Client(no_patience).allgather(no_patience, &mine, all.data(), sizeof mine);
+    Client(no_patience).bootstrap("pmi", no_patience).allgather(&mine, all.data(), sizeof mine);
   });
 }
 

@@ -3,10 +3,10 @@
 #include <pmix.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdlib>
-#include <cstring>
 #include <deque>
 #include <mutex>
 #include <string_view>
@@ -64,7 +64,8 @@ class Client {
   [[nodiscard]] int rank() const { return static_cast<int>(me_.rank); }
   [[nodiscard]] int size() const { return size_; }
 
-  void allgather(milliseconds timeout, const void* mine, void* all, size_t bytes) {
+  void exchange(milliseconds timeout, const void* mine, void* parts, size_t bytes,
+                Bootstrap::Sources sources) {
     const std::scoped_lock lock(exchange_mutex_);
     if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMIx cannot be used again after a start-up that failed in it");
@@ -79,13 +80,13 @@ class Client {
     if (!fence(after(timeout))) fail_late(missing_pes(key) + " did not reach gshmem_init", timeout);
     is_broken_ = false;
 
-    for (int pe = 0; pe < size_; ++pe) {
+    auto* next = static_cast<char*>(parts);
+    for (const int pe : sources(rank(), size_)) {
       const Value part = get(static_cast<pmix_rank_t>(pe), key);
       if (!part) fail(GSHMEM_ERR_PEER_LOST, "PE ", pe, " left no start-up data with PMIx");
       if (part->type != PMIX_BYTE_OBJECT || part->data.bo.size != bytes)
         fail_sizes_differ(rank(), pe);
-      std::memcpy(static_cast<char*>(all) + static_cast<size_t>(pe) * bytes, part->data.bo.bytes,
-                  bytes);
+      next = std::copy_n(part->data.bo.bytes, bytes, next);
     }
   }
 
@@ -200,8 +201,8 @@ class Pmix final : public PmixPlugin {
  public:
   Bootstrap bootstrap(milliseconds timeout) override {
     Client& client = Client::instance();
-    return {"pmix", client.rank(), client.size(),
-            std::bind_front(&Client::allgather, &client, timeout)};
+    return Bootstrap::selective("pmix", client.rank(), client.size(),
+                                std::bind_front(&Client::exchange, &client, timeout));
   }
 };
 
