@@ -39,20 +39,28 @@ configure_file(${PROJECT_SOURCE_DIR}/pkgconfig/gshmem.pc.in ${PROJECT_BINARY_DIR
 install(FILES ${PROJECT_BINARY_DIR}/package/gshmem.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 
-# The GPU plugin's source, laid out as here, is a project of its own. It comes with the core because
-# their interface is private to one version.
-function(gshmem_install_gpu_plugin_source folder)
+# The plugins' source, laid out as here, is a project of its own. It comes with the core because
+# their interfaces are private to one version.
+function(gshmem_install_plugin_source folder)
+  set(plugin_folders support gpu/plugin bootstrap/plugins transport/mpi transport/verbs)
+  set(interfaces bootstrap/bootstrap.hpp bootstrap/deadline.hpp bootstrap/libraries.hpp
+      bootstrap/providers.hpp gpu/driver.hpp gpu/event_counters.hpp gpu/sharing.hpp gpu/tasks.hpp
+      transport/gda/direct_nic.hpp transport/network/wire.hpp)
+
   cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_folder)
   file(RELATIVE_PATH source_to_lib ${full_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
-  configure_file(cmake/gpu-plugin.cmake.in package/gpu-plugin/CMakeLists.txt @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/package/gpu-plugin/CMakeLists.txt
+  configure_file(cmake/plugin-source.cmake.in package/plugin-source/CMakeLists.txt @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/plugin-source/CMakeLists.txt
           DESTINATION ${folder} COMPONENT development)
-  install(FILES cmake/GshmemBuild.cmake cmake/GshmemGpu.cmake
+  install(FILES cmake/GshmemBuild.cmake cmake/GshmemGpu.cmake cmake/GshmemMpi.cmake
           DESTINATION ${folder}/cmake COMPONENT development)
-  install(DIRECTORY src/gpu DESTINATION ${folder}/src COMPONENT development
-          REGEX "/gpu/(loader[.][ch]pp|CMakeLists[.]txt)$" EXCLUDE)
-  set(support descriptor.hpp error.hpp plugin.map plugin_entry.hpp text.hpp)
-  list(TRANSFORM support PREPEND src/support/)
-  install(FILES ${support} DESTINATION ${folder}/src/support COMPONENT development)
+  foreach(each IN LISTS plugin_folders)
+    install(DIRECTORY src/${each}/ DESTINATION ${folder}/src/${each} COMPONENT development
+            PATTERN .clang-tidy EXCLUDE)
+  endforeach()
+  foreach(header IN LISTS interfaces)
+    cmake_path(GET header PARENT_PATH layer)
+    install(FILES src/${header} DESTINATION ${folder}/src/${layer} COMPONENT development)
+  endforeach()
 endfunction()
-gshmem_install_gpu_plugin_source(${CMAKE_INSTALL_DATADIR}/gshmem/gpu-plugin)
+gshmem_install_plugin_source(${CMAKE_INSTALL_DATADIR}/gshmem/plugin-source)

@@ -193,7 +193,7 @@ find examples -name CMakeLists.txt -delete
 %dir %{_libdir}/cmake/gshmem
 %{_libdir}/cmake/gshmem/gshmem-{config,targets}*
 %dir %{_datadir}/gshmem
-%{_datadir}/gshmem/gpu-plugin/
+%{_datadir}/gshmem/plugin-source/
 
 %files fortran
 %{_libdir}/libgshmem-gfortran.so.1*

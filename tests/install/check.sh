@@ -141,13 +141,21 @@ check_subproject() {
 }
 
 check_plugin_source() {
-  local header folder=$tree/share/gshmem/gpu-plugin
+  local header folder=$tree/share/gshmem/plugin-source
   grep -rhoP '^#include "\K[^"]+' "$folder/src" | while read -r header; do
-    [[ -e $folder/src/$header ]] || fail "the GPU plugin's installed source lacks $header"
+    [[ -e $folder/src/$header ]] || fail "the plugins' installed source lacks $header"
   done
-  command -v hipcc || skip "no hipcc"
-  expect 0 "$CMAKE" -S "$folder" -B "$SCRATCH/plugin" -DGSHMEM_HIP=ON -DGSHMEM_CUDA=OFF
+  [[ -e $tree/$LIBDIR/gshmem/gshmem-pmix.so ]] || skip "no headers of PMIx"
+  expect 0 "$CMAKE" -S "$folder" -B "$SCRATCH/plugin" -DGSHMEM_PLUGIN=pmix -DCMAKE_BUILD_TYPE=None
   grep -Fx "CMAKE_INSTALL_PREFIX:PATH=$tree/$LIBDIR" "$SCRATCH/plugin/CMakeCache.txt"
+  expect 0 "$CMAKE" --build "$SCRATCH/plugin"
+  expect 0 "$CMAKE" --install "$SCRATCH/plugin" --prefix "$SCRATCH/own"
+  same "$(ls "$SCRATCH/own/gshmem")" gshmem-pmix.so
+  GSHMEM_PLUGIN_DIR=$SCRATCH/own/gshmem expect 0 "$tree/bin/gshmem-info"
+  output=$(grep -A 1 "$SCRATCH/own/" <<<"$output")
+  says '^ +loads$'
+  expect 1 "$CMAKE" -B "$SCRATCH/plugin" -S "$folder" -DGSHMEM_PLUGIN=absent
+  says "GSHMEM_PLUGIN is 'absent'"
 }
 
 # Each format states the version itself, and Debian's must know every version node.

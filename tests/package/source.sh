@@ -33,8 +33,8 @@ says gshmem_put_signal
 cmake --install consumer --prefix staged >/dev/null
 mv staged core
 rm -rf consumer repository
-cmake -S core/share/gshmem/gpu-plugin -B plugin -DGSHMEM_HIP=ON -DGSHMEM_HIP_ARCHITECTURES=gfx90a \
-  -DGSHMEM_CUDA=OFF
+cmake -S core/share/gshmem/plugin-source -B plugin -DGSHMEM_PLUGIN=hip \
+  -DGSHMEM_HIP_ARCHITECTURES=gfx90a
 cmake --build plugin
 cmake --install plugin
 expect 0 env GSHMEM_GPU_DRIVER=hip core/bin/gshmem-info

@@ -1,4 +1,4 @@
-# This folder is installed too, for a site that builds one plugin: see cmake/gpu-plugin.cmake.in.
+# This folder is installed too, to be built alone: see cmake/plugin-source.cmake.in.
 foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
   string(TOUPPER GSHMEM_${vendor}_ARCHITECTURES option)
   list(JOIN ${option} " " architectures)
