@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "bootstrap/auth_listener.hpp"
 #include "bootstrap/node_link.hpp"
@@ -29,6 +30,34 @@ void locate_self(Location& here, const Settings& settings) {
   here.pid_namespace = namespace_id("pid");
   here.host_id = checksum(std::as_bytes(std::span(settings.host_id)));
   here.key = Key::random();
+}
+
+std::string posted_name(const Location& pe) { return concat(pe.key.socket_name(), '-', geteuid()); }
+
+// Containers may each have a boot id of their own. Those that share a network namespace find each
+// other's names in it, and take the id of the first.
+uint64_t first_boot_in_reach(const std::vector<Location>& all, const Location& here) {
+  std::set<uint64_t> tried;
+  for (const Location& pe : all) {
+    if (pe.network_namespace != here.network_namespace || !tried.insert(pe.boot).second) continue;
+    if (pe.boot == here.boot || is_posted(posted_name(pe))) return pe.boot;
+  }
+  return here.boot;
+}
+
+// Collective. A failure of this PE is left in `outcome`.
+std::vector<Location> locate_all(Bootstrap& bootstrap, const Settings& settings, Outcome& outcome) {
+  Location here{};
+  Descriptor posted;
+  outcome = attempt([&] {
+    locate_self(here, settings);
+    posted = post_name(posted_name(here));
+  });
+  std::vector<Location> all = allgather(bootstrap, here);
+  if (std::ranges::count(all, here.boot, &Location::boot) == std::ssize(all)) return all;
+  if (!outcome) outcome = attempt([&] { here.boot = first_boot_in_reach(all, here); });
+  for (size_t pe = 0; const uint64_t boot : allgather(bootstrap, here.boot)) all[pe++].boot = boot;
+  return all;
 }
 
 class Linker {
@@ -142,9 +171,8 @@ class Linker {
 }  // namespace
 
 std::unique_ptr<NodeLink> link_node(Bootstrap& bootstrap, const Settings& settings) {
-  Location here{};
-  const Outcome found = attempt([&] { locate_self(here, settings); });
-  Linker linker(bootstrap.rank(), allgather(bootstrap, here), settings.init_timeout);
+  Outcome found;
+  Linker linker(bootstrap.rank(), locate_all(bootstrap, settings, found), settings.init_timeout);
   agree(bootstrap, found ? found : attempt([&] { linker.prepare(); }));
   std::unique_ptr<NodeLink> link;
   agree(bootstrap, attempt([&] { link = linker.link(); }));

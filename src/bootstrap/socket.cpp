@@ -61,6 +61,19 @@ Descriptor connect_locally(const std::string& name, Deadline deadline) {
   return connection;
 }
 
+// A datagram socket has no backlog that many tests could fill.
+Descriptor post_name(const std::string& name) {
+  Descriptor posted(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!posted || !with_address(bind, posted, name)) fail_errno("cannot open a socket");
+  return posted;
+}
+
+bool is_posted(const std::string& name) {
+  const Descriptor probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!probe) fail_errno("cannot open a socket");
+  return with_address(connect, probe, name);
+}
+
 bool peer_is_this_user(int local_socket) {
   ucred peer{};
   socklen_t length = sizeof peer;

@@ -20,6 +20,10 @@ Descriptor listen_locally(const std::string& name);
 // Empty if no process of this user listens there, or if it has no room before the deadline.
 Descriptor connect_locally(const std::string& name, Deadline deadline);
 
+// A name in that namespace that only shows who shares it, and the test for one.
+Descriptor post_name(const std::string& name);
+bool is_posted(const std::string& name);
+
 bool peer_is_this_user(int local_socket);
 
 // False if the deadline passed first.

@@ -66,7 +66,12 @@ void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
   const bool is_fatal =
       access.finding && (access.finding->status() != GSHMEM_ERR_GPU || device_->is_abandoned());
   world.agree(is_fatal ? access.finding : Outcome{});
-  if (const Outcome failure = attempt([&] { router_.require_network(world); })) {
+  Outcome failure = attempt([&] { router_.require_network(world); });
+  if (failure && failure->status() == GSHMEM_ERR_UNSUPPORTED && settings_.network == "auto" &&
+      std::ssize(node_.mapped_pes()) == world.n_pes()) {
+    failure = attempt([&] { router_.require_local_network(world); });
+  }
+  if (failure) {
     world.agree(attempt([&] {
       if (!access.finding) return;
       fail(GSHMEM_ERR_GPU, access.finding->what(),

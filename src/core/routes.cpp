@@ -13,8 +13,9 @@ std::string why_remote(const Node& node, const Router& router, int pe) {
   const PeIdentity& theirs = node.link().identities()[pe];
   if (router.reaches(pe)) return "it is on this node, but its GPU's memory cannot be mapped";
   if (theirs.node == mine.node) return "GSHMEM_DISABLE_IPC is set";
-  if (theirs.machine != mine.machine) return concat("it is on the host ", theirs.host);
-  return "it has another GSHMEM_HOST_ID or network namespace";
+  if (theirs.machine == mine.machine) return "it has another GSHMEM_HOST_ID or network namespace";
+  if (theirs.host != mine.host) return concat("it is on the host ", theirs.host);
+  return "it has another boot id and network namespace, as a container may";
 }
 
 Traffic by(bool load_store, size_t bytes) {

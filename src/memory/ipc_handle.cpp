@@ -85,7 +85,7 @@ gshmem_ipc_handle_t HandleContents::sealed() const {
   return std::bit_cast<gshmem_ipc_handle_t>(contents);
 }
 
-HandleContents HandleContents::read(std::span<const std::byte> received, Kind kind) {
+HandleContents HandleContents::read(std::span<const std::byte> received, Kind kind, Origin origin) {
   HandleContents contents{};
   if (received.size() < sizeof contents) {
     fail(GSHMEM_ERR_ARGUMENT, "the handle is truncated: it has ", received.size(), " of ",
@@ -110,7 +110,7 @@ HandleContents HandleContents::read(std::span<const std::byte> received, Kind ki
       contents.bytes > contents.allocation_bytes - contents.offset) {
     fail(GSHMEM_ERR_ARGUMENT, "the handle is corrupted: its range lies outside its allocation");
   }
-  if (contents.exporter.boot != Exporter::mine().boot) {
+  if (origin == anywhere && contents.exporter.boot != Exporter::mine().boot) {
     fail(GSHMEM_ERR_ARGUMENT, "the handle comes from ", contents.exporter_name(),
          ": another host than this one (", ProcessName::mine().host_name(),
          "), or this one before a restart");

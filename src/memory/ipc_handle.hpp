@@ -46,7 +46,10 @@ struct HandleContents {
   [[nodiscard]] gshmem_ipc_handle_t sealed() const;
 
   // Fails unless the bytes are a whole handle of that kind, from a living process of this host.
-  static HandleContents read(std::span<const std::byte> received, Kind kind);
+  // The host needs no check for a PE of this node, whose container may have a boot id of its own.
+  enum Origin { anywhere, this_node };
+  static HandleContents read(std::span<const std::byte> received, Kind kind,
+                             Origin origin = anywhere);
 
   // "pid 4711 on node7".
   [[nodiscard]] std::string exporter_name() const;
