@@ -54,7 +54,11 @@ static inline gshmem_status_t gshmem_init_mpi(MPI_Comm comm, const gshmem_option
   MPI_Initialized(&initialized);
   MPI_Finalized(&finalized);
   if (initialized && !finalized) {
+#ifdef MPI_ABI_VERSION
+    handle = MPI_Comm_toint(comm);
+#else
     handle = MPI_Comm_c2f(comm);
+#endif
     if (comm != MPI_COMM_NULL && !chosen.allgather &&
         MPI_Comm_test_inter(comm, &is_inter) == MPI_SUCCESS && !is_inter) {
       MPI_Comm_rank(comm, &chosen.rank);

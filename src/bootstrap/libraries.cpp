@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "bootstrap/launchers_libraries.hpp"
 #include "bootstrap/process.hpp"
 #include "support/plugin.hpp"
 
@@ -31,54 +32,82 @@ bool mpi_says(const char* question) {
   return answer != 0;
 }
 
-std::string mpi_version() {
+// The first line of an MPI's description of itself, from its PMPI_Get_library_version.
+std::string mpi_version(void* call) {
   constexpr size_t longest_of_any_mpi = 16384;
   std::string text(longest_of_any_mpi, '\0');
   int length = 0;
-  if (void* call = mpi_symbol("PMPI_Get_library_version")) {
-    reinterpret_cast<int (*)(char*, int*)>(call)(text.data(), &length);
-  }
+  if (call != nullptr) reinterpret_cast<int (*)(char*, int*)>(call)(text.data(), &length);
   return text.substr(0, text.find_first_of(std::string_view("\0\n", 2)));
 }
 
-const char* mpi_family(const std::string& library) {
-  const std::string version = mpi_version();
+// The name of its plugin.
+const char* mpi_family(const std::string& library, const std::string& version, bool is_open_mpi) {
   // The MPI standard's own ABI is neither family's, whoever implements it.
-  if (library.find("libmpi_abi") == std::string::npos) {
-    if (mpi_symbol("ompi_mpi_comm_world") != nullptr) return "openmpi";
-    for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
-      if (version.find(relative) != std::string::npos) return "mpich";
-    }
+  if (library.find("libmpi_abi") != std::string::npos) return "mpiabi";
+  if (is_open_mpi) return "openmpi";
+  for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
+    if (version.find(relative) != std::string::npos) return "mpich";
   }
   fail(GSHMEM_ERR_UNSUPPORTED, "no plugin suits ", library, " (", version,
        "); use gshmem_init_mpi of gshmem_mpi.h, which works with any MPI");
 }
 
-// The launcher shows the family. Slurm's PMIx suits both.
+// Looks at the library in private first, so that an unfit one leaves nothing behind.
+void load_mpi_if_fit(const std::string& name, std::string_view bootstrap,
+                     const Settings& settings) {
+  const std::unique_ptr<void, int (*)(void*)> library(dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL),
+                                                      dlclose);
+  if (!library) fail(GSHMEM_ERR_UNSUPPORTED, dlerror());
+  const std::string version = mpi_version(dlsym(library.get(), "PMPI_Get_library_version"));
+  if (version.empty()) fail(GSHMEM_ERR_UNSUPPORTED, name, " is no MPI library");
+  if (name != settings.mpi_library && !suits_launcher(version, bootstrap)) {
+    fail(GSHMEM_ERR_UNSUPPORTED, name, " is ", version.substr(0, version.find(',')),
+         ", which is not the launcher's");
+  }
+  const char* family =
+      mpi_family(name, version, dlsym(library.get(), "ompi_mpi_comm_world") != nullptr);
+  if (find_plugin(family, settings).empty()) {
+    fail(GSHMEM_ERR_UNSUPPORTED, "the plugin for ", name, ", gshmem-", family,
+         ".so, is not installed");
+  }
+  share_library(name);
+}
+
 void load_launchers_mpi(std::string_view bootstrap, const Settings& settings) {
-  const bool is_open_mpi = !environment("OMPI_COMM_WORLD_RANK").empty();
-  std::vector<const char*> names;
-  if (bootstrap == "pmix" && !find_plugin("openmpi", settings).empty()) names = {"libmpi.so.40"};
-  if (!is_open_mpi && !find_plugin("mpich", settings).empty()) {
-    names.insert(names.end(), {"libmpich.so.12", "libmpi.so.12"});
-  }
-  if (names.empty()) {
-    fail(GSHMEM_ERR_UNSUPPORTED, "the plugin for the launcher's MPI, gshmem-",
-         is_open_mpi ? "openmpi" : "mpich", ".so, is not installed");
-  }
+  const std::vector<std::string> names =
+      settings.mpi_library.empty() ? in_launchers_installation(names_of_launchers_mpi(bootstrap))
+                                   : std::vector{settings.mpi_library};
   std::string reasons;
-  for (const char* name : names) {
-    const Outcome failure = attempt([&] { share_library(name); });
+  std::string missing;
+  for (const std::string& name : names) {
+    const Outcome failure = attempt([&] { load_mpi_if_fit(name, bootstrap, settings); });
     if (!failure) return;
-    reasons += concat(reasons.empty() ? "" : "; ", failure->what());
+    if (std::string_view(failure->what()).starts_with(name + ": cannot open")) {
+      missing += concat(missing.empty() ? "found no " : ", ", name);
+    } else {
+      reasons += concat(failure->what(), "; ");
+    }
   }
-  fail(GSHMEM_ERR_UNSUPPORTED, "cannot load the launcher's MPI (see LD_LIBRARY_PATH): ", reasons);
+  fail(GSHMEM_ERR_UNSUPPORTED, "cannot load the launcher's MPI: ", reasons, missing,
+       missing.empty() ? "" : "; ", "GSHMEM_MPI_LIBRARY can name it");
 }
 
 // MPICH's launcher, which sets the last of these, may itself run in a step of Slurm's.
 bool is_pmi_of_slurm() {
   return !environment("SLURM_STEP_ID").empty() && !environment("PMI_JOBID").empty() &&
          environment("MPI_LOCALNRANKS").empty();
+}
+
+// Open MPI 5 aborts unless it is the first in a process to connect to PMIx. Version 4
+// aborts if an earlier connection was closed.
+void make_way_for_open_mpi(const Settings& settings) {
+  if (open_mpi_major(mpi_version(mpi_symbol("PMPI_Get_library_version"))) < 5 ||
+      load_pmix_plugin(settings)->disconnect()) {
+    return;
+  }
+  fail(GSHMEM_ERR_UNSUPPORTED, "gshmem cannot start Open MPI 5 where no socket joins the nodes; ",
+       "call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
 }
 
 }  // namespace
@@ -104,7 +133,10 @@ std::unique_ptr<MpiPlugin> load_mpi_plugin(const Settings& settings) {
     fail(GSHMEM_ERR_UNSUPPORTED, "this process has no shared MPI library");
   }
   if (dlsym(RTLD_DEFAULT, "PMPI_Initialized") == nullptr) share_library(library.dli_fname);
-  return load_plugin<MpiPlugin>(mpi_family(library.dli_fname), settings);
+  const char* family =
+      mpi_family(library.dli_fname, mpi_version(mpi_symbol("PMPI_Get_library_version")),
+                 mpi_symbol("ompi_mpi_comm_world") != nullptr);
+  return load_plugin<MpiPlugin>(family, settings);
 }
 
 std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
@@ -115,7 +147,7 @@ std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
   }
   const MpiState state = mpi_state();
   // MPI_Init waits for every process of the launch, so the job must be the whole launch.
-  if (state < MpiState::running && bootstrap != "pmix" && bootstrap != "pmi") {
+  if (state < MpiState::running && bootstrap != "pmix" && bootstrap != "pmi" && bootstrap != "pmi2") {
     fail(GSHMEM_ERR_UNSUPPORTED, "MPI is not running; start the program with mpirun or mpiexec, ",
          "and call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
   }
@@ -125,13 +157,14 @@ std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
          "or call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
   }
   if (state == MpiState::absent) load_launchers_mpi(bootstrap, settings);
+  if (state < MpiState::running && bootstrap == "pmix") make_way_for_open_mpi(settings);
   return load_mpi_plugin(settings);
 }
 
 std::unique_ptr<PmixPlugin> load_pmix_plugin(const Settings& settings) {
   if (!find_plugin("pmix", settings).empty()) {
     const std::string loaded = find_loaded_library("libpmix.");
-    share_library(loaded.empty() ? "libpmix.so.2" : loaded);
+    share_library(loaded.empty() ? in_launchers_installation({"libpmix.so.2"})[0] : loaded);
   }
   return load_plugin<PmixPlugin>("pmix", settings);
 }

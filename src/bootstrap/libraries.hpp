@@ -1,5 +1,5 @@
-// The plugins pmix, openmpi and mpich: what they implement, and how they are bound to their
-// libraries. Raise plugin_interface_version with a change to either class.
+// The plugins pmix, openmpi, mpich and mpiabi: what they implement, and how they are bound to
+// their libraries. Raise plugin_interface_version with a change to either class.
 #pragma once
 
 #include <chrono>
@@ -17,6 +17,8 @@ class PmixPlugin {
  public:
   virtual ~PmixPlugin() = default;
   virtual Bootstrap bootstrap(std::chrono::milliseconds timeout) = 0;
+  // Until the next bootstrap(). False if a start-up still needs the connection.
+  virtual bool disconnect() = 0;
 };
 
 // One source, compiled for each MPI family. What it makes does not depend on this object.
@@ -47,7 +49,7 @@ std::unique_ptr<MpiPlugin> load_mpi_plugin(const Settings& settings);
 std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
                                                 std::string_view bootstrap);
 
-// Uses the PMIx in this process, or else the system's. Fails with GSHMEM_ERR_UNSUPPORTED.
+// Uses the PMIx in this process, or else the launcher's, or else the system's. Fails with GSHMEM_ERR_UNSUPPORTED.
 std::unique_ptr<PmixPlugin> load_pmix_plugin(const Settings& settings);
 
 }  // namespace gshmem::impl

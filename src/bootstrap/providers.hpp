@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "bootstrap/bootstrap.hpp"
 
@@ -36,6 +37,8 @@ uint64_t pmi_socket_id();
 Bootstrap open_single_pe();
 Bootstrap open_launcher(const Settings& settings);
 Bootstrap open_pmi(const Settings& settings);
+// Empty if the site has no PMI-2 library that knows this launch.
+std::optional<Bootstrap> open_pmi2(int rank, std::optional<int> size, const Settings& settings);
 Bootstrap open_unique_id(const gshmem_unique_id_t& id, int rank, int size,
                          const Settings& settings);
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
@@ -41,6 +42,16 @@ Descriptor open_at(Call call, const IpAddress& address, uint16_t port) {
   return result;
 }
 
+// Empty unless it is one that another host could use.
+std::optional<IpAddress> ip_address_of(const sockaddr& any) {
+  if (any.sa_family == AF_INET) {
+    return from_ipv4(reinterpret_cast<const sockaddr_in&>(any).sin_addr.s_addr);
+  }
+  if (any.sa_family != AF_INET6) return std::nullopt;
+  const IpAddress& address = reinterpret_cast<const sockaddr_in6&>(any).sin6_addr;
+  return IN6_IS_ADDR_LINKLOCAL(&address) ? std::nullopt : std::optional(address);
+}
+
 }  // namespace
 
 IpAddress from_ipv4(in_addr_t ipv4) {
@@ -66,15 +77,22 @@ std::vector<IpAddress> host_addresses() {
   for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
     if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
       continue;
-    if (each->ifa_addr->sa_family == AF_INET) {
-      addresses.push_back(
-          from_ipv4(reinterpret_cast<const sockaddr_in*>(each->ifa_addr)->sin_addr.s_addr));
-    } else if (each->ifa_addr->sa_family == AF_INET6) {
-      const IpAddress& address = reinterpret_cast<const sockaddr_in6*>(each->ifa_addr)->sin6_addr;
-      if (!IN6_IS_ADDR_LINKLOCAL(&address)) addresses.push_back(address);
-    }
+    if (const auto address = ip_address_of(*each->ifa_addr)) addresses.push_back(*address);
   }
   std::ranges::stable_partition(addresses, is_ipv4);
+  return addresses;
+}
+
+std::vector<IpAddress> resolve(const std::string& host) {
+  addrinfo wanted{};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &wanted, &first) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  std::vector<IpAddress> addresses;
+  for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
+    if (const auto address = ip_address_of(*each->ai_addr)) addresses.push_back(*address);
+  }
   return addresses;
 }
 

@@ -22,6 +22,9 @@ std::string address_text(const IpAddress& address);
 // The addresses at which another host might reach this one, IPv4 first.
 std::vector<IpAddress> host_addresses();
 
+// Empty if the name is not known.
+std::vector<IpAddress> resolve(const std::string& host);
+
 // Addresses travel in words: those of IPv4, then those of IPv6. What does not fit is left out.
 struct AddressCounts {
   uint8_t ipv4;

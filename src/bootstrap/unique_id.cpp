@@ -52,12 +52,9 @@ gshmem_unique_id_t UniqueId::encode() const {
 }
 
 gshmem_unique_id_t make_unique_id() {
-  // Below the range from which Linux numbers outgoing connections.
-  constexpr int first_port = 20000;
-  constexpr int port_count = 10000;
   UniqueId id{Key::random(), {}, host_addresses()};
   fill_randomly(std::as_writable_bytes(std::span(id.ports)));
-  for (uint16_t& port : id.ports) port = static_cast<uint16_t>(first_port + port % port_count);
+  for (uint16_t& port : id.ports) port = candidate_port(port);
   return id.encode();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bootstrap/auth_listener.hpp"
+#include "bootstrap/bootstrap.hpp"
 #include "bootstrap/tcp.hpp"
 
 namespace gshmem::impl {
@@ -22,5 +23,14 @@ struct UniqueId {
   // Leaves out the addresses that do not fit: there is room for 46 of IPv4 or 11 of IPv6.
   [[nodiscard]] gshmem_unique_id_t encode() const;
 };
+
+// Maps random bits to the ports below the range from which Linux numbers outgoing connections.
+inline uint16_t candidate_port(uint16_t bits) { return static_cast<uint16_t>(20000 + bits % 10000); }
+
+// PE 0's side: waits for all the others. `name` is the provider's.
+Bootstrap open_root(const char* name, const UniqueId& id, const Hello& hello);
+
+// Theirs: retries until PE 0 listens. Empty at the deadline.
+Descriptor reach_root(const UniqueId& id, Deadline deadline);
 
 }  // namespace gshmem::impl

@@ -33,6 +33,8 @@ struct Settings {
   int gpu = gpu_current;  // or a device number
   std::string gpu_driver = "auto";
   std::string bootstrap = "auto";
+  std::string rendezvous_dir;  // empty: the home folder
+  std::string mpi_library;     // empty: the launcher's
   std::chrono::milliseconds init_timeout = std::chrono::minutes(2);
   std::chrono::milliseconds report_after = std::chrono::minutes(1);  // 0: never
   std::chrono::milliseconds timeout{};                               // 0: none

@@ -19,7 +19,7 @@ using Text = std::string_view;
 constexpr std::array<Text, 5> log_levels{"off", "error", "warn", "info", "debug"};
 constexpr std::array<Text, 4> profilers{"auto", "none", "nvtx", "roctx"};
 constexpr std::array<Text, 2> gpu_heaps{"fixed", "auto"};
-constexpr std::array<Text, 5> bootstraps{"auto", "run", "pmix", "pmi", "none"};
+constexpr std::array<Text, 7> bootstraps{"auto", "run", "pmix", "pmi", "pmi2", "rendezvous", "none"};
 constexpr std::array<Text, 2> atomic_places{"cpu", "nic"};
 constexpr std::array<Text, 3> doorbells{"auto", "gpu", "host"};
 constexpr std::array<Text, 8> switches{"0", "1", "no", "yes", "off", "on", "false", "true"};
@@ -193,10 +193,19 @@ constexpr std::array table{
         "GSHMEM_GPU_DRIVER", "auto, none, hip, cuda or the name of another plugin",
         "The GPU runtime to use. With none the library behaves as on a machine without a GPU."),
     row<&Settings::bootstrap, parse_bootstrap>(
-        "GSHMEM_BOOTSTRAP", "auto, run, pmix, pmi or none",
+        "GSHMEM_BOOTSTRAP", "auto, run, pmix, pmi, pmi2, rendezvous or none",
         "How the PEs find each other when the options of gshmem_init() do not say: through "
-        "gshmem-run, PMIx or PMI-1. With auto the environment tells which launcher started "
-        "the process. With none each process is a job of one PE."),
+        "gshmem-run, PMIx, PMI-1, Cray's PMI-2 library, or the variables of a launcher such as "
+        "srun or torchrun. With auto the environment tells which launcher started the process. "
+        "With none each process is a job of one PE."),
+    row<&Settings::rendezvous_dir, parse_path>(
+        "GSHMEM_RENDEZVOUS_DIR", "the path of a folder",
+        "A folder that all nodes share, in place of the home folder. In a rendezvous between "
+        "nodes, PE 0 keeps its address and the job's secret there until all PEs have arrived."),
+    row<&Settings::mpi_library, parse_path>(
+        "GSHMEM_MPI_LIBRARY", "the path or file name of a shared library",
+        "The MPI that the network mpi loads into a program that has none, in place of the one "
+        "that belongs to the launcher."),
     row<&Settings::init_timeout, parse_time<1>, show_time>(
         "GSHMEM_INIT_TIMEOUT", "a time above zero such as 90, 90s, 500 ms, 5 min or 1h",
         "How long gshmem_init() waits for the other PEs. A bare number counts seconds."),

@@ -77,6 +77,31 @@ if [[ $family == openmpi ]]; then
   }
 fi
 
+if [[ $family == openmpi ]]; then
+  test_mpi_starts_after_a_job_from_the_launcher() {
+    with_mpi 0 2 ring start-mpi count ring end-mpi
+    says 2 "^MPI has 2$"
+    says 4 "^PE . of 2 got"
+  }
+fi
+
+over_mpi() { GSHMEM_NETWORK=mpi GSHMEM_DISABLE_IPC=1 launch "$@"; }
+
+test_the_launchers_mpi_comes_before_that_of_the_library_path() {
+  ((mpi_works == 2)) || skip "$family does not work under its own launcher"
+  local name
+  for name in libmpi.so.{0,12,40} libmpich.so.12; do echo "no library" >"$name"; done
+  expect 0 over_mpi 2 env LD_LIBRARY_PATH="$PWD" "$pe" ring
+  rings 2
+}
+
+test_a_setting_names_the_mpi() {
+  GSHMEM_MPI_LIBRARY=libm.so.6 expect 0 over_mpi 2 "$pe" try
+  says 2 "^GSHMEM_ERR_UNSUPPORTED: .*libm.so.6 is no MPI library"
+  GSHMEM_MPI_LIBRARY=/absent/libmpi.so expect 0 over_mpi 2 "$pe" try
+  says 2 "^GSHMEM_ERR_UNSUPPORTED: .*found no /absent/libmpi.so"
+}
+
 test_a_handle_has_a_deadline() {
   GSHMEM_INIT_TIMEOUT=300ms with_mpi '*' 2 start-mpi try-alone end-mpi
   says 1 "^GSHMEM_ERR_TIMEOUT: .*not every rank of the communicator"

@@ -60,7 +60,11 @@ static gshmem_status_t init_by_number(int handle, gshmem_job_t* job) {
 }
 
 static gshmem_status_t init_by_handle(MPI_Comm comm, gshmem_job_t* job) {
+#ifdef MPI_ABI_VERSION
+  return init_by_number(MPI_Comm_toint(comm), job);
+#else
   return init_by_number(MPI_Comm_c2f(comm), job);
+#endif
 }
 
 static void ring_in_halves(gshmem_status_t (*init)(MPI_Comm, gshmem_job_t*)) {

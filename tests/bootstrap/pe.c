@@ -9,6 +9,22 @@ static const char* program;
 
 static void ring(void) { ring_and_finalize(start_job(NULL), ""); }
 
+/* Each PE writes into the next one's GPU heap. */
+static void gpu_ring(void) {
+  gshmem_job_t job = start_job(NULL);
+  const int me = gshmem_my_pe(job);
+  const int n_pes = gshmem_n_pes(job);
+  gshmem_ctx_t ctx = gshmem_default_ctx(job);
+  void* box = NULL;
+  int got = -1;
+  check(gshmem_malloc(job, GSHMEM_SPACE_GPU, sizeof me, &box));
+  check(gshmem_put(ctx, box, &me, sizeof me, (me + 1) % n_pes));
+  check(gshmem_barrier(gshmem_world(job)));
+  check(gshmem_get(ctx, &got, box, sizeof got, me));
+  printf("PE %d of %d got %d\n", me, n_pes, got);
+  check(gshmem_finalize(job));
+}
+
 static void try_init(void) {
   gshmem_job_t job = NULL;
   report(gshmem_init(NULL, &job));
@@ -96,7 +112,7 @@ static void ring_by_id(void) {
 
 int main(int argc, char** argv) {
   static const struct step steps[] = {{"ring", ring},
-                                      {"try", try_init},
+                                      {"gpu-ring", gpu_ring}, {"try", try_init},
                                       {"two-at-once", two_at_once},
                                       {"ring-at-exit", ring_at_exit},
                                       {"keep-until-exit", keep_until_exit},

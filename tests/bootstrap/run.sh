@@ -111,7 +111,7 @@ test_a_launcher_that_cannot_be_spoken_to_is_named() {
 srun:SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4
 Open MPI's launcher:OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2
 torchrun:TORCHELASTIC_RUN_ID=none WORLD_SIZE=2
-PALS:PALS_RANKID=0
+aprun:ALPS_APP_PE=0
 a PMI-2 or Cray PMI launcher:PMI_RANK=3
 END
 }

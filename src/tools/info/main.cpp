@@ -101,6 +101,7 @@ void report_plugins(std::ostream& out, const Settings& settings) {
   add("pmix", [&] { return verdict_on([&] { load_pmix_plugin(settings); }); });
   add("openmpi", [] { return "not tried: it loads only into a job that uses Open MPI"; });
   add("mpich", [] { return "not tried: it loads only into a job that uses MPICH's ABI"; });
+  add("mpiabi", [] { return "not tried: it loads only into a job that uses MPI's standard ABI"; });
   add("verbs", [&] { return verdict_on_verbs(settings); });
   add("nvtx", [&] { return verdict_on([&] { load_plugin<Ranges>("nvtx", settings); }); });
   write_section(out, "Plugins", rows);

@@ -1,7 +1,7 @@
 # These plugins take only headers from MPI. Their symbols come from the library that the core finds
 # at run time.
 function(gshmem_add_mpi_plugin family label macro)
-  gshmem_find_mpi(${family} "${label}" ${macro})
+  gshmem_find_mpi(${family} "${label}" "${macro}")
   if(TARGET gshmem_${family})
     set(have_family ON)
     gshmem_add_plugin(${family} plugin.cpp runtime.cpp wire.cpp)
@@ -13,3 +13,4 @@ endfunction()
 
 gshmem_add_mpi_plugin(openmpi "Open MPI" OPEN_MPI)
 gshmem_add_mpi_plugin(mpich "MPICH or an MPI with its ABI" MPICH_VERSION)
+gshmem_add_mpi_plugin(mpiabi "an MPI with the standard ABI of MPI 5" "")

@@ -1,4 +1,4 @@
-// The plugins openmpi and mpich. They link no MPI: the one in the process supplies the symbols.
+// The plugins openmpi, mpich and mpiabi. They link no MPI: the process's supplies the symbols.
 #include <mpi.h>
 
 #include <algorithm>
@@ -38,7 +38,11 @@ MPI_Comm communicator_of(int handle) {
   // An invalid handle is reported on one of these, depending on the version of the standard.
   const ErrorsReturn world(MPI_COMM_WORLD);
   const ErrorsReturn self(MPI_COMM_SELF);
+#ifdef MPI_ABI_VERSION
+  MPI_Comm comm = MPI_Comm_fromint(handle);
+#else
   MPI_Comm comm = MPI_Comm_f2c(handle);
+#endif
   if (comm == MPI_COMM_NULL) fail(GSHMEM_ERR_ARGUMENT, "the communicator is MPI_COMM_NULL");
   int is_inter = 0;
   if (comm == MPI_Comm{} || MPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS) {

@@ -1,4 +1,4 @@
-// The process's MPI, as the plugins openmpi and mpich use it.
+// The process's MPI, as its plugin uses it.
 #pragma once
 
 #include <mpi.h>
