@@ -32,6 +32,10 @@ lab      busybox-static
 lab      kmod
 lab      cpio
 lab      ibverbs-providers
+slurm    slurmctld
+slurm    slurmd
+slurm    slurm-client      srun
+slurm    munge
 hip      hipcc             hipcc
 hip      libamdhip64-dev   /opt/rocm/bin/hipcc
 hip      clang-19          clang++-19
