@@ -117,7 +117,7 @@ void every_setting_is_read_and_shown(void** /*state*/) {
   write_file("Empty.conf", "");
   const Settings settings = read(
       "ipc_cache=5\nnetwork_timeout=30\nreport_after=0\ntimeout=2 min\n"
-      "stats=on\nprofiler=ROCTx\n"
+      "stats=on\nprofiler=ROCTx\nrendezvous_dir=/shared\nmpi_library=libmpi.so.0\n"
       "heap_size=1k\nlog=Debug\ngpu=LOCAL_RANK\ngpu_driver=HIP\nbootstrap=PMIx\ninit_timeout=1.5\n"
       "collective_radix=2\nplugin_dir=~/My Plugins\nconf_file=Empty.conf\n"
       "verbs_device=mlx5_0, mlx5_1:2\nverbs_gid_index=3\nverbs_service_level=15\n"
