@@ -1,47 +1,70 @@
-// The first step of every host collective. It is a barrier in which the members compare their
-// calls, learn of each other's errors, and reduce a few hundred bytes: a small collective needs no
-// more.
+// What the members of a team compare at the start of every host collective, and how they find out
+// who differs. It travels with their first data, and no destination is written before the verdict.
 #pragma once
 
-#include "collective/fold.hpp"
-#include "collective/workspace.hpp"
+#include <array>
+#include <climits>
+
+#include "memory/region.hpp"
+#include "support/error.hpp"
+#include "support/signature.hpp"
 
 namespace gshmem::impl {
 
-// Codes for Header::Places. After an agreement, a place is `nowhere` unless all gave the same.
+// Where a buffer lies in symmetric memory. After an agreement it is `nowhere` unless all gave the
+// same.
 inline constexpr uint64_t nowhere = 0;
 inline constexpr uint64_t anywhere = UINT64_MAX;  // goes with whatever the others give
 
-uint64_t place_of(const Regions& regions, const void* address);
-char* address_of_place(const Regions& regions, uint64_t place);
+// `nowhere` unless this PE maps that memory on all of `job_pes`.
+uint64_t place_of(const Regions& regions, const void* address, std::span<const int> job_pes);
+// Without a region if it is `nowhere` or `anywhere`.
+Location location_of(const Regions& regions, uint64_t place);
 
-// Replaces the header with the combination of all members', up the tree and down again.
-class Agreement {
- public:
-  // `mine` is what this member has found wrong. The header must outlive the agreement.
-  Agreement(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes = 0,
-            Fold fold = {});
+struct Header {
+  struct Places {
+    uint64_t dest = nowhere;
+    uint64_t source = nowhere;
+  };
 
-  // Returns true at the end. Otherwise Workspace::wait() waits until it can go on. If any member
-  // has failed or differs, all exchange the reason, and throw the same status.
-  bool advance();
+  [[nodiscard]] bool is_disputed() const { return signature.operation == Operation::disputed; }
 
- private:
-  [[nodiscard]] int level() const;
-  void post() const;
-  void merge() const;
+  // In any order, and any number of times.
+  void merge(const Header& other) {
+    const auto common = [](uint64_t a, uint64_t b) {
+      return a == anywhere ? b : a == b || b == anywhere ? a : nowhere;
+    };
+    if (other.signature != signature) signature.operation = Operation::disputed;
+    places = {common(places.dest, other.places.dest), common(places.source, other.places.source)};
+  }
 
-  Workspace& workspace_;
-  Header& header_;
-  Signature signature_;
-  Outcome mine_;
-  size_t bytes_;
-  Fold fold_;
-  int step_ = 0;
+  Signature signature;
+  Places places;
 };
 
-// Runs one to its end.
-void agree(Workspace& workspace, Header& header, const Outcome& mine, size_t payload_bytes = 0,
-           Fold fold = {});
+// After a disputed verdict the members reduce this, and so all report the same: the lowest member
+// that has failed, or else the lowest that differs from the first.
+class Dispute {
+ public:
+  Dispute() = default;
+  Dispute(int pe, int job_pe, const Signature& signature, const Outcome& mine);
+
+  // As Fold::apply, for one element.
+  static void merge(char* result, const char* left, const char* right, size_t bytes);
+  [[nodiscard]] Error error(const Outcome& mine) const;
+
+ private:
+  struct Member {
+    int pe = INT_MAX;
+    int job_pe = 0;
+    Signature signature;
+  };
+
+  Member first_;
+  Member different_;
+  Member failed_;
+  gshmem_status_t status_ = GSHMEM_OK;
+  std::array<char, 1020> text_{};
+};
 
 }  // namespace gshmem::impl

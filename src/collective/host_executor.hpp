@@ -1,57 +1,104 @@
-// Runs a team's schedules on the calling thread. It stops at a barrier that another member has yet
-// to reach, and resumes there.
+// Runs a team's schedules. No step waits for another member or for the network: the executor stops
+// there, and any thread may resume it.
 #pragma once
 
+#include <future>
 #include <optional>
 
-#include "collective/schedule.hpp"
+#include "collective/agreement.hpp"
 #include "collective/workspace.hpp"
+#include "transport/network/network.hpp"
 
 namespace gshmem::impl {
 
-class HostExecutor : public TopologyView {
+class HostExecutor {
  public:
-  explicit HostExecutor(Workspace& workspace)
-      : TopologyView(workspace.topology()),
-        workspace_(workspace),
-        schedule_(workspace.topology(), stage(0), stage_bytes()) {}
+  enum class State { waiting, progressed, done, disputed };
+  // The progress engine leaves the GPU's runtime to the worker.
+  enum class Caller { application, engine };
 
-  // With a handle, the buffers are symmetric and kernels combine them.
-  void start(const std::optional<detail::Handle>& gpu_handle = {});
+  // What lies in GPU memory, of the buffers that an algorithm touches.
+  struct GpuUse {
+    bool any = false;
+    bool source = false;
+    std::optional<detail::Handle> handle{};  // for kernels that reduce
+  };
 
-  // Returns true at the end. Otherwise Workspace::wait() waits until it can go on.
-  template <class Algorithm>
-  bool advance(Algorithm algorithm) {
-    while (run_round()) {
-      next_ = 0;
-      if (!schedule_.emit_round(algorithm)) return true;
-    }
-    return false;
+  explicit HostExecutor(Workspace& workspace) : workspace_(workspace) {}
+  HostExecutor(const HostExecutor&) = delete;
+  HostExecutor& operator=(const HostExecutor&) = delete;
+  ~HostExecutor() { stop(); }
+
+  // An algorithm that compares the members' headers, and one that follows it.
+  void start(const Header& header, const GpuUse& gpu) {
+    header_ = header;
+    operation_ = header.signature.operation;
+    rewind(true, gpu);
   }
+  void go_on(const GpuUse& gpu) { rewind(false, gpu); }
+  // All members', once the first algorithm is done.
+  [[nodiscard]] const Header& header() const { return header_; }
 
-  // These act at once. detail::combine_anywhere() builds a combine with remote members from them.
-  [[nodiscard]] char* stage(int which) const { return workspace_.stage(which); }
-  [[nodiscard]] static size_t stage_bytes() { return Workspace::stage_bytes; }
-  [[nodiscard]] bool maps(const void* address, const detail::Members& members) const;
-  void put(void* dest, const void* source, const Shape& shape, int pe) const;
-  void get(void* dest, const void* source, const Shape& shape, int pe) const;
-  void combine(detail::AnyReducer reducer, void* dest, const detail::Members& to,
-               const void* source, const detail::Members& from, size_t bytes) const;
+  // By one round at most.
+  template <class Algorithm>
+  State advance(Caller caller, Algorithm algorithm) {
+    Schedule& schedule = workspace_.schedule();
+    if (!std::exchange(has_round_, true)) schedule.emit_round(algorithm);
+    const size_t before = next_;
+    if (!run_round(caller)) return next_ != before ? State::progressed : State::waiting;
+    if (is_disputed_) return State::disputed;
+    next_ = 0;
+    has_round_ = false;
+    return schedule.has_more_rounds() ? State::progressed : State::done;
+  }
+  // While it is waiting.
+  [[nodiscard]] Awaited describe() const;
+  // From its return on, no step touches a buffer.
+  void stop() noexcept;
 
  private:
+  // A Send is up to three operations.
+  enum class Part { header, data, signal };
+
   [[nodiscard]] const Router& router() const { return workspace_.router(); }
+  [[nodiscard]] const Schedule& schedule() const { return workspace_.schedule(); }
+  [[nodiscard]] bool has_posted(int local_rank, const step::Poll& step) const;
+  void rewind(bool compares, const GpuUse& gpu);
 
   // Each returns whether it has finished.
-  bool run_round();
-  [[nodiscard]] bool run(const Transfer& step) const;
-  [[nodiscard]] bool run(const Combine& step) const;
-  bool run(const Barrier& step);
+  bool run_round(Caller caller);
+  bool run_on_gpu(Caller caller);
+  static bool run(const step::Copy& step);
+  [[nodiscard]] bool run(const step::Reduce& step) const;
+  static bool run(const Combine& /*step*/) { return false; }
+  [[nodiscard]] bool run(const step::Post& step) const;
+  bool run(const step::Poll& step);
+  bool run(const step::Send& step);
+  bool run(const step::Await& step);
+  bool run(const step::Verdict& step);
+  bool send(Part part, const net::Op& op);
+
+  // The copies and kernels from `first` on. Returns the step after them.
+  [[nodiscard]] size_t copy_with_gpu(size_t first) const;
+
+  [[nodiscard]] Awaited describe(const step::Poll& step) const;
+  [[nodiscard]] Awaited describe(const step::Await& step) const;
+  [[nodiscard]] Awaited awaiting(std::vector<int> pes, bool compares, bool has_subtree) const;
 
   Workspace& workspace_;
-  Schedule schedule_;
+  Header header_;
+  Operation operation_ = Operation::inner;
+  GpuUse gpu_;
+  bool has_round_ = false;
+  bool is_disputed_ = false;
   size_t next_ = 0;
-  bool in_barrier_ = false;
-  std::optional<detail::Handle> gpu_handle_;
+
+  size_t arrived_ = 0;              // of a Poll
+  std::vector<uint64_t> awaited_;   // by member, the signals that have been taken
+  Part part_ = Part::header;
+  net::Cursor cursor_;
+  net::Receipts receipts_;
+  std::future<size_t> worker_run_;  // of copy_with_gpu()
 };
 
 }  // namespace gshmem::impl

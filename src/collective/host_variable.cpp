@@ -53,88 +53,85 @@ void check_blocks_apart(const VariableBlocks& blocks, int n_pes) {
 
 }  // namespace
 
-template <class Algorithm>
-void HostCollectives::run_schedule(Algorithm algorithm) {
-  run_or_fail_job([&] {
-    for (executor_.start(); !executor_.advance(algorithm);) workspace_.wait();
-  });
-}
-
 void HostCollectives::collect(const VariableCollect& request) {
-  agree({Operation::collectv},
-        attempt([&] { check_buffer(regions(), request.source, request.bytes, "source"); }));
-  const std::vector<size_t> sizes = allgather(request.bytes);
-  const size_t offset = std::reduce(sizes.begin(), sizes.begin() + my_pe());
-  const size_t total = std::reduce(sizes.begin(), sizes.end());
+  std::vector<size_t> offsets(n_pes() + 1);
+  run({Operation::collect, &offsets[1], &request.bytes, sizeof request.bytes},
+      {Operation::collectv},
+      attempt([&] { check_buffer(regions(), request.source, request.bytes, "source"); }));
+  const size_t largest = std::ranges::max(offsets);
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const size_t total = offsets.back();
 
-  Header header;
-  header.places.dest = topology_.flat() ? place_of(regions(), request.dest) : nowhere;
-  impl::agree(workspace_, header, attempt([&] {
-                if (total > request.capacity) {
-                  fail(GSHMEM_ERR_ARGUMENT, "the blocks have ", total,
-                       " bytes, but the capacity is ", request.capacity);
-                }
-                check_buffer(regions(), request.dest, total, "dest");
-                if (total == 0 || request.source == advance(request.dest, offset)) return;
-                check_apart(request.dest, total, request.source, request.bytes);
-              }));
+  const Request blocks{.operation = Operation::collect,
+                       .dest = request.dest,
+                       .source = request.source,
+                       .count = largest,
+                       .offsets = offsets.data()};
+  run(blocks, {}, attempt([&] {
+        if (total <= request.capacity) return;
+        fail(GSHMEM_ERR_ARGUMENT, "the blocks have ", total, " bytes, but the capacity is ",
+             request.capacity);
+      }));
   if (request.total != nullptr) *request.total = total;
-  run_schedule([&](Schedule& x) {
-    const detail::Range mine{offset, request.bytes};
-    if (header.places.dest == nowhere) {
-      return detail::collect_staged(x, request.dest, request.source, mine, total);
-    }
-    detail::put_to_all(x, advance(request.dest, offset), request.source, request.bytes);
-    x.barrier(detail::whole_team);
-  });
 }
 
 void HostCollectives::alltoall(const VariableBlocks& blocks) {
-  std::vector<detail::Range> outgoing;
-  std::vector<detail::Range> incoming;
-  agree({Operation::alltoallv}, attempt([&] {
-          check_blocks(router(), blocks.dest, blocks.dest_offsets, blocks.dest_counts, n_pes(),
-                       "dest");
-          check_blocks(router(), blocks.source, blocks.source_offsets, blocks.source_counts,
-                       n_pes(), "source");
-          check_blocks_apart(blocks, n_pes());
-          incoming.resize(n_pes());
-          for (int pe = 0; pe < n_pes(); ++pe) {
-            outgoing.push_back({blocks.source_offsets[pe], blocks.source_counts[pe]});
-          }
-        }));
-  run({Operation::alltoall, incoming.data(), outgoing.data(), sizeof(detail::Range)});
+  std::vector<Range> outgoing;
+  std::vector<Range> incoming;
+  HostExecutor::GpuUse gpu;
+  const Outcome checked = attempt([&] {
+    check_blocks(router(), blocks.dest, blocks.dest_offsets, blocks.dest_counts, n_pes(), "dest");
+    check_blocks(router(), blocks.source, blocks.source_offsets, blocks.source_counts, n_pes(),
+                 "source");
+    check_blocks_apart(blocks, n_pes());
+    incoming.resize(n_pes());
+    for (int pe = 0; pe < n_pes(); ++pe) {
+      outgoing.push_back({blocks.source_offsets[pe], blocks.source_counts[pe]});
+    }
+    gpu.source = router().in_gpu_memory(blocks.source);
+    gpu.any = gpu.source || router().in_gpu_memory(blocks.dest);
+    workspace_.commit_stages();
+  });
+  run({Operation::alltoall, incoming.data(), outgoing.data(), sizeof(Range)},
+      {Operation::alltoallv}, checked);
 
   uint64_t largest = 0;
   Outcome compared;
   for (int pe = 0; pe < n_pes() && !compared; ++pe) {
     largest = std::max(largest, incoming[pe].bytes);
     if (incoming[pe].bytes == blocks.dest_counts[pe]) continue;
-    compared =
-        Error(GSHMEM_ERR_MISMATCH,
-              concat("PE ", topology_.job_pes[pe], " sends ", incoming[pe].bytes, " bytes to PE ",
-                     topology_.my_job_pe(), ", which expects ", blocks.dest_counts[pe]));
+    compared = Error(GSHMEM_ERR_MISMATCH,
+                     concat("PE ", workspace_.job_pe(pe), " sends ", incoming[pe].bytes,
+                            " bytes to PE ", workspace_.job_pe(my_pe()), ", which expects ",
+                            blocks.dest_counts[pe]));
   }
   Header header;
-  header.places.source = place_of(regions(), blocks.source);
-  std::memcpy(header.payload, &largest, sizeof largest);
-  impl::agree(workspace_, header, compared, sizeof largest,
-              fold_for({GSHMEM_TYPE_UINT64, Op::max}));
-  std::memcpy(&largest, header.payload, sizeof largest);
+  if (workspace_.topology().nodes.count() == 1) {
+    header.places.source = place_of(regions(), blocks.source, workspace_.neighbours());
+  }
+  Pending maximum(means_, header, compared,
+                  {Operation::reduce, &largest, &largest, 1, 0, {GSHMEM_TYPE_UINT64, Op::max}});
+  run(maximum);
   if (largest == 0) return;
 
-  run_schedule([&](Schedule& x) {
-    if (header.places.source == nowhere) {
-      return detail::alltoall_staged(x, blocks, largest);
-    }
+  const Location source = location_of(regions(), executor_.header().places.source);
+  // Between nodes the blocks need a stage that holds no earlier result.
+  if (workspace_.topology().nodes.count() > 1) agree(Outcome{});
+  const auto algorithm = [&](Schedule& x) {
+    if (source.region == nullptr) return algorithms::alltoallv(x, blocks, largest);
     for (int distance = 0; distance < n_pes(); ++distance) {
       const int pe = detail::pe_after(x, distance);
-      if (incoming[pe].bytes == 0) continue;
-      // The block may lie beyond the end of this PE's own part of a window.
-      const char* block = address_of_place(regions(), header.places.source + incoming[pe].offset);
-      x.get(blocks.incoming(pe), block, {incoming[pe].bytes}, pe);
+      x.copy(blocks.incoming(pe), source.address(workspace_.job_pe(pe)) + incoming[pe].offset,
+             {incoming[pe].bytes});
     }
-    x.barrier(detail::whole_team);
+    x.sync_node();
+  };
+  executor_.go_on(gpu);
+  drive([&] {
+    HostExecutor::State state{};
+    workspace_.progress().run_or_fail_job(
+        [&] { state = executor_.advance(HostExecutor::Caller::application, algorithm); });
+    return state;
   });
 }
 

@@ -19,6 +19,23 @@ size_t span_of(const Call& call, size_t stride, size_t blocks, const char* name)
   return checked_product(elements, stride) - (stride - call.shape.block);
 }
 
+Collective kind_of(Operation operation) {
+  switch (operation) {
+    case Operation::alltoall_strided: return Collective::alltoall;
+    case Operation::reduce_to_root: return Collective::reduce;
+    case Operation::gather: return Collective::collect;
+    default: return static_cast<Collective>(operation);
+  }
+}
+
+void check_variable(const Request& request, const Topology& topology, const Regions& regions) {
+  const size_t* mine = request.offsets + topology.my_pe;
+  const size_t total = request.offsets[topology.size()];
+  check_buffer(regions, request.dest, total, "dest");
+  if (request.source == detail::advance(request.dest, mine[0])) return;
+  check_apart(request.dest, total, request.source, mine[1] - mine[0]);
+}
+
 bool may_be_in_place(const Call& call, int my_pe) {
   if (call.kind == Collective::collect) {
     return call.source == detail::advance(call.dest, my_pe * call.shape.count);
@@ -39,7 +56,7 @@ Signature Request::signature() const {
 
 Call Request::check(const Topology& topology, const Regions& regions) const {
   const bool strided = operation == Operation::alltoall_strided;
-  Call call{strided ? Collective::alltoall : static_cast<Collective>(operation),
+  Call call{kind_of(operation),
             dest,
             source,
             {element_bytes, count, static_cast<ptrdiff_t>(dest_stride),
@@ -55,9 +72,14 @@ Call Request::check(const Topology& topology, const Regions& regions) const {
     call.shape.count = checked_product(count, size_of(reducer.type));
   }
   if (checked_product(call.shape.count, call.shape.block) == 0) return call;
+  if (offsets != nullptr) {
+    check_variable(*this, topology, regions);
+    return call;
+  }
 
   const size_t n_pes = topology.size();
-  const size_t dest_span = span_of(call, dest_stride, call.gathers() ? n_pes : 1, "dest_stride");
+  size_t dest_span = span_of(call, dest_stride, call.gathers() ? n_pes : 1, "dest_stride");
+  if (is_rooted() && topology.my_pe != root) dest_span = 0;
   check_buffer(regions, dest, dest_span, "dest");
   if (call.kind == Collective::broadcast && topology.my_pe != root) return call;
   const size_t source_span =

@@ -21,7 +21,12 @@ struct Request {
   size_t element_bytes = 1;  // these three are for a strided alltoall
   size_t dest_stride = 1;
   size_t source_stride = 1;
+  // Of a collect whose blocks differ: where each starts, and the end. `count` is the largest.
+  const size_t* offsets = nullptr;
 
+  [[nodiscard]] bool is_rooted() const {
+    return operation == Operation::reduce_to_root || operation == Operation::gather;
+  }
   [[nodiscard]] Signature signature() const;
   [[nodiscard]] detail::Call check(const Topology& topology, const Regions& regions) const;
 };

@@ -10,12 +10,12 @@ namespace {
 
 using Members = std::vector<int>;
 
-// A set for each node, or one set once no node has two members left.
-std::vector<Members> sets_by_node(const Members& members, const std::vector<int>& nodes) {
-  std::map<int, size_t> index_of_node;
+// A set for each label, or one set once no label has two members left.
+std::vector<Members> sets_by_label(const Members& members, const std::vector<int>& labels) {
+  std::map<int, size_t> index_of_label;
   std::vector<Members> sets;
   for (const int member : members) {
-    const size_t index = index_of_node.try_emplace(nodes[member], sets.size()).first->second;
+    const size_t index = index_of_label.try_emplace(labels[member], sets.size()).first->second;
     if (index == sets.size()) sets.emplace_back();
     sets[index].push_back(member);
   }
@@ -23,10 +23,12 @@ std::vector<Members> sets_by_node(const Members& members, const std::vector<int>
   return sets;
 }
 
-// As few groups as the radix allows, of nearly equal sizes.
-std::vector<Members> form_groups(const Members& members, const std::vector<int>& nodes, int radix) {
+}  // namespace
+
+std::vector<Members> form_groups(const Members& members, const std::vector<int>& labels,
+                                 int radix) {
   std::vector<Members> groups;
-  for (const Members& set : sets_by_node(members, nodes)) {
+  for (const Members& set : sets_by_label(members, labels)) {
     const auto size = std::ssize(set);
     const auto count = (size + radix - 1) / radix;
     for (ptrdiff_t i = 0; i < count; ++i) {
@@ -36,15 +38,13 @@ std::vector<Members> form_groups(const Members& members, const std::vector<int>&
   return groups;
 }
 
-}  // namespace
-
-Topology::Topology(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group)
-    : job_pes(std::move(pes)), my_pe(me), radix(most_in_group) {
+Topology::Topology(std::vector<int> pes, const std::vector<int>& labels, int me, int most_in_group)
+    : job_pes(std::move(pes)), my_pe(me), radix(most_in_group), nodes(labels, me) {
   Members remaining(job_pes.size());
   std::iota(remaining.begin(), remaining.end(), 0);
   do {
     Members leaders;
-    for (Members& members : form_groups(remaining, nodes, radix)) {
+    for (Members& members : form_groups(remaining, labels, radix)) {
       leaders.push_back(members[0]);
       if (const auto mine = std::ranges::find(members, me); mine != members.end()) {
         const auto index = static_cast<int>(mine - members.begin());

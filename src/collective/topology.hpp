@@ -1,9 +1,16 @@
-// Who is in a team, and this PE's place in the tree that its collectives follow.
+// Who is in a team, on which nodes, and this PE's place in the tree that its kernels follow.
 #pragma once
 
 #include <vector>
 
+#include "collective/nodes.hpp"
+
 namespace gshmem::impl {
+
+// As few groups as the radix allows, of nearly equal sizes. Members with one label come together
+// before any group mixes labels.
+std::vector<std::vector<int>> form_groups(const std::vector<int>& members,
+                                          const std::vector<int>& labels, int radix);
 
 // The members that exchange data directly on one level of the tree.
 struct Group {
@@ -12,9 +19,8 @@ struct Group {
 };
 
 struct Topology {
-  // `pes` are the members' numbers in the job, and `nodes` their nodes. Members of one node come
-  // together before any group spans nodes.
-  Topology(std::vector<int> pes, const std::vector<int>& nodes, int me, int most_in_group);
+  // `pes` are the members' numbers in the job, and `labels` are equal for those of one node.
+  Topology(std::vector<int> pes, const std::vector<int>& labels, int me, int most_in_group);
 
   [[nodiscard]] int size() const { return static_cast<int>(job_pes.size()); }
   [[nodiscard]] int my_job_pe() const { return job_pes[my_pe]; }
@@ -25,6 +31,7 @@ struct Topology {
   std::vector<int> job_pes;
   int my_pe;
   int radix;
+  Nodes nodes;
   int height = 0;
   std::vector<Group> groups;  // from level 0 up, for as long as this PE leads its group
 };

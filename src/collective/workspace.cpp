@@ -1,67 +1,71 @@
 #include "collective/workspace.hpp"
 
+#include <algorithm>
+
 #include "bootstrap/deadline.hpp"
 
 namespace gshmem::impl {
-namespace {
-
-// Just short of wrapping around, so that every run shows that it does no harm.
-constexpr uint64_t first_epoch = UINT64_MAX - 20;
-
-}  // namespace
 
 Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& router,
                      const Progress& progress)
     : TopologyView(topology),
       router_(router),
       progress_(progress),
-      bytes_(card_bytes + 2 * stage_bytes + sizeof(Slot) * 2 * topology.radix * topology.levels()),
-      block_(scratch, bytes_),
+      stages_offset_(detail::round_up(
+          signals_offset + (topology.nodes.count() > 1 ? n_pes() * sizeof(uint64_t) : 0),
+          Slots::bytes)),
+      stage_bytes_(Schedule::stage_bytes(topology, Schedule::room_for(topology))),
+      bytes_(stages_offset_ + 2 * stage_bytes_),
+      block_(scratch, bytes_, Scratch::Commit::later),
       scratch_(router.regions()[RegionId::scratch]),
-      start_(scratch_.base + block_.offset()),
-      epochs_(topology.levels(), first_epoch) {}
+      start_(scratch_.base + block_.offset()) {
+  const size_t at_once = std::min(stage_bytes_, size_t{192} << 10);
+  block_.commit({0, stages_offset_ + at_once});
+  block_.commit({stages_offset_ + stage_bytes_, at_once});
+  is_committed_ = at_once == stage_bytes_;
+  const bool has_tree = topology.nodes.local_size() > radix();
+  new (start_ + locality_offset) Locality(has_tree ? own_locality() : Locality{});
+}
+
+void Workspace::connect(std::vector<size_t> offsets) {
+  block_.reach(std::ranges::max(offsets));
+  offsets_ = std::move(offsets);
+  const Nodes& nodes = topology().nodes;
+  std::vector<Locality> localities;
+  std::vector<char*> stages;
+  for (const int pe : nodes.members(nodes.mine())) {
+    char* theirs = target(start_, pe).address();
+    localities.push_back(*reinterpret_cast<const Locality*>(theirs + locality_offset));
+    stages.push_back(theirs + stages_offset_);
+    neighbours_.push_back(job_pe(pe));
+  }
+  schedule_.emplace(topology(), NodeTree(localities, nodes.local_rank(), radix()),
+                    std::move(stages), Schedule::room_for(topology()));
+}
+
+void Workspace::commit_stages() {
+  if (!is_committed_) block_.commit({stages_offset_, 2 * stage_bytes_});
+  is_committed_ = true;
+}
+
+void Workspace::leave() const {
+  const Nodes& nodes = topology().nodes;
+  char* departures = start_ + departures_offset;
+  for (const int pe : nodes.members(nodes.mine())) {
+    cpu_atomic(target(departures, pe).address(), {.op = Atomic::add, .operand = 1}, false);
+  }
+  progress_.wait_until(
+      [&] { return cpu_atomic(departures, {.op = Atomic::fetch}, true) == neighbours_.size(); },
+      [&] {
+        return Awaited{{}, concat("its node to leave the team of ", pe_list(topology().job_pes))};
+      });
+}
 
 Target Workspace::target(const void* address, int pe) const {
-  const size_t within = detail::address_of(address) - detail::address_of(start_);
-  if (within < bytes_) return {{&scratch_, offsets_[pe] + within}, job_pe(pe)};
-  return {router_.regions().locate(address, 1, job_pe(pe), "a buffer"), job_pe(pe)};
-}
-
-void Workspace::post(int level, const Header& header, size_t bytes, Direction direction) {
-  const uint64_t epoch = ++epochs_[level];
-  const int size = group_size(level);
-  const int me = group_index(level);
-  const auto within = static_cast<size_t>(reinterpret_cast<char*>(&slot(level, me)) - start_);
-  for (int distance = 1; distance <= size; ++distance) {
-    const int pe = member(level, me + distance - (me + distance < size ? 0 : size));
-    const Location theirs{&scratch_, offsets_[pe] + within};
-    router_.post({theirs.plus(offsetof(Slot, header)), job_pe(pe)}, &header, bytes,
-                 {theirs, job_pe(pe)}, epoch);
+  if (!holds(address)) {
+    return {router_.regions().locate(address, 1, job_pe(pe), "a buffer"), job_pe(pe)};
   }
-  pending_ = {level, 0, header.signature.operation, direction};
-}
-
-void Workspace::wait() {
-  progress_.wait_until([this] { return all_arrived(); }, [this] { return describe(); });
-}
-
-Awaited Workspace::describe() const {
-  const auto [level, arrived, operation, direction] = pending_;
-  const bool is_relayed = direction == Direction::down;
-  const bool is_first_step = operation < Operation::inner;
-  Awaited awaited{.pes = {},
-                  .what = concat(level > 0 || is_relayed ? ", or a PE in its subtree, to " : " to ",
-                                 is_first_step ? concat("enter ", name_of(operation))
-                                               : "go on with a collective",
-                                 " in the team of ", pe_list(topology().job_pes)),
-                  .relay_depth = is_relayed ? 2 * topology().height - level : level,
-                  .is_relayed = is_relayed};
-  for (int i = arrived; i < group_size(level); ++i) {
-    if (!has_posted(level, i)) awaited.pes.push_back(job_pe(member(level, i)));
-  }
-  // All have arrived at the last moment.
-  if (awaited.pes.empty()) awaited.what.insert(0, "the last PEs");
-  return awaited;
+  return {{&scratch_, offsets_[pe] + (static_cast<const char*>(address) - start_)}, job_pe(pe)};
 }
 
 }  // namespace gshmem::impl

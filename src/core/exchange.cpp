@@ -90,19 +90,8 @@ void Exchange::gather_names(size_t count, const Outcome& named) {
                             .size = count,
                             .extra = static_cast<uint64_t>(team_.job().settings().ipc_cache)};
   const size_t bytes = count * sizeof(BufferName);
-  if (named || bytes == 0 || bytes > Header::most_payload || !team_.topology().flat()) {
-    team_.collectives().agree(signature, named);
-    return team_.collectives().allgather_bytes(my_names_.data(), names_.data(), bytes);
-  }
-  // Each member has every other's header, so nothing is reduced.
-  Header header;
-  header.signature = signature;
-  std::memcpy(header.payload, my_names_.data(), bytes);
-  Workspace& workspace = team_.workspace();
-  agree(workspace, header, {}, bytes, {.apply = [](char*, const char*, const char*, size_t) {}});
-  for (int i = 0; i < workspace.group_size(0); ++i) {
-    std::memcpy(&names_[workspace.member(0, i) * count], workspace.received(0, i).payload, bytes);
-  }
+  team_.collectives().run({Operation::collect, names_.data(), my_names_.data(), bytes}, signature,
+                          named);
 }
 
 bool Exchange::resolve(size_t count, void** addresses) {

@@ -55,6 +55,8 @@ Job::Job(Settings settings, Bootstrap& bootstrap)
       windows_(*this, regions_, node_, router_, gpu_, teams_) {}
 
 Job::~Job() {
+  teams_.cancel_collectives();
+  node_.scratch().close();
   gpu_.stop_serving();
   router_.close_network();
 }
@@ -112,6 +114,7 @@ void Job::finalize(Job* job) {
 void Job::leave() {
   HostCollectives& world = teams_.world().collectives();
   world.barrier({Operation::finalize});
+  teams_.cancel_collectives();
   if (teams_.has_gpu()) {
     windows_.detach();
     heaps_.detach_gpu();

@@ -39,7 +39,7 @@ Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes,
       topology_(make_topology(std::move(job_pes), node, my_pe, radix)),
       by_job_pe_(topology_.size()),
       workspace_(topology_, node.scratch(), router, node.progress()),
-      collectives_(topology_, workspace_),
+      collectives_(workspace_, node.progress(), job.settings().collective_algorithm),
       context_(*this, topology_, router, node.progress(), job.observer()) {
   std::iota(by_job_pe_.begin(), by_job_pe_.end(), 0);
   std::ranges::sort(by_job_pe_, {}, [&](int pe) { return topology_.job_pes[pe]; });

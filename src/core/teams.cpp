@@ -144,12 +144,17 @@ void Teams::destroy(Team& team) {
     team.gpu()->detach();
     team.collectives().agree(Outcome{});
   }
+  team.workspace().leave();
   forget(&team);
 }
 
 void Teams::forget(Team* team) {
   const std::scoped_lock lock(mutex_);
   all_.erase(team);
+}
+
+void Teams::cancel_collectives() noexcept {
+  for (const auto& team : std::views::values(all_)) team->collectives().cancel();
 }
 
 void Teams::attach_gpu(const std::function<void()>& set_up) {

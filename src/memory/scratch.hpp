@@ -12,15 +12,19 @@ namespace gshmem::impl {
 
 class Scratch {
  public:
+  enum class Commit { now, later };
+
   // Zeroed memory, given back on destruction.
   class Block {
    public:
-    Block(Scratch& scratch, size_t bytes);
+    Block(Scratch& scratch, size_t bytes, Commit when = Commit::now);
     Block(const Block&) = delete;
     Block& operator=(const Block&) = delete;
     ~Block();
 
     [[nodiscard]] size_t offset() const { return range_.offset; }
+    // A touch takes a page too, but cannot report that there is none.
+    void commit(Range within) const;
     // Makes the other PEs' blocks of this size accessible, which start at `offset` or below.
     void reach(size_t offset) const;
 
@@ -36,6 +40,9 @@ class Scratch {
     memory_.share(link, mapped_pes, my_pe, region_);
   }
 
+  // The job ends. Blocks keep their contents from now on, since other PEs may still read them.
+  void close() { is_closed_ = true; }
+
   // Of a PE of this node. It lies in the first page, which no block shares.
   [[nodiscard]] PeStatus& status(int pe) const {
     return *reinterpret_cast<PeStatus*>(memory_.copy_of(pe));
@@ -48,6 +55,7 @@ class Scratch {
   SharedMemory memory_;
   std::mutex mutex_;
   Allocator allocator_;
+  bool is_closed_ = false;
 };
 
 }  // namespace gshmem::impl

@@ -77,7 +77,11 @@ void Progress::run() const {
   for (Backoff backoff(oversubscribed_, Backoff::Core::shared); !pausing_;) {
     if (failure_.is_raised()) return halt();
     Activity kernels = Activity::idle;
-    for (Source* source : sources_) kernels = std::max(kernels, source->poll());
+    Activity collectives = Activity::idle;
+    for (Source* source : sources_) {
+      Activity& activity = source->serves_kernels() ? kernels : collectives;
+      activity = std::max(activity, source->poll());
+    }
     const Deadline now = Clock::now();
     if (kernels != Activity::idle) last_request = now;
     const bool serves_kernels = now - last_request < 2ms;
@@ -85,14 +89,16 @@ void Progress::run() const {
                         serves_kernels ? Backoff::Core::own : Backoff::Core::shared);
 
     // A caller that waits polls the network itself.
-    if (!serves_kernels && now - last_drive_.load(std::memory_order_relaxed) < 100us) {
+    if (!serves_kernels && collectives != Activity::progressed &&
+        now - last_drive_.load(std::memory_order_relaxed) < 100us) {
       std::this_thread::sleep_for(
           std::clamp<Clock::duration>((now - last_request) / 64, 20us, 500us));
       backoff = fresh;
       continue;
     }
     const int doorbell = network != nullptr && backoff.is_napping() ? network->arm() : -1;
-    const Activity peers = network != nullptr ? network->poll() : Activity::idle;
+    const Activity peers =
+        std::max(collectives, network != nullptr ? network->poll() : Activity::idle);
     const bool moves_their_data = peers == Activity::busy && serves_kernels && !oversubscribed_;
     if (std::max(kernels, peers) == Activity::progressed || moves_their_data) {
       backoff = fresh;

@@ -9,6 +9,7 @@
 
 #include "monitor/host_watchdog.hpp"
 #include "progress/backoff.hpp"
+#include "progress/worker.hpp"
 
 namespace gshmem::impl {
 
@@ -23,6 +24,8 @@ class Source {
  public:
   // Never waits. If something goes wrong, it fails the job.
   virtual Activity poll() noexcept = 0;
+  // Otherwise the application is likely to compute meanwhile, on the same core.
+  [[nodiscard]] virtual bool serves_kernels() const { return true; }
 
  protected:
   ~Source() = default;
@@ -53,10 +56,11 @@ class Progress {
   [[nodiscard]] Failure failure() const { return failure_; }
   [[nodiscard]] const HostWatchdog& watchdog() const { return watchdog_; }
   [[nodiscard]] bool is_oversubscribed() const { return oversubscribed_; }
+  [[nodiscard]] Worker& worker() const { return worker_; }
 
   // Null takes it away, once no thread can be waiting.
   void set_network(NetworkSource* network);
-  // A source through which kernels ask for something. Adding it again does nothing.
+  // Adding it again does nothing.
   void add(Source& source);
   void remove(Source& source) noexcept;
   // Moves the thread to the NUMA node of a GPU or a NIC.
@@ -127,6 +131,7 @@ class Progress {
   bool oversubscribed_;
   std::atomic<NetworkSource*> network_ = nullptr;
   mutable std::atomic<Deadline> last_drive_{};
+  mutable Worker worker_;
 
   std::mutex mutex_;  // for changes of the rest, during which the thread is paused
   std::vector<Source*> sources_;

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <future>
 #include <mutex>
 
 #include "support/thread.hpp"
@@ -17,7 +18,11 @@ class Worker {
   Worker() = default;
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker() { stop(); }
+  ~Worker() {
+    if (!thread_.joinable()) return;
+    post(nullptr);
+    thread_.join();
+  }
 
   // Unless it runs.
   void start() {
@@ -34,11 +39,22 @@ class Worker {
   // A long task asks this, and makes way.
   [[nodiscard]] bool has_backlog() const { return has_backlog_; }
 
-  // After the tasks so far.
-  void stop() noexcept {
+  // For a task that has a result, or may throw.
+  template <class Task>
+  auto submit(Task task) {
+    start();
+    const auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(std::move(task));
+    auto result = packaged->get_future();
+    post([packaged] { (*packaged)(); });
+    return result;
+  }
+
+  // Waits for the tasks so far.
+  void flush() noexcept {
+    std::unique_lock lock(mutex_);
     if (!thread_.joinable()) return;
-    post(nullptr);
-    thread_.join();
+    lock.unlock();
+    submit([] {}).wait();
   }
 
  private:

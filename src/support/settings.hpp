@@ -20,6 +20,16 @@ struct Settings {
 
   enum class Doorbell { either, gpu, host };
 
+  enum class Algorithm {
+    automatic,
+    recursive_doubling,
+    halving_doubling,
+    ring,
+    tree,
+    bruck,
+    pairwise
+  };
+
   struct VerbsPort {
     std::string device;
     int port = 0;  // 0: any
@@ -39,6 +49,7 @@ struct Settings {
   std::chrono::milliseconds report_after = std::chrono::minutes(1);  // 0: never
   std::chrono::milliseconds timeout{};                               // 0: none
   int collective_radix = 16;
+  Algorithm collective_algorithm = Algorithm::automatic;
   std::string network = "auto";
   std::chrono::milliseconds network_timeout{};  // 0: none
   bool disable_ipc = false;

@@ -32,6 +32,8 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"gshmem_alltoallv"},
     {"gshmem_barrier"},
     {"gshmem_sync"},
+    {"gshmem_reduce_to_root", "the count", "the root"},
+    {"gshmem_gather", in_bytes, "the root"},
     {"gshmem_malloc", in_bytes, the_space},
     {"gshmem_calloc", in_bytes, the_space},
     {"gshmem_aligned_alloc", in_bytes, the_space, "the alignment"},

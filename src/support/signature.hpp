@@ -22,6 +22,8 @@ enum class Operation : uint16_t {
   barrier,
 
   sync,
+  reduce_to_root,
+  gather,
   malloc,
   calloc,
   aligned_alloc,

@@ -19,10 +19,12 @@ class Sum {
     const uint64_t terms = operation == Operation::reduce ? team.topology().size() : me + 1;
     factor_ = terms * (terms + 1) / 2;
     for (size_t i = 0; i < count; ++i) data[i] = (me + 1) * i;
-    team.collectives().start({operation, data, data, count, 0, {GSHMEM_TYPE_UINT64, Op::sum}});
+    pending_ = team.collectives().enqueue(
+        {operation, data, data, count, 0, {GSHMEM_TYPE_UINT64, Op::sum}});
   }
 
-  bool resume() { return done_ = done_ || team_.collectives().resume(); }
+  bool resume() { return team_.collectives().test(*pending_); }
+  void wait() { team_.collectives().wait(*pending_); }
 
   void verify() const {
     for (size_t i = 0; i < count_; ++i) assert_int_equal(data_[i], factor_ * i);
@@ -33,7 +35,7 @@ class Sum {
   uint64_t* data_;
   size_t count_;
   uint64_t factor_;
-  bool done_ = false;
+  std::shared_ptr<Pending> pending_;
 };
 
 // In a header, directly, and in several rounds through the stages.
@@ -61,7 +63,7 @@ void it_stops_while_a_member_is_missing(void** /*state*/) {
       for (int i = 0; i < 3; ++i) assert_false(sum.resume());
       node.agree(Outcome{});
     }
-    world.collectives().wait();
+    sum.wait();
     sum.verify();
   });
 }

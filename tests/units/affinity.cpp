@@ -54,10 +54,36 @@ void a_thread_moves_to_the_node_of_its_device(void** /*state*/) {
   assert_true(cpus_near({""}) == all);
 }
 
+void a_locality_is_what_all_of_a_threads_processors_share(void** /*state*/) {
+  const Cpus all = own_cpus();
+  if (all.size() < 2) skip();
+  std::string system = std::filesystem::temp_directory_path() / "gshmem-system-XXXXXX";
+  assert_non_null(mkdtemp(system.data()));
+  const auto locality_with = [&](const std::string& cache, const std::string& node) {
+    for (const auto& [file, list] :
+         {std::pair{concat("/cpu/cpu", all[0], "/cache/index3/shared_cpu_list"), cache},
+          {"/node/online", "0,2"},
+          {"/node/node0/cpulist", "8000"},
+          {"/node/node2/cpulist", node}}) {
+      std::filesystem::create_directories(std::filesystem::path(system + file).parent_path());
+      std::ofstream(system + file) << list << '\n';
+    }
+    const Locality found = own_locality(system);
+    return std::pair(found.cache, found.numa_node);
+  };
+  const std::string one = concat(all[0]);
+  assert_true(locality_with(one + "-4095", "0-4095") == std::pair(all[0], 0));
+  assert_true(locality_with(one, "0-4095") == std::pair(0, 0));
+  assert_true(locality_with(one, one) == std::pair(-1, -1));
+  std::filesystem::remove_all(system);
+}
+
 }  // namespace
 
 int test_affinity() {
-  const CMUnitTest tests[] = {cmocka_unit_test(a_thread_moves_to_the_node_of_its_device)};
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(a_thread_moves_to_the_node_of_its_device),
+      cmocka_unit_test(a_locality_is_what_all_of_a_threads_processors_share)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
 

@@ -6,6 +6,7 @@ namespace gshmem::impl {
 int test_affinity();
 int test_allocator();
 int test_headroom();
+int test_schedules();
 int test_topology();
 
 }  // namespace gshmem::impl

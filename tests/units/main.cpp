@@ -2,5 +2,7 @@
 
 int main() {
   using namespace gshmem::impl;
-  return test_affinity() + test_allocator() + test_headroom() + test_topology() == 0 ? 0 : 1;
+  const int failed =
+      test_affinity() + test_allocator() + test_headroom() + test_schedules() + test_topology();
+  return failed == 0 ? 0 : 1;
 }

@@ -1,14 +1,14 @@
-// Teams too large to run: the shape of their trees, and the costs in docs/collectives.md.
+// Teams too large to run: the trees of their kernels, and those costs in docs/collectives.md.
 #include "collective/topology.hpp"
 
 #include <algorithm>
 #include <array>
+#include <gshmem/detail/algorithms.hpp>
 #include <map>
-#include <numeric>
 #include <set>
 
-#include "collective/schedule.hpp"
 #include "units/groups.hpp"
+#include "units/placements.hpp"
 
 #include "harness/cmocka.h"
 
@@ -17,35 +17,6 @@ namespace {
 
 using detail::Collective;
 using detail::Members;
-using Nodes = std::vector<int>;
-
-template <class NodeOf>
-Nodes place(int n_pes, NodeOf node_of) {
-  Nodes nodes(n_pes);
-  for (int pe = 0; pe < n_pes; ++pe) nodes[pe] = node_of(pe);
-  return nodes;
-}
-
-Nodes in_blocks(int n_pes, int per_node) {
-  return place(n_pes, [&](int pe) { return pe / per_node; });
-}
-
-Nodes interleaved(int n_pes, int n_nodes) {
-  return place(n_pes, [&](int pe) { return n_nodes - 1 - pe % n_nodes; });
-}
-
-// One node has a third of the PEs, some have a few, and the rest one each.
-Nodes uneven(int n_pes) {
-  return place(n_pes, [](int pe) {
-    return pe % 3 == 1 ? 0 : pe % 3 == 2 ? 1 + pe % 97 : 100 + pe;
-  });
-}
-
-Topology topology_of(int me, const Nodes& nodes, int radix) {
-  std::vector<int> pes(nodes.size());
-  std::iota(pes.begin(), pes.end(), 0);
-  return {std::move(pes), nodes, me, radix};
-}
 
 int ceil_log(size_t number, int radix) {
   int log = 0;
@@ -53,14 +24,14 @@ int ceil_log(size_t number, int radix) {
   return log;
 }
 
-int documented_height(const Nodes& nodes, int radix) {
+int documented_height(const Placement& nodes, int radix) {
   std::map<int, size_t> sizes;
   size_t largest = 0;
   for (const int node : nodes) largest = std::max(largest, ++sizes[node]);
   return std::max(1, ceil_log(largest, radix) + ceil_log(sizes.size(), radix));
 }
 
-void check_tree(const Nodes& nodes, int radix) {
+void check_tree(const Placement& nodes, int radix) {
   std::vector<Topology> all;
   all.reserve(nodes.size());
   for (int pe = 0; pe < std::ssize(nodes); ++pe) all.push_back(topology_of(pe, nodes, radix));
@@ -87,7 +58,7 @@ void check_tree(const Nodes& nodes, int radix) {
 void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
   for (const int radix : {2, 3, 16}) {
     for (const int n_pes : {1, 2, 16, 17, 257}) {
-      for (const Nodes& nodes : {in_blocks(n_pes, n_pes), in_blocks(n_pes, 1), in_blocks(n_pes, 7),
+      for (const Placement& nodes : {in_blocks(n_pes, n_pes), in_blocks(n_pes, 1), in_blocks(n_pes, 7),
                                  interleaved(n_pes, 5), uneven(n_pes)}) {
         check_tree(nodes, radix);
       }
@@ -97,48 +68,48 @@ void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
 
 constexpr size_t chunk_bytes = 1 << 16;
 
-// Of a schedule: its barriers, the bytes between this PE and others, and its longest round.
-struct Cost {
-  size_t steps = 0;
-  size_t bytes = 0;
-  size_t longest_round = 0;
+// An executor that only counts its barriers, and the bytes between this PE and others.
+struct Cost : TopologyView {
+  using TopologyView::TopologyView;
 
-  void add(const Schedule& /*x*/, const Barrier& /*step*/) { ++steps; }
-  void add(const Schedule& x, const Transfer& step) {
-    if (step.direction != Transfer::local && step.pe != x.my_pe()) bytes += step.shape.bytes();
+  static char* stage(int /*which*/) {
+    static std::array<char, 1 << 20> buffer;
+    return buffer.data();
   }
-  void add(const Schedule& x, const Combine& step) {
-    for (const Members& side : {step.to, step.from}) {
-      for (int i = 0; i < side.count; ++i) bytes += pe_of(x, side, i) != x.my_pe() ? step.bytes : 0;
+  static size_t stage_bytes() { return chunk_bytes; }
+  static bool maps(const void* /*address*/, const Members& /*members*/) { return true; }
+  template <class Body>
+  static void for_each_round(size_t rounds, Body body) {
+    for (size_t round = 0; round < rounds; ++round) body(round);
+  }
+  void barrier(int level) { steps += detail::barrier_steps(*this, level); }
+  void get(void* /*dest*/, const void* /*source*/, const detail::Shape& shape, int pe) {
+    if (pe != my_pe()) bytes += shape.bytes();
+  }
+  void put(void* dest, const void* source, const detail::Shape& shape, int pe) {
+    get(dest, source, shape, pe);
+  }
+  static void copy(void* /*dest*/, const void* /*source*/, const detail::Shape& /*shape*/) {}
+  template <class Reducer>
+  void combine(Reducer /*reducer*/, void* dest, const Members& to, const void* source,
+               const Members& from, size_t length) {
+    for (const Members& side : {to, from}) {
+      for (int i = 0; i < side.count; ++i) get(dest, source, {length}, pe_of(*this, side, i));
     }
   }
+
+  size_t steps = 0;
+  size_t bytes = 0;
 };
 
 Cost staged(const Topology& topology, Collective kind, size_t bytes) {
-  static std::array<char, 1 << 20> buffer;
-  const detail::Call call{kind, buffer.data(), buffer.data(), detail::single_bytes(bytes),
-                          topology.size() / 2};
-  Schedule schedule(topology, buffer.data(), chunk_bytes);
-  Cost cost;
-  while (schedule.emit_round([&](Schedule& x) { run_staged(x, detail::AnyReducer{}, call); })) {
-    cost.longest_round = std::max(cost.longest_round, schedule.steps().size());
-    for (const Schedule::Step& step : schedule.steps()) {
-      std::visit([&](const auto& one) { cost.add(schedule, one); }, step);
-    }
-  }
+  Cost cost(topology);
+  run_staged(cost, detail::AnyReducer{},
+             {kind, Cost::stage(0), Cost::stage(0), detail::single_bytes(bytes), topology.size() / 2});
   return cost;
 }
 
-void a_schedule_does_not_grow_with_the_message(void** /*state*/) {
-  const Topology topology = topology_of(0, in_blocks(4, 2), 2);
-  for (const Collective kind : {Collective::broadcast, Collective::collect, Collective::alltoall,
-                                Collective::reduce, Collective::exclusive_scan}) {
-    assert_int_equal(staged(topology, kind, 4 * chunk_bytes).longest_round,
-                     staged(topology, kind, chunk_bytes).longest_round);
-  }
-}
-
-void check_costs(const Nodes& nodes, size_t barrier) {
+void check_costs(const Placement& nodes, size_t barrier) {
   constexpr size_t radix = 16;
   const size_t n = nodes.size();
   const size_t rounds = ceil_log(n, radix);
@@ -178,7 +149,6 @@ void ten_thousand_members_cost_what_is_documented(void** /*state*/) {
 
 int test_topology() {
   const CMUnitTest topology[] = {cmocka_unit_test(members_agree_and_one_speaks_for_each_node),
-                                 cmocka_unit_test(a_schedule_does_not_grow_with_the_message),
                                  cmocka_unit_test(ten_thousand_members_cost_what_is_documented)};
   return cmocka_run_group_tests(topology, nullptr, nullptr);
 }

@@ -9,6 +9,7 @@ Network::Network(ChosenWire chosen, const JobInfo& job, const Regions& regions)
       description_(concat(chosen.name, " (", chosen.wire->description(), ')')),
       has_rdma_(chosen.wire->rdma() != nullptr),
       nic_atomics_(job.settings.nic_atomics && has_rdma_),
+      worker_(job.progress.worker()),
       channels_(std::move(chosen.wire), job.my_pe, job.n_pes(), job.progress.failure()),
       registry_(regions, channels_.wire()->rdma(), worker_, stager_, job.log),
       requests_(channels_, stager_, registry_),
@@ -298,7 +299,7 @@ void Network::close() noexcept {
   if (job_.progress.failure().is_raised()) halt();
   const std::scoped_lock held(wire_mutex_, lock_);
   close_wire();
-  worker_.stop();
+  worker_.flush();
   stager_.attach(nullptr);
 }
 

@@ -104,7 +104,7 @@ class Network final : public NetworkSource, private Listener {
   bool nic_atomics_;
   std::mutex wire_mutex_;  // keeps the wire open, without keeping it from being polled
   Lock lock_;
-  Worker worker_;
+  Worker& worker_;
   Channels channels_;
   GpuStager stager_;
   Registry registry_;

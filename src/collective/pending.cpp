@@ -1,0 +1,161 @@
+#include "collective/pending.hpp"
+
+#include "support/elements.hpp"
+
+namespace gshmem::impl {
+
+using detail::Collective;
+
+Pending::Pending(Means& means, const Header& header, Outcome mine, const Request& request)
+    : Pending(means, header, std::move(mine)) {
+  if (!error_) error_ = attempt([&] { prepare(request); });
+  if (!error_) return;
+  call_ = {};
+  plan_ = {};
+  gpu_ = {};
+}
+
+void Pending::prepare(const Request& request) {
+  static_cast<detail::Call&>(call_) = request.check(topology(), router().regions());
+  call_.is_rooted = request.is_rooted();
+  call_.offsets = request.offsets;
+  if (call_.reduces()) {
+    call_.reducer = request.reducer;
+    call_.fold = fold_for(request.reducer);
+    call_.element_bytes = size_of(request.reducer.type);
+  }
+  if (!has_data()) return;
+  plan_ = plan_for(topology(), call_, means_.forced);
+
+  const int me = topology().my_pe;
+  const size_t bytes = call_.shape.bytes();
+  const size_t all = call_.block_of(topology().size() - 1).end();
+  const size_t dest_bytes = !call_.gives_result(me) ? 0 : call_.gathers() ? all : bytes;
+  const size_t source_bytes =
+      !call_.reads_source(me) ? 0 : call_.scatters() ? all : call_.block_of(me).bytes;
+  constexpr size_t small = size_t{16} << 10;
+  const size_t largest = call_.gathers() || call_.scatters() ? all : bytes;
+  if (largest > small) means_.workspace.commit_stages();
+
+  gpu_.source = source_bytes != 0 && router().in_gpu_memory(call_.source);
+  const bool is_dest_on_gpu = dest_bytes != 0 && router().in_gpu_memory(call_.dest);
+  gpu_.any = gpu_.source || is_dest_on_gpu;
+  if (gpu_.any && largest <= small && !call_.strided) {
+    return bounce(is_dest_on_gpu ? dest_bytes : 0, gpu_.source ? source_bytes : 0);
+  }
+  call_.on_gpu = gpu_.any;
+  if (!plan_.compares) header_.places = propose_places();
+}
+
+void Pending::bounce(size_t dest_bytes, size_t source_bytes) {
+  bounce_.resize(dest_bytes + source_bytes);
+  if (source_bytes != 0) {
+    router().copy(&bounce_[dest_bytes], call_.source, {source_bytes});
+    call_.source = &bounce_[dest_bytes];
+  }
+  if (dest_bytes != 0) gpu_dest_ = std::exchange(call_.dest, bounce_.data());
+  gpu_dest_bytes_ = dest_bytes;
+  gpu_ = {};
+}
+
+// A member that cannot take the direct path says so by naming no place.
+Header::Places Pending::propose_places() const {
+  const GpuTeam* gpu = means_.gpu;
+  const auto place = [&](const void* buffer) {
+    return place_of(router().regions(), buffer, means_.workspace.neighbours());
+  };
+  if (topology().nodes.count() > 1) {
+    const bool is_able = call_.kind == Collective::alltoall && !call_.strided &&
+                         plan_.algorithm == Algorithm::pairwise;
+    return {is_able ? place(call_.dest) : nowhere, nowhere};
+  }
+  if (call_.is_scan() && call_.dest == call_.source) return {};
+  const bool maps_gpus = gpu == nullptr || gpu->maps_all();
+  if (call_.reduces() && call_.on_gpu) {
+    const auto for_kernels = [&](const void* buffer) {
+      return router().gpu()->kind_of(buffer) != MemoryKind::pageable;
+    };
+    if (gpu == nullptr || !maps_gpus || call_.is_rooted || !suits_kernels(call_.reducer.type) ||
+        !for_kernels(call_.dest) || !for_kernels(call_.source)) {
+      return {};
+    }
+  }
+  const int me = topology().my_pe;
+  const uint64_t unused = maps_gpus ? anywhere : nowhere;
+  Header::Places places{call_.gives_result(me) ? place(call_.dest) : unused,
+                        call_.reads_source(me) ? place(call_.source) : unused};
+  // The others read this PE's source with their own stride, so that must be the same too.
+  if (call_.strided) places.dest = static_cast<uint64_t>(call_.shape.source_stride);
+  return places;
+}
+
+void Pending::choose_path() {
+  const auto [dest, source] = means_.executor.header().places;
+  const bool spans_nodes = topology().nodes.count() > 1;
+  const bool needs_dest = spans_nodes || call_.needs_symmetric_dest();
+  const bool needs_source = !spans_nodes && call_.needs_symmetric_source();
+  is_direct_ = (dest != nowhere || !(needs_dest || call_.strided)) &&
+               (source != nowhere || !needs_source);
+  if (!is_direct_) return;
+  if (needs_dest) dest_ = location_of(router().regions(), dest);
+  if (needs_source) source_ = location_of(router().regions(), source);
+  // The root's buffer may be GPU memory where this PE's is not.
+  gpu_.any = gpu_.any || (needs_dest && dest_.on_gpu()) || (needs_source && source_.on_gpu());
+  if (call_.reduces() && call_.on_gpu) gpu_.handle = means_.gpu.load()->handle();
+}
+
+void Pending::start_dispute() {
+  dispute_ =
+      std::make_unique<Dispute>(topology().my_pe, topology().my_job_pe(), header_.signature, error_);
+  call_ = {{Collective::reduce, dispute_.get(), dispute_.get(), {sizeof(Dispute)}}};
+  call_.fold.apply = Dispute::merge;
+  plan_ = {.compares = true};
+  means_.executor.start({}, {});
+}
+
+void Pending::emit(Schedule& x) const {
+  if (is_direct_) return algorithms::direct(x, call_, dest_, source_);
+  if (plan_.compares || phase_ == Phase::moving) return algorithms::staged(x, call_, plan_);
+  algorithms::compare(x);
+}
+
+Pending::State Pending::step(Caller caller) {
+  HostExecutor& executor = means_.executor;
+  if (phase_ == Phase::queued) {
+    Header header = header_;
+    if (error_) header.signature.operation = Operation::disputed;
+    executor.start(header, gpu_);
+    phase_ = Phase::comparing;
+  }
+  const State state = executor.advance(caller, [this](Schedule& x) { emit(x); });
+  if (state == State::disputed) [[unlikely]] {
+    start_dispute();
+    phase_ = Phase::disputing;
+    return State::progressed;
+  }
+  if (state != State::done) return state;
+  if (phase_ == Phase::comparing && has_data() && !plan_.compares) {
+    choose_path();
+    executor.go_on(gpu_);
+    phase_ = Phase::moving;
+    return State::progressed;
+  }
+  if (dispute_) error_ = dispute_->error(error_);
+  is_done_.store(true, std::memory_order_release);
+  return State::done;
+}
+
+Pending::State Pending::advance(Caller caller) {
+  State state{};
+  means_.workspace.progress().run_or_fail_job([&] { state = step(caller); });
+  return state;
+}
+
+void Pending::finish() {
+  if (error_) throw Error(*error_);
+  if (gpu_dest_ != nullptr) {
+    router().copy(std::exchange(gpu_dest_, nullptr), bounce_.data(), {gpu_dest_bytes_});
+  }
+}
+
+}  // namespace gshmem::impl
