@@ -41,7 +41,8 @@ std::shared_ptr<Pending> HostCollectives::enqueue(const Request& request) {
     });
     pending = std::make_shared<Pending>(means_, Header{{request.operation}, {}}, completed);
   } else {
-    pending = std::make_shared<Pending>(means_, Header{request.signature(), {}}, Outcome{}, request);
+    pending =
+        std::make_shared<Pending>(means_, Header{request.signature(), {}}, Outcome{}, request);
   }
   queue_.push(pending);
   return pending;

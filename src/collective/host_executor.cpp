@@ -57,8 +57,8 @@ __attribute__((noinline)) bool HostExecutor::run_on_gpu(Caller caller) {
       next_ = copy_with_gpu(next_);
       return true;
     }
-    worker_run_ =
-        workspace_.progress().worker().submit([this, first = next_] { return copy_with_gpu(first); });
+    worker_run_ = workspace_.progress().worker().submit(
+        [this, first = next_] { return copy_with_gpu(first); });
   }
   if (worker_run_.wait_for(milliseconds(0)) != std::future_status::ready) return false;
   next_ = worker_run_.get();

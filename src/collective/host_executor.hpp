@@ -93,8 +93,8 @@ class HostExecutor {
   bool is_disputed_ = false;
   size_t next_ = 0;
 
-  size_t arrived_ = 0;              // of a Poll
-  std::vector<uint64_t> awaited_;   // by member, the signals that have been taken
+  size_t arrived_ = 0;             // of a Poll
+  std::vector<uint64_t> awaited_;  // by member, the signals that have been taken
   Part part_ = Part::header;
   net::Cursor cursor_;
   net::Receipts receipts_;

@@ -100,10 +100,10 @@ void HostCollectives::alltoall(const VariableBlocks& blocks) {
   for (int pe = 0; pe < n_pes() && !compared; ++pe) {
     largest = std::max(largest, incoming[pe].bytes);
     if (incoming[pe].bytes == blocks.dest_counts[pe]) continue;
-    compared = Error(GSHMEM_ERR_MISMATCH,
-                     concat("PE ", workspace_.job_pe(pe), " sends ", incoming[pe].bytes,
-                            " bytes to PE ", workspace_.job_pe(my_pe()), ", which expects ",
-                            blocks.dest_counts[pe]));
+    compared =
+        Error(GSHMEM_ERR_MISMATCH,
+              concat("PE ", workspace_.job_pe(pe), " sends ", incoming[pe].bytes, " bytes to PE ",
+                     workspace_.job_pe(my_pe()), ", which expects ", blocks.dest_counts[pe]));
   }
   Header header;
   if (workspace_.topology().nodes.count() == 1) {

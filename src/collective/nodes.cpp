@@ -40,7 +40,8 @@ NodeOrder Nodes::order(const std::vector<std::vector<int>>& members, int my_pe,
       order.starts.push_back(length(order.pes));
       for (const int pe : members[node]) {
         if (pe == my_pe) order.my_pe = length(order.pes);
-        if (order.pes.empty() || order.pes.back() + 1 != pe) order.runs.push_back(length(order.pes));
+        if (order.pes.empty() || order.pes.back() + 1 != pe)
+          order.runs.push_back(length(order.pes));
         order.pes.push_back(pe);
       }
     }

@@ -31,8 +31,9 @@ void Pending::prepare(const Request& request) {
   const size_t bytes = call_.shape.bytes();
   const size_t all = call_.block_of(topology().size() - 1).end();
   const size_t dest_bytes = !call_.gives_result(me) ? 0 : call_.gathers() ? all : bytes;
-  const size_t source_bytes =
-      !call_.reads_source(me) ? 0 : call_.scatters() ? all : call_.block_of(me).bytes;
+  const size_t source_bytes = !call_.reads_source(me) ? 0
+                              : call_.scatters()      ? all
+                                                      : call_.block_of(me).bytes;
   constexpr size_t small = size_t{16} << 10;
   const size_t largest = call_.gathers() || call_.scatters() ? all : bytes;
   if (largest > small) means_.workspace.commit_stages();
@@ -94,8 +95,8 @@ void Pending::choose_path() {
   const bool spans_nodes = topology().nodes.count() > 1;
   const bool needs_dest = spans_nodes || call_.needs_symmetric_dest();
   const bool needs_source = !spans_nodes && call_.needs_symmetric_source();
-  is_direct_ = (dest != nowhere || !(needs_dest || call_.strided)) &&
-               (source != nowhere || !needs_source);
+  is_direct_ =
+      (dest != nowhere || !(needs_dest || call_.strided)) && (source != nowhere || !needs_source);
   if (!is_direct_) return;
   if (needs_dest) dest_ = location_of(router().regions(), dest);
   if (needs_source) source_ = location_of(router().regions(), source);
@@ -105,8 +106,8 @@ void Pending::choose_path() {
 }
 
 void Pending::start_dispute() {
-  dispute_ =
-      std::make_unique<Dispute>(topology().my_pe, topology().my_job_pe(), header_.signature, error_);
+  dispute_ = std::make_unique<Dispute>(topology().my_pe, topology().my_job_pe(), header_.signature,
+                                       error_);
   call_ = {{Collective::reduce, dispute_.get(), dispute_.get(), {sizeof(Dispute)}}};
   call_.fold.apply = Dispute::merge;
   plan_ = {.compares = true};

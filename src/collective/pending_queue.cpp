@@ -30,7 +30,8 @@ bool PendingQueue::try_to_advance() {
 Activity PendingQueue::poll() noexcept {
   // A program that has just made such a call is likely to make another.
   const bool was_used = was_used_.exchange(false, std::memory_order_relaxed);
-  if (is_empty_.load(std::memory_order_relaxed)) return was_used ? Activity::waiting : Activity::idle;
+  if (is_empty_.load(std::memory_order_relaxed))
+    return was_used ? Activity::waiting : Activity::idle;
   if (waiters_.load(std::memory_order_relaxed) != 0) return Activity::waiting;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   bool has_progressed = false;

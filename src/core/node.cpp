@@ -20,7 +20,8 @@ struct PeConfig {
   std::array<char, 32> network{};
   bool disable_ipc;
   bool nic_atomics;
-  std::array<char, 62> reserved{};
+  uint8_t algorithm;
+  std::array<char, 61> reserved{};
 };
 
 PeConfig own_config(const Settings& settings, size_t n_local_pes) {
@@ -29,7 +30,8 @@ PeConfig own_config(const Settings& settings, size_t n_local_pes) {
                 .capacity = SharedMemory::possible_capacity(n_local_pes),
                 .processors = {},
                 .disable_ipc = settings.disable_ipc,
-                .nic_atomics = settings.nic_atomics};
+                .nic_atomics = settings.nic_atomics,
+                .algorithm = static_cast<uint8_t>(settings.collective_algorithm)};
   settings.network.copy(mine.network.data(), mine.network.size() - 1);
   // It fails only where there are more processors than the set holds.
   if (sched_getaffinity(0, sizeof mine.processors, &mine.processors) != 0) {
@@ -51,6 +53,8 @@ void check_alike(const std::vector<PeConfig>& all) {
   });
   check("GSHMEM_HEAP_SIZE", [](const PeConfig& pe) { return pe.heap_size; });
   check("GSHMEM_COLLECTIVE_RADIX", [](const PeConfig& pe) { return pe.radix; });
+  check("GSHMEM_COLLECTIVE_ALGORITHM",
+        [](const PeConfig& pe) { return Settings::algorithm_names.at(pe.algorithm); });
   check("GSHMEM_NETWORK", [](const PeConfig& pe) { return std::string(pe.network.data()); });
   check("GSHMEM_DISABLE_IPC", [](const PeConfig& pe) { return pe.disable_ipc ? 1 : 0; });
   check("GSHMEM_ATOMICS",
@@ -107,7 +111,9 @@ void Node::mark_finalized() {
   // Only the first PE watches the others, and they may still be waiting for each other.
   for (const int pe : link_->local_pes()) {
     progress_->wait_until([&] { return scratch_->status(pe).finalized.load(); },
-                          [pe] { return Awaited{{pe}, " to finish gshmem_finalize"}; });
+                          [pe] {
+                            return Awaited{{pe}, " to finish gshmem_finalize"};
+                          });
   }
 }
 
@@ -124,8 +130,9 @@ void Node::supervise_job() {
   link_->supervise([this](LongWait& wait, int pe) {
     // The first PE hears from all, and the others only from it.
     const bool is_relayed = my_pe_ != first_pe();
-    watchdog_->review(wait,
-                      [&] { return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0}; });
+    watchdog_->review(wait, [&] {
+      return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0};
+    });
     progress_->check();
   });
 }

@@ -1,6 +1,7 @@
 // The values of the GSHMEM_* settings.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <map>
@@ -29,6 +30,8 @@ struct Settings {
     bruck,
     pairwise
   };
+  static constexpr std::array<std::string_view, 7> algorithm_names{
+      "auto", "recursive-doubling", "halving-doubling", "ring", "tree", "bruck", "pairwise"};
 
   struct VerbsPort {
     std::string device;

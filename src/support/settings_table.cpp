@@ -22,8 +22,6 @@ constexpr std::array<Text, 2> gpu_heaps{"fixed", "auto"};
 constexpr std::array<Text, 7> bootstraps{"auto", "run", "pmix", "pmi", "pmi2", "rendezvous", "none"};
 constexpr std::array<Text, 2> atomic_places{"cpu", "nic"};
 constexpr std::array<Text, 3> doorbells{"auto", "gpu", "host"};
-constexpr std::array<Text, 7> algorithm_names{
-    "auto", "recursive-doubling", "halving-doubling", "ring", "tree", "bruck", "pairwise"};
 constexpr std::array<Text, 8> switches{"0", "1", "no", "yes", "off", "on", "false", "true"};
 
 // A form in which "Local_Rank" equals "local-rank".
@@ -223,7 +221,7 @@ constexpr std::array table{
         "GSHMEM_COLLECTIVE_RADIX", "a whole number from 2 to 32",
         "The most PEs that wait for each other directly in one step of a collective. A larger "
         "team takes more steps. It must agree between PEs."),
-    choice_row<&Settings::collective_algorithm, algorithm_names>(
+    choice_row<&Settings::collective_algorithm, Settings::algorithm_names>(
         "GSHMEM_COLLECTIVE_ALGORITHM",
         "auto, recursive-doubling, halving-doubling, ring, tree, bruck or pairwise",
         "The algorithm between nodes, for each host collective that has it. With auto, and for "

@@ -202,6 +202,9 @@ void a_bad_setting_on_one_pe_fails_all(void**) {
 
   options.settings = here->me == 1 ? "GSHMEM_COLLECTIVE_RADIX=2" : "GSHMEM_COLLECTIVE_RADIX=3";
   assert_fails(GSHMEM_ERR_MISMATCH, "GSHMEM_COLLECTIVE_RADIX", gshmem_init(&options, &job));
+  options.settings = here->me == 1 ? "GSHMEM_COLLECTIVE_ALGORITHM=ring" : "";
+  assert_fails(GSHMEM_ERR_MISMATCH, "ALGORITHM is auto on PE 0 and ring on PE 1",
+               gshmem_init(&options, &job));
   pass_a_ring(OtherJob(), 0);
 }
 

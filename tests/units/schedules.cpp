@@ -35,8 +35,7 @@ constexpr std::array kinds{Kind{"broadcast", Collective::broadcast},
                            Kind{"inclusive scan", Collective::inclusive_scan},
                            Kind{"exclusive scan", Collective::exclusive_scan}};
 
-constexpr std::array algorithm_names{"auto", "recursive doubling", "halving-doubling", "ring",
-                                     "tree", "Bruck",              "pairwise"};
+constexpr auto algorithm_names = Settings::algorithm_names;
 
 HostCall call_of(const Kind& kind, void* dest, const void* source, size_t bytes, int root) {
   HostCall call{{kind.collective, dest, source, detail::single_bytes(bytes), root}};
@@ -124,9 +123,10 @@ class Trial {
 };
 
 std::vector<Placement> shapes() {
-  return {in_blocks(1, 1),    in_blocks(2, 2),  in_blocks(7, 7),    in_blocks(19, 19),
-          in_blocks(2, 1),    in_blocks(3, 1),  in_blocks(8, 1),    in_blocks(13, 1),
-          in_blocks(16, 4),   in_blocks(17, 3), in_blocks(11, 6),   interleaved(12, 4),
+  return {in_blocks(1, 1),    in_blocks(2, 2),  in_blocks(7, 7),
+          in_blocks(19, 19),  in_blocks(2, 1),  in_blocks(3, 1),
+          in_blocks(8, 1),    in_blocks(13, 1), in_blocks(16, 4),
+          in_blocks(17, 3),   in_blocks(11, 6), interleaved(12, 4),
           interleaved(17, 7), uneven(14),       {5, 5, 2, 5, 2, 9, 9, 9, 2, 5}};
 }
 
@@ -146,7 +146,8 @@ void every_algorithm_matches_the_serial_model(void** /*state*/) {
                                 kind.collective == Collective::collect;
         const size_t most = is_blocked ? 12'000 / n_pes : 12'000;
         for (const size_t count : {1 + random() % 5, 1 + random() % most}) {
-          trials.emplace_back(simulator, n_pes, kind, static_cast<Algorithm>(forced), count, random);
+          trials.emplace_back(simulator, n_pes, kind, static_cast<Algorithm>(forced), count,
+                              random);
         }
       }
       simulator.finish(random);
@@ -239,8 +240,12 @@ void ten_thousand_members_cost_what_the_manual_says(void** /*state*/) {
   manual << std::ifstream(SOURCE_DIR "/docs/collectives.md").rdbuf();
   const Placement placement = in_blocks(10'000, 8);
   std::string table;
-  for (const auto& [kind, large] : {std::pair{0, 64 << 20}, {1, 64 << 20}, {3, 8 << 10},
-                                    {4, 8 << 10}, {6, 8 << 10}, {7, 64 << 20}}) {
+  for (const auto& [kind, large] : {std::pair{0, 64 << 20},
+                                    {1, 64 << 20},
+                                    {3, 8 << 10},
+                                    {4, 8 << 10},
+                                    {6, 8 << 10},
+                                    {7, 64 << 20}}) {
     for (const size_t bytes : {8, large}) {
       const Cost cost = cost_of(placement, kinds.at(kind), bytes);
       table += concat("| ", kinds.at(kind).name, " | ", size_text(bytes), " | ",

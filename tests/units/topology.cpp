@@ -58,8 +58,8 @@ void check_tree(const Placement& nodes, int radix) {
 void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
   for (const int radix : {2, 3, 16}) {
     for (const int n_pes : {1, 2, 16, 17, 257}) {
-      for (const Placement& nodes : {in_blocks(n_pes, n_pes), in_blocks(n_pes, 1), in_blocks(n_pes, 7),
-                                 interleaved(n_pes, 5), uneven(n_pes)}) {
+      for (const Placement& nodes : {in_blocks(n_pes, n_pes), in_blocks(n_pes, 1),
+                                     in_blocks(n_pes, 7), interleaved(n_pes, 5), uneven(n_pes)}) {
         check_tree(nodes, radix);
       }
     }
@@ -104,8 +104,9 @@ struct Cost : TopologyView {
 
 Cost staged(const Topology& topology, Collective kind, size_t bytes) {
   Cost cost(topology);
-  run_staged(cost, detail::AnyReducer{},
-             {kind, Cost::stage(0), Cost::stage(0), detail::single_bytes(bytes), topology.size() / 2});
+  run_staged(
+      cost, detail::AnyReducer{},
+      {kind, Cost::stage(0), Cost::stage(0), detail::single_bytes(bytes), topology.size() / 2});
   return cost;
 }
 

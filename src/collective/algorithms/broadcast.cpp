@@ -69,7 +69,8 @@ void broadcast(Schedule& x, const HostCall& call, const Plan& plan) {
       const bool is_root = x.my_pe() == call.root;
       if (is_root) x.copy(staged, call.from(offset), {bytes});
       x.sync_node();
-      return x.copy(call.to(offset), is_root ? call.from(offset) : x.at(call.root, staged), {bytes});
+      return x.copy(call.to(offset), is_root ? call.from(offset) : x.at(call.root, staged),
+                    {bytes});
     }
     scatter_to_rails(x, call, segment, plan.rails, staged);
     x.sync_node();

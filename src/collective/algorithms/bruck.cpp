@@ -43,7 +43,8 @@ void forward_cells(Schedule& x, char* cells, size_t cell_bytes) {
 }  // namespace
 
 size_t bruck_footprint(const Nodes& nodes) {
-  return static_cast<size_t>(nodes.count()) * nodes.most() * nodes.most() * (1 + bruck_steps(nodes));
+  return static_cast<size_t>(nodes.count()) * nodes.most() * nodes.most() *
+         (1 + bruck_steps(nodes));
 }
 
 void alltoall_bruck(Schedule& x, const HostCall& call) {

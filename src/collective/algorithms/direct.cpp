@@ -34,9 +34,8 @@ void reduce_in_place(Schedule& x, const HostCall& call, Location dest, Location 
   const int me = x.my_pe();
   const size_t bytes = call.shape.bytes();
   const bool is_shared = call.kind == Collective::reduce;
-  const detail::Range part =
-      is_shared ? detail::share_of(bytes, me, x.n_pes())
-                : detail::Range{call.scatters() ? me * bytes : 0, bytes};
+  const detail::Range part = is_shared ? detail::share_of(bytes, me, x.n_pes())
+                                       : detail::Range{call.scatters() ? me * bytes : 0, bytes};
   const int inputs = call.contributors(me, x.n_pes());
   if (call.on_gpu) {
     return x.reduce_on_gpu({call.reducer, call.to(is_shared ? part.offset : 0),
@@ -44,8 +43,7 @@ void reduce_in_place(Schedule& x, const HostCall& call, Location dest, Location 
                             detail::Members{inputs}, part.bytes});
   }
   x.reduce(
-      call.fold, part.bytes, inputs,
-      [&](int pe) { return copy_on(x, source, pe) + part.offset; },
+      call.fold, part.bytes, inputs, [&](int pe) { return copy_on(x, source, pe) + part.offset; },
       is_shared && !call.is_rooted ? x.n_pes() : 1,
       [&](int i) {
         if (!is_shared) return call.to(0);

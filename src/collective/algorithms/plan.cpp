@@ -93,14 +93,16 @@ Algorithm choose(const Topology& topology, const HostCall& call, Algorithm force
     return forced;
   }
   // Most of a large gather, or of a collect with a few large blocks, would travel for nothing.
-  const bool is_sparse = call.kind == Collective::collect &&
-                         (call.is_rooted ||
-                          (call.offsets != nullptr && call.offsets[topology.size()] < bytes / 4));
+  const bool is_sparse =
+      call.kind == Collective::collect &&
+      (call.is_rooted || (call.offsets != nullptr && call.offsets[topology.size()] < bytes / 4));
   if (is_sparse && bytes > 256 * kib) return Algorithm::pairwise;
-  return std::ranges::find_if(choices, [&](const Choice& choice) {
-           return is_candidate(choice) && bytes <= choice.most_bytes &&
-                  suits(choice, topology.nodes, bytes);
-         })->algorithm;
+  return std::ranges::find_if(choices,
+                              [&](const Choice& choice) {
+                                return is_candidate(choice) && bytes <= choice.most_bytes &&
+                                       suits(choice, topology.nodes, bytes);
+                              })
+      ->algorithm;
 }
 
 Plan plan_on_node(const Topology& topology, const HostCall& call) {

@@ -103,8 +103,9 @@ void reduce_scatter(Schedule& x, const HostCall& call, const Plan& plan) {
   const size_t n_pes = x.n_pes();
   const size_t pitch = call.shape.bytes();
   const NodeOrder& order = Rail::order_for(nodes, plan.algorithm);
-  const size_t footprint = plan.rails * n_pes + nodes.most() +
-                           Rail::footprint(nodes, plan.algorithm, Parts::by_member(nodes, order, 1));
+  const size_t footprint =
+      plan.rails * n_pes + nodes.most() +
+      Rail::footprint(nodes, plan.algorithm, Parts::by_member(nodes, order, 1));
   const bool sends_source =
       nodes.most() == 1 && !call.on_gpu && plan.algorithm != Algorithm::halving_doubling;
   for_each_segment(x, Segments(x, call, plan.rails, footprint), [&](const Segment& segment) {

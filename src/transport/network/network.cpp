@@ -233,8 +233,9 @@ void Network::forget(RegionId region, Range range) noexcept {
   // A failure halts the network, whose operations on the memory may be outstanding.
   attempt([&] {
     job_.progress.check();
-    job_.progress.wait_until(is_delivered,
-                             [] { return Awaited{{}, "pending copies into its GPU memory", 1}; });
+    job_.progress.wait_until(is_delivered, [] {
+      return Awaited{{}, "pending copies into its GPU memory", 1};
+    });
   });
   const std::scoped_lock open(wire_mutex_);
   std::unique_lock held(lock_);
