@@ -42,10 +42,12 @@ install(FILES ${PROJECT_BINARY_DIR}/package/gshmem.pc
 # The plugins' source, laid out as here, is a project of its own. It comes with the core because
 # their interfaces are private to one version.
 function(gshmem_install_plugin_source folder)
-  set(plugin_folders support gpu/plugin bootstrap/plugins transport/mpi transport/verbs)
-  set(interfaces bootstrap/bootstrap.hpp bootstrap/deadline.hpp bootstrap/libraries.hpp
-      bootstrap/providers.hpp gpu/driver.hpp gpu/event_counters.hpp gpu/sharing.hpp gpu/tasks.hpp
-      transport/gda/direct_nic.hpp transport/network/wire.hpp)
+  file(GLOB networks RELATIVE ${PROJECT_SOURCE_DIR}/src src/transport/*/CMakeLists.txt)
+  list(TRANSFORM networks REPLACE /CMakeLists.txt "")
+  set(plugin_folders support gpu/plugin bootstrap/plugins ${networks})
+  file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR}/src src/gpu/*.hpp)
+  list(APPEND interfaces bootstrap/bootstrap.hpp bootstrap/deadline.hpp bootstrap/libraries.hpp
+       bootstrap/providers.hpp transport/gda/direct_nic.hpp transport/network/wire.hpp)
 
   cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_folder)
   file(RELATIVE_PATH source_to_lib ${full_folder} ${CMAKE_INSTALL_FULL_LIBDIR})

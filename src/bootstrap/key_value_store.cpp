@@ -1,6 +1,7 @@
 #include "bootstrap/key_value_store.hpp"
 
 #include <span>
+#include <utility>
 
 #include "bootstrap/providers.hpp"
 #include "support/bytes.hpp"

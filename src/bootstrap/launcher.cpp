@@ -91,7 +91,8 @@ Bootstrap open_directly(const Launcher& launcher, const Settings& settings) {
   if (const std::optional<Launch> launch = launcher.launch()) {
     return open_rendezvous(*launch, settings);
   }
-  fail(GSHMEM_ERR_UNSUPPORTED, launcher.remedy, launcher.starts_mpi ? ", or call MPI_Init first" : "");
+  fail(GSHMEM_ERR_UNSUPPORTED, launcher.remedy,
+       launcher.starts_mpi ? ", or call MPI_Init first" : "");
 }
 
 Bootstrap open_through(const Launcher& launcher, const Settings& settings) {
@@ -128,8 +129,9 @@ std::vector<const Launcher*> own_launchers() {
 }  // namespace
 
 bool is_one_of_several() {
-  return std::ranges::any_of(
-      known_launchers(), [](const Launcher& each) { return each.is_present() && each.job_size() != 1; });
+  return std::ranges::any_of(known_launchers(), [](const Launcher& each) {
+    return each.is_present() && each.job_size() != 1;
+  });
 }
 
 void claim_launchers_rank() { own_launchers(); }
@@ -152,7 +154,8 @@ Bootstrap open_launcher(const Settings& settings) {
   for (const Launcher* launcher : own_launchers()) {
     if (is_wanted(*launcher)) return open_through(*launcher, settings);
   }
-  if (settings.bootstrap != "auto" && std::ranges::none_of(known_launchers(), [&](const Launcher& each) {
+  if (settings.bootstrap != "auto" &&
+      std::ranges::none_of(known_launchers(), [&](const Launcher& each) {
         return is_wanted(each) && each.is_present();
       })) {
     fail(GSHMEM_ERR_BOOTSTRAP, "GSHMEM_BOOTSTRAP is ", settings.bootstrap,

@@ -147,7 +147,8 @@ std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
   }
   const MpiState state = mpi_state();
   // MPI_Init waits for every process of the launch, so the job must be the whole launch.
-  if (state < MpiState::running && bootstrap != "pmix" && bootstrap != "pmi" && bootstrap != "pmi2") {
+  if (state < MpiState::running && bootstrap != "pmix" && bootstrap != "pmi" &&
+      bootstrap != "pmi2") {
     fail(GSHMEM_ERR_UNSUPPORTED, "MPI is not running; start the program with mpirun or mpiexec, ",
          "and call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
   }

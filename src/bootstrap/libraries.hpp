@@ -49,7 +49,7 @@ std::unique_ptr<MpiPlugin> load_mpi_plugin(const Settings& settings);
 std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
                                                 std::string_view bootstrap);
 
-// Uses the PMIx in this process, or else the launcher's, or else the system's. Fails with GSHMEM_ERR_UNSUPPORTED.
+// Uses this process's PMIx, or the launcher's, or the system's. Fails with GSHMEM_ERR_UNSUPPORTED.
 std::unique_ptr<PmixPlugin> load_pmix_plugin(const Settings& settings);
 
 }  // namespace gshmem::impl

@@ -41,14 +41,15 @@ class Pmi2Library final : public KeyValueStore {
   Pmi2Library(const char* name, void* handle, milliseconds timeout) : name_(name), handle_(handle) {
     timeout_ = timeout;
     if (find<int()>("PMI2_Initialized")() == 0) owner_ = getpid();
-    const auto [result, rank, size] = in_time([init = find<int(int*, int*, int*, int*)>("PMI2_Init")] {
-      int spawned = 0;
-      int application = 0;
-      int own_rank = -1;
-      int own_size = 0;
-      const int status = init(&spawned, &own_size, &own_rank, &application);
-      return std::array{status, own_rank, own_size};
-    });
+    const auto [result, rank, size] =
+        in_time([init = find<int(int*, int*, int*, int*)>("PMI2_Init")] {
+          int spawned = 0;
+          int application = 0;
+          int own_rank = -1;
+          int own_size = 0;
+          const int status = init(&spawned, &own_size, &own_rank, &application);
+          return std::array{status, own_rank, own_size};
+        });
     check(result, "PMI2_Init");
     rank_ = rank;
     size_ = size;

@@ -60,7 +60,8 @@ Bootstrap host(const Launch& launch, const Settings& settings, const UniqueId& i
 Bootstrap meet_on_this_host(const Launch& launch, const Settings& settings) {
   const UniqueId id = derive_id(launch, {});
   if (launch.rank == 0) return host(launch, settings, id);
-  return join(launch, settings, "on this host, in this network namespace", [&] { return id; });
+  return join(launch, settings, "on this host, in this network namespace",
+              [&] { return std::optional(id); });
 }
 
 Bootstrap meet_at_first_host(const Launch& launch, const Settings& settings) {

@@ -25,7 +25,9 @@ struct UniqueId {
 };
 
 // Maps random bits to the ports below the range from which Linux numbers outgoing connections.
-inline uint16_t candidate_port(uint16_t bits) { return static_cast<uint16_t>(20000 + bits % 10000); }
+inline uint16_t candidate_port(uint16_t bits) {
+  return static_cast<uint16_t>(20000 + bits % 10000);
+}
 
 // PE 0's side: waits for all the others. `name` is the provider's.
 Bootstrap open_root(const char* name, const UniqueId& id, const Hello& hello);

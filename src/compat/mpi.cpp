@@ -100,7 +100,8 @@ std::optional<Place> place_in_mpi() {
 
 std::optional<int> fortran_handle_of(const void* comm) {
   if (!is_mpi_running()) return std::nullopt;
-  if (has_standard_abi()) return find<int(void*)>("MPI_Comm_toint")(*static_cast<void* const*>(comm));
+  if (has_standard_abi())
+    return find<int(void*)>("MPI_Comm_toint")(*static_cast<void* const*>(comm));
   if (world_of_open_mpi() == nullptr) return *static_cast<const int*>(comm);
   return find<int(void*)>("MPI_Comm_c2f")(*static_cast<void* const*>(comm));
 }

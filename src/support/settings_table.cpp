@@ -19,7 +19,8 @@ using Text = std::string_view;
 constexpr std::array<Text, 5> log_levels{"off", "error", "warn", "info", "debug"};
 constexpr std::array<Text, 4> profilers{"auto", "none", "nvtx", "roctx"};
 constexpr std::array<Text, 2> gpu_heaps{"fixed", "auto"};
-constexpr std::array<Text, 7> bootstraps{"auto", "run", "pmix", "pmi", "pmi2", "rendezvous", "none"};
+constexpr std::array<Text, 7> bootstraps{"auto", "run",        "pmix", "pmi",
+                                         "pmi2", "rendezvous", "none"};
 constexpr std::array<Text, 2> atomic_places{"cpu", "nic"};
 constexpr std::array<Text, 3> doorbells{"auto", "gpu", "host"};
 constexpr std::array<Text, 8> switches{"0", "1", "no", "yes", "off", "on", "false", "true"};

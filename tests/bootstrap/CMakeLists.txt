@@ -26,12 +26,13 @@ gshmem_add_test(bootstrap.scale COMMAND ${scripts}/scale.sh $<TARGET_FILE:test-c
 add_library(test-cray-pmi SHARED cray_pmi.cpp)
 set_target_properties(test-cray-pmi PROPERTIES OUTPUT_NAME pmi2 SOVERSION 0
   CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cray)
-foreach(topic variables containers)
-  gshmem_add_test(bootstrap.${topic}
-    COMMAND ${scripts}/${topic}.sh $<TARGET_FILE:gshmem-run> ${pe} $<TARGET_FILE:gshmem-info>
-            $<TARGET_FILE_DIR:test-cray-pmi>
-    ENV GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
-endforeach()
+gshmem_add_test(bootstrap.variables
+  COMMAND ${scripts}/variables.sh ${pe} $<TARGET_FILE_DIR:test-cray-pmi>
+  ENV GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
+gshmem_add_test(bootstrap.containers
+  COMMAND ${scripts}/containers.sh $<TARGET_FILE:gshmem-run> ${pe} $<TARGET_FILE:gshmem-info>
+          $<TARGET_FILE:test-window>
+  ENV GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})
 
 foreach(family openmpi mpich)
   string(TOUPPER GSHMEM_${family} prefix)

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# containers.sh GSHMEM_RUN PE GSHMEM_INFO: a container for each PE, in one network namespace.
+# containers.sh GSHMEM_RUN PE GSHMEM_INFO WINDOW_TEST: a container for each PE, in one network
+# namespace.
 # shellcheck disable=SC2016 # the PEs expand these variables
-run=$1 pe=$2 info=$3
+run=$1 pe=$2 info=$3 window_test=$4
 # shellcheck source=tests/launcher/checks.sh
 source "$(dirname "$0")/../launcher/checks.sh"
 export GSHMEM_GPU_DRIVER=test
@@ -23,6 +24,10 @@ launch() {
 test_pes_with_a_boot_id_each_are_one_node() {
   GSHMEM_RUN_RANK=0 launch "${own_boot_id[@]}" env "$info"
   says "^  PE 0 to PEs 1-2 by load/store: it is on this node$"
+}
+
+test_pes_with_a_boot_id_each_share_windows() {
+  GSHMEM_RUN_RANK=0 launch "${own_boot_id[@]}" env "$window_test"
 }
 
 # The test driver, like CUDA, cannot share memory between PID namespaces.

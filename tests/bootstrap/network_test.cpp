@@ -5,7 +5,6 @@
 
 #include <barrier>
 #include <cstdlib>
-#include <cstring>
 
 #include "bootstrap/auth_listener.hpp"
 #include "bootstrap/tree.hpp"
@@ -132,12 +131,7 @@ int launchers_exchanges(bool has_firewall) {
     if (has_firewall && rank == 3) ip("route add prohibit 192.0.2.1");
     const auto allgather = [&, rank](const void* mine, void* all, size_t bytes) {
       if (rank == 0) ++exchanges;
-      parts[rank] = mine;
-      barrier.arrive_and_wait();
-      for (size_t pe = 0; pe < size; ++pe) {
-        std::memcpy(static_cast<char*>(all) + pe * bytes, parts[pe], bytes);
-      }
-      barrier.arrive_and_wait();
+      gather_from_threads(barrier, parts, rank, mine, all, bytes);
     };
     barrier.arrive_and_wait();
     Settings settings;

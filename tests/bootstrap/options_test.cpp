@@ -1,10 +1,13 @@
 // Jobs that start from the options of gshmem_init: a unique id or a callback.
+#include <sys/resource.h>
+
 #include <atomic>
 #include <barrier>
-#include <cstring>
+#include <latch>
 
 #include "bootstrap/auth_listener.hpp"
 #include "bootstrap/hub.hpp"
+#include "bootstrap/tree.hpp"
 #include "threads.hpp"
 
 namespace gshmem::impl {
@@ -139,7 +142,7 @@ std::atomic<size_t> callback_bytes;
 
 // Three threads exchange through a callback. Each claims the rank that `claims` gives it.
 Outcomes through_callback(std::array<int, 3> claims) {
-  static std::barrier barrier(3);
+  static std::barrier<> barrier(3);
   static std::array<const void*, 3> parts;
   return on_pes(3, [&](int place) {
     gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
@@ -148,12 +151,7 @@ Outcomes through_callback(std::array<int, 3> claims) {
     options.user_data = &place;
     options.allgather = [](const void* mine, void* all, size_t bytes, void* own_place) {
       callback_bytes += bytes;
-      parts[*static_cast<int*>(own_place)] = mine;
-      barrier.arrive_and_wait();
-      for (size_t i = 0; i < parts.size(); ++i) {
-        std::memcpy(static_cast<char*>(all) + i * bytes, parts[i], bytes);
-      }
-      barrier.arrive_and_wait();
+      gather_from_threads(barrier, parts, *static_cast<int*>(own_place), mine, all, bytes);
       return 0;
     };
     exchange(*open_bootstrap(options, {}));
@@ -171,6 +169,50 @@ void a_callback_carries_only_the_ranks_and_an_endpoint(void**) {
   assert_int_equal(callback_bytes, 3 * (8 + 128));
 }
 
+// Only the parent of PE 3 is impatient. Where that keeps the tree from forming, it gets more time.
+void a_pe_that_falls_silent_is_named_on_all(void**) {
+  for (milliseconds patience = impatient; patience < patient; patience *= 2) {
+    std::barrier barrier(4);
+    std::array<const void*, 4> parts{};
+    std::atomic<bool> has_tree = true;
+    std::latch others_are_done(3);
+    const Outcomes outcomes = on_pes(4, [&](int rank) {
+      auto once = [&, calls = 0](const void* mine, void* all, size_t bytes) mutable {
+        if (++calls > 1) {
+          has_tree = false;
+          fail(GSHMEM_ERR_BOOTSTRAP, "there is no tree");
+        }
+        gather_from_threads(barrier, parts, rank, mine, all, bytes);
+      };
+      Settings settings;
+      settings.log = LogLevel::off;
+      settings.init_timeout = rank == 2 ? patience : patient;
+      Bootstrap bootstrap = connect_tree({"callback", rank, 4, once}, settings);
+      if (rank == 3) return others_are_done.wait();
+      const Outcome outcome = attempt([&] { allgather(bootstrap, rank); });
+      others_are_done.count_down();
+      if (outcome) throw Error(*outcome);
+    });
+    if (!has_tree) continue;
+    return assert_failed({outcomes.begin(), outcomes.end() - 1}, GSHMEM_ERR_TIMEOUT,
+                         ProcessName::mine().as_pe(3) + " did not go on with gshmem_init");
+  }
+  fail_msg("the tree never formed");
+}
+
+void pe_0_makes_room_for_a_socket_to_each_pe(void**) {
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  if (before.rlim_max < 1024) skip();
+  rlimit limit{300, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &limit);
+  const Outcome outcome = attempt([] { open_id(local_id(), 0, 400, milliseconds(1)); });
+  getrlimit(RLIMIT_NOFILE, &limit);
+  setrlimit(RLIMIT_NOFILE, &before);
+  assert_failed({outcome}, GSHMEM_ERR_TIMEOUT, "PEs 1-399 did not reach");
+  assert_int_equal(limit.rlim_cur, 700);
+}
+
 void a_faulty_callback_is_reported(void**) {
   gshmem_options_t options = GSHMEM_OPTIONS_DEFAULT;
   options.n_pes = 2;
@@ -178,6 +220,11 @@ void a_faulty_callback_is_reported(void**) {
   assert_failed(opening(options), GSHMEM_ERR_BOOTSTRAP, "options.allgather returned 17");
   options.allgather = [](const void*, void*, size_t, void*) { return 0; };
   assert_failed(opening(options), GSHMEM_ERR_MISMATCH, "left place 0 of 2 unfilled");
+  options.allgather = [](const void*, void* all, size_t, void*) {
+    std::ranges::copy(std::array{0, 2, 1, 2}, static_cast<int*>(all));  // as gshmem 1.0 sends them
+    return 0;
+  };
+  assert_failed(opening(options), GSHMEM_ERR_MISMATCH, "use one version of gshmem");
 }
 
 void unfit_options_are_named(void**) {
@@ -215,6 +262,8 @@ int run_all() {
       cmocka_unit_test(every_pe_gets_the_error_of_the_lowest),
       cmocka_unit_test(a_callback_must_match_the_ranks),
       cmocka_unit_test(a_callback_carries_only_the_ranks_and_an_endpoint),
+      cmocka_unit_test(a_pe_that_falls_silent_is_named_on_all),
+      cmocka_unit_test(pe_0_makes_room_for_a_socket_to_each_pe),
       cmocka_unit_test(a_faulty_callback_is_reported),
       cmocka_unit_test(unfit_options_are_named),
   };

@@ -112,7 +112,8 @@ static void ring_by_id(void) {
 
 int main(int argc, char** argv) {
   static const struct step steps[] = {{"ring", ring},
-                                      {"gpu-ring", gpu_ring}, {"try", try_init},
+                                      {"gpu-ring", gpu_ring},
+                                      {"try", try_init},
                                       {"two-at-once", two_at_once},
                                       {"ring-at-exit", ring_at_exit},
                                       {"keep-until-exit", keep_until_exit},

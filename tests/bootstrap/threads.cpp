@@ -1,5 +1,6 @@
 #include "threads.hpp"
 
+#include <cstring>
 #include <thread>
 
 namespace gshmem::impl {
@@ -59,6 +60,16 @@ void exchange(Bootstrap& bootstrap) {
     bootstrap.allgather(part_of(bootstrap.rank()).data(), all.data(), bytes);
     require(all == expected);
   }
+}
+
+void gather_from_threads(std::barrier<>& barrier, std::span<const void*> parts, int place,
+                         const void* mine, void* all, size_t bytes) {
+  parts[place] = mine;
+  barrier.arrive_and_wait();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    std::memcpy(static_cast<char*>(all) + i * bytes, parts[i], bytes);
+  }
+  barrier.arrive_and_wait();
 }
 
 Descriptor call_pe_0(const UniqueId& id) {

@@ -1,7 +1,9 @@
 // Jobs whose PEs are threads, for tests of the bootstrap layer by itself.
 #pragma once
 
+#include <barrier>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,6 +36,10 @@ std::unique_ptr<Bootstrap> open_id(const UniqueId& id, int rank, int size,
 
 // Fails unless allgathers of a few sizes deliver each PE's bytes to their place.
 void exchange(Bootstrap& bootstrap);
+
+// An allgather between threads. `parts` has a place for each.
+void gather_from_threads(std::barrier<>& barrier, std::span<const void*> parts, int place,
+                         const void* mine, void* all, size_t bytes);
 
 // Connects to the Unix socket of `id` as soon as PE 0 listens.
 Descriptor call_pe_0(const UniqueId& id);

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
-# variables.sh GSHMEM_RUN PE GSHMEM_INFO CRAY_PMI_FOLDER: launchers that offer no exchange, played
-# from their variables.
-pe=$2 cray=$4 here=$(realpath "$(dirname "$0")")
+# variables.sh PE CRAY_PMI_FOLDER: launchers that offer no exchange, played from their variables.
+pe=$1 cray=$2 here=$(realpath "$(dirname "$0")")
 # shellcheck source=tests/launcher/checks.sh
 source "$here/../launcher/checks.sh"
 export GSHMEM_NETWORK=testwire GSHMEM_TEST_WIRE=two-sided GSHMEM_LOG=info
@@ -27,10 +26,10 @@ torchrun() {
 
 # play LAUNCHER PES HOSTS COMMAND...: the last rank starts first. $ranks may name only some.
 play() {
-  local rank pids=() status=0 enter=()
+  local rank pids=() status=0 enter
   for rank in ${ranks:-$(seq $(($2 - 1)) -1 0)}; do
+    enter=()
     ((rank < $2 / $3)) || enter=(nsenter "--net=/proc/$second_host/ns/net")
-    ((rank >= $2 / $3)) || enter=()
     # shellcheck disable=SC2046 # a list of words
     HOME=$PWD "${enter[@]}" env $("$1" "$rank" "$2" "$3") "${@:4}" &
     pids+=($!)
@@ -49,7 +48,7 @@ has_left() { [[ $(readlink "/proc/$1/ns/net") != "$(readlink /proc/self/ns/net)"
 
 # The test wire stays within a network namespace, so these jobs end where they would need it.
 add_second_host() {
-  unshare --net tail --pid=$BASHPID -f /dev/null &
+  unshare --net sleep 600 &
   second_host=$!
   trap 'ip link delete cable; kill $second_host' EXIT
   await has_left $second_host

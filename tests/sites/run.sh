@@ -5,9 +5,7 @@ set -euo pipefail
 here=$(realpath "$(dirname "$0")") build=$(realpath "$1") folder=$(realpath -m "$2")
 core=$folder/core failed=0
 mkdir -p "$folder" && rm -rf "$core"
-for part in runtime development plugin-{pmix,openmpi,mpich}; do
-  cmake --install "$build" --prefix "$core" --component "$part" >/dev/null
-done
+cmake --install "$build" --prefix "$core" >/dev/null
 library=$(find "$core" -name libgshmem.so)
 
 # compile SOURCE PROGRAM FLAG...
@@ -20,7 +18,7 @@ check() {
   echo "== $1"
   local status=0
   "$here/../bootstrap/without_network.sh" "$here/with_address.sh" "${@:2}" || status=$?
-  ((status == 0 || status == 77)) || failed=1
+  ((status == 0 || status == 77)) || { echo "FAILED: $1" && failed=1; }
 }
 
 # check_mpi FAMILY PACKAGE WRAPPER
@@ -36,6 +34,9 @@ check_mpi() {
     cmake --build "$folder/plugin" --target install >/dev/null
   fi
   compile bootstrap/mpi_pe.c "$program" "${flags[@]:1}" "-Wl,-rpath,$mpi/lib"
+  compile openshmem/with_mpi.c "$program-shmem" "${flags[@]:1}" "-Wl,-rpath,$mpi/lib" \
+    "-I$core/include/gshmem-openshmem" "${library%.so}-openshmem.so"
+  check "$2, $3: OpenSHMEM" "$here/../routes/on_route.sh" "$1-local" "$mpi/bin/mpiexec" 2 "$program-shmem"
   check "$2, $3: start-up" "$here/../bootstrap/mpi.sh" "$1" "$mpi/bin/mpiexec" "$folder/pe" "$program"
   check "$2, $3: the network" "$here/../routes/mpi.sh" "$1" "$mpi/bin/mpiexec" "$folder/pe" "$program"
   check "$2, $3: two nodes" "$here/two_nodes.sh" "$1" "$mpi/bin/mpiexec" "$folder/pe" "$program"
@@ -50,5 +51,6 @@ if command -v micromamba >/dev/null; then
 else
   echo "skip: the MPIs need micromamba"
 fi
-check Slurm env "GSHMEM_PLUGIN_DIR=$build/test-plugins" "$here/slurm.sh" "$folder/pe"
+check Slurm env "GSHMEM_PLUGIN_DIR=$build/test-plugins" "$here/slurm.sh" "$folder/pe" \
+  "$folder/openmpi/lib"
 exit $failed

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# slurm.sh PE: srun with each of its MPI types, in a private cluster of two nodes on this host.
+# slurm.sh PE OPEN_MPI_5_LIBRARIES: srun with each of its MPI types, in a private cluster of two
+# nodes on this host.
 # shellcheck disable=SC2016 # the PEs expand these variables
 # shellcheck source=tests/launcher/checks.sh
 source "$(dirname "$0")/../launcher/checks.sh"
-pe=$1
+pe=$1 open_mpi_5=$2
 type slurmctld slurmd srun munged &>/dev/null || skip "needs Slurm and MUNGE"
 grep -q '^ *0 *0 *4294967295$' /proc/self/uid_map || skip "slurmd needs root"
 
@@ -62,6 +63,13 @@ test_plain_srun() { starts_with none rendezvous; }
 test_cray_shasta_without_crays_library() { starts_with cray_shasta rendezvous; }
 test_pmi2() { starts_with pmi2 pmi; }
 test_pmix() { starts_with pmix pmix; }
+
+test_pmix_starts_an_mpi_as_the_network() {
+  export GSHMEM_NETWORK=mpi OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp
+  starts pmix 2 4 pmix
+  [[ -d $open_mpi_5 ]] || skip "needs Open MPI 5"
+  LD_LIBRARY_PATH=$open_mpi_5 starts pmix 2 4 pmix
+}
 
 test_one_task() {
   local type
