@@ -79,3 +79,20 @@ if(have_nvshmem)
   # With the older kind of run path, NVSHMEM finds the plugins that lie beside its library.
   target_link_options(nvshmem-bench PRIVATE $<HOST_LINK:LINKER:--disable-new-dtags>)
 endif()
+
+# The collectives on a stream beside NCCL's, for compare-nccl. NCCL_HOME is like NVSHMEM_HOME.
+set(hints HINTS ${NCCL_HOME} ENV NCCL_HOME)
+find_path(GSHMEM_NCCL_INCLUDE_DIR nccl.h ${hints} PATH_SUFFIXES include)
+find_library(GSHMEM_NCCL_LIBRARY NAMES nccl libnccl.so.2 ${hints} PATH_SUFFIXES lib)
+if(GSHMEM_NCCL_INCLUDE_DIR AND GSHMEM_NCCL_LIBRARY AND cuda IN_LIST GSHMEM_GPU_VENDORS)
+  file(STRINGS ${GSHMEM_NCCL_INCLUDE_DIR}/nccl.h have_nccl REGEX ncclAlltoAll) # new in 2.28
+endif()
+gshmem_part("NCCL twin of the stream collectives" have_nccl "nvcc and NCCL 2.28 (NCCL_HOME)")
+if(have_nccl)
+  add_executable(nccl-bench)
+  gshmem_gpu_sources(nccl-bench cuda SOURCES nccl_twin.cu)
+  target_include_directories(nccl-bench PRIVATE ${GSHMEM_NCCL_INCLUDE_DIR})
+  target_link_libraries(nccl-bench PRIVATE gshmem gshmem_bench_device ${GSHMEM_NCCL_LIBRARY})
+  # NCCL may need a newer libstdc++, which then lies beside it.
+  target_link_options(nccl-bench PRIVATE LINKER:--allow-shlib-undefined)
+endif()
