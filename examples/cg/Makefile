@@ -9,11 +9,11 @@ HIPCCFLAGS ?= -O2
 
 gshmem_flags := $(shell $(PKG_CONFIG) --cflags --libs gshmem)
 
-cg-cpu: cg_cpu.cpp command_line.hpp poisson.hpp
+cg-cpu: cg_cpu.cpp command_line.hpp poisson.hpp strip.hpp
 	$(CXX) $(CXXFLAGS) -std=c++17 -o $@ $< $(gshmem_flags)
-cg-cuda: cg.hip command_line.hpp poisson.hpp strip.hpp
+cg-cuda: cg.hip command_line.hpp grid.hpp poisson.hpp strip.hpp
 	$(NVCC) $(NVCCFLAGS) -std=c++17 -o $@ -x cu $< $(gshmem_flags)
-cg-hip: cg.hip command_line.hpp poisson.hpp strip.hpp
+cg-hip: cg.hip command_line.hpp grid.hpp poisson.hpp strip.hpp
 	$(HIPCC) $(HIPCCFLAGS) -std=c++17 -o $@ $< $(gshmem_flags)
 
 .PHONY: clean

@@ -1,6 +1,6 @@
-// Conjugate gradients on GPUs, three ways: in one persistent kernel, on a stream, and as a replayed
-// graph. An iteration has two sums over all PEs and one halo exchange. Each way runs as many
-// iterations as the serial solve needs, and is checked against it.
+// Pipelined conjugate gradients on GPUs, three ways: in one persistent kernel, on streams, and as
+// replayed graphs. An iteration's sum over all PEs runs beside its halo exchange and its stencil.
+// Each way runs as many iterations as the serial solve needs, and is checked against it.
 //
 //   gshmem-run -n 4 [--share-gpu] cg-cuda [POINTS_PER_SIDE]      or cg-hip
 #include <chrono>
@@ -11,8 +11,7 @@
 #include <gshmem/hip_runtime.hpp>
 
 #include "command_line.hpp"
-#include "poisson.hpp"
-#include "strip.hpp"
+#include "grid.hpp"
 
 namespace {
 
@@ -24,101 +23,117 @@ void check_gpu(hipError_t error) {
   if (error != hipSuccess) throw std::runtime_error(hipGetErrorString(error));
 }
 
-// The row of p that goes to one side. A neighbour's halo is free again once pq has been summed.
-struct Halo {
-  __host__ __device__ Halo(const Strip& s, int me, bool upward)
-      : pe(upward ? me - 1 : me + 1),
-        dest(s.p + (upward ? (s.rows_of_pe_above + 1) * s.width : 0)),
-        source(s.p + ((upward ? 1 : s.rows) * s.width)) {}
-
-  int pe;  // outside the job at the problem's edge
-  double* dest;
-  const double* source;
-};
-
-__host__ __device__ uint64_t neighbours(int me, int n_pes) { return (me > 0) + (me < n_pes - 1); }
-
-// The first way. Its blocks wait for each other, so it must be started by gshmem::launch.
-__global__ void iterate_in_kernel(gshmem::DeviceContext ctx, Strip s, int iterations) {
+// The first way, with one more block, which only sums. The blocks wait for each other, so the
+// kernel must be started by gshmem::launch.
+__global__ void iterate_in_kernel(gshmem::DeviceContext ctx, Strip s, Scalars* scalars,
+                                  int iterations) {
   const gshmem::Block block;
-  const int me = ctx.my_pe();
   uint64_t barriers = 0;
   const auto grid_barrier = [&] {
-    ctx.signal(block, &s.scalars->blocks_arrived, 1, Signal::add, me);
-    return ctx.wait(block, &s.scalars->blocks_arrived, Cmp::ge, ++barriers * blocks);
-  };
-  const auto sum_over_pes = [&](double* parts) {
-    return grid_barrier() &&
-           (blockIdx.x != 0 || ctx.reduce<Op::sum>(block, parts, parts, blocks)) && grid_barrier();
+    ctx.signal(block, &scalars->blocks_arrived, 1, Signal::add, s.me);
+    return ctx.wait(block, &scalars->blocks_arrived, Cmp::ge, ++barriers * gridDim.x);
   };
   const auto exchange_halos = [&](int iteration) {
-    if (!grid_barrier()) return false;
-    const Halo halo(s, me, blockIdx.x == 0);
-    if (blockIdx.x < 2 && halo.pe >= 0 && halo.pe < ctx.n_pes()) {
-      ctx.put_signal(block, halo.dest, halo.source, s.width, &s.scalars->halos_arrived, 1,
-                     Signal::add, halo.pe);
+    uint64_t* arrived = &scalars->halos_arrived[iteration % 2];
+    const Halo halo = s.halo(iteration, blockIdx.x == 0);
+    if (blockIdx.x < 2 && s.has_pe(halo.pe)) {
+      ctx.put_signal(block, halo.dest, halo.source, halo.count, arrived, 1, Signal::add, halo.pe);
     }
-    return ctx.wait(block, &s.scalars->halos_arrived, Cmp::ge,
-                    iteration * neighbours(me, ctx.n_pes()));
+    return ctx.wait(block, arrived, Cmp::ge, ((iteration / 2) + 1) * s.neighbours());
   };
 
-  for (int iteration = 1; iteration <= iterations; ++iteration) {
-    if (!sum_over_pes(s.scalars->rr)) return;
-    update_direction(s);
-    if (!exchange_halos(iteration)) return;
-    multiply(s);
-    if (!sum_over_pes(s.scalars->pq)) return;
-    advance(s);
+  const bool computes = blockIdx.x < blocks;
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    if (computes) {
+      if (!exchange_halos(iteration)) return;
+      multiply(s, iteration);
+    } else if (!ctx.reduce<Op::sum>(block, &scalars->sums->rr, &scalars->parts->rr,
+                                    Scalars::doubles)) {
+      return;
+    }
+    if (!grid_barrier()) return;
+    if (computes) advance(s, *scalars, iteration);
+    if (!grid_barrier()) return;
   }
 }
 
-__global__ void start_kernel(Strip s) { start(s); }
-__global__ void update_direction_kernel(Strip s) { update_direction(s); }
-__global__ void multiply_kernel(Strip s) { multiply(s); }
-__global__ void advance_kernel(Strip s) { advance(s); }
+__global__ void start_kernel(Strip s, Scalars* scalars) { start(s, *scalars); }
+__global__ void multiply_kernel(Strip s, int iteration) { multiply(s, iteration); }
+__global__ void advance_kernel(Strip s, Scalars* scalars, int iteration) {
+  advance(s, *scalars, iteration);
+}
 
-// The second way: the kernels only compute, and stream calls communicate between them.
-void enqueue_iteration(const gshmem::Job& job, const Strip& s, hipStream_t stream) {
-  const gshmem::Context& ctx = job.context();
-  const int me = job.my_pe();
-  uint64_t* arrived = &s.scalars->halos_arrived;
-
-  job.world().reduce_on_stream(s.scalars->rr, s.scalars->rr, blocks, Op::sum, stream);
-  update_direction_kernel<<<blocks, threads, 0, stream>>>(s);
-  for (const Halo& halo : {Halo(s, me, true), Halo(s, me, false)}) {
-    if (halo.pe < 0 || halo.pe >= job.n_pes()) continue;
-    ctx.put_signal_on_stream(halo.dest, halo.source, s.width, arrived, 1, Signal::add, halo.pe,
-                             stream);
+// The second way: the kernels only compute, and stream calls communicate. The sum has its own
+// stream.
+class Streams {
+ public:
+  Streams(const gshmem::Job& job, const Strip& s, Scalars* scalars)
+      : job_(job), s_(s), scalars_(scalars), main_(job), summing_(job) {
+    check_gpu(hipEventCreateWithFlags(&event_, hipEventDisableTiming));
   }
-  // A replayed graph waits for the same value each time, so the signal goes back to zero. The sums
-  // keep the neighbours from adding to it before that.
-  ctx.signal_wait_on_stream(arrived, Cmp::ge, neighbours(me, job.n_pes()), stream);
-  ctx.signal_on_stream(arrived, 0, Signal::set, me, stream);
-  multiply_kernel<<<blocks, threads, 0, stream>>>(s);
-  job.world().reduce_on_stream(s.scalars->pq, s.scalars->pq, blocks, Op::sum, stream);
-  advance_kernel<<<blocks, threads, 0, stream>>>(s);
-}
+  Streams(const Streams&) = delete;
+  Streams& operator=(const Streams&) = delete;
+  ~Streams() { (void)hipEventDestroy(event_); }
 
-// The third way: the second one's calls, recorded once.
-hipGraphExec_t capture_iteration(const gshmem::Job& job, const Strip& s, hipStream_t stream) {
-  hipGraph_t graph = nullptr;
-  hipGraphExec_t replayable = nullptr;
-  check_gpu(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  enqueue_iteration(job, s, stream);
-  check_gpu(hipStreamEndCapture(stream, &graph));
-  check_gpu(hipGraphInstantiate(&replayable, graph, nullptr, nullptr, 0));
-  check_gpu(hipGraphDestroy(graph));
-  return replayable;
-}
+  [[nodiscard]] hipStream_t main() const { return static_cast<hipStream_t>(main_.handle()); }
+
+  void enqueue(int iteration) const {
+    const gshmem::Context& ctx = job_.context();
+    auto* const summing = static_cast<hipStream_t>(summing_.handle());
+    uint64_t* arrived = &scalars_->halos_arrived[iteration % 2];
+
+    // The puts come before the fork, so that no PE is held up if a GPU runs the branches in turn.
+    for (const Halo& halo : {s_.halo(iteration, true), s_.halo(iteration, false)}) {
+      if (!s_.has_pe(halo.pe)) continue;
+      ctx.put_signal_on_stream(halo.dest, halo.source, halo.count, arrived, 1, Signal::add, halo.pe,
+                               main());
+    }
+    order(main(), summing);
+    job_.world().reduce_on_stream(&scalars_->sums->rr, &scalars_->parts->rr, Scalars::doubles,
+                                  Op::sum, summing);
+    // A replayed graph waits for the same value each time, so the signal goes back to zero. The
+    // next sum keeps the neighbours from adding to it before that.
+    ctx.signal_wait_on_stream(arrived, Cmp::ge, s_.neighbours(), main());
+    ctx.signal_on_stream(arrived, 0, Signal::set, s_.me, main());
+    multiply_kernel<<<blocks, threads, 0, main()>>>(s_, iteration);
+    order(summing, main());
+    advance_kernel<<<blocks, threads, 0, main()>>>(s_, scalars_, iteration);
+  }
+
+  // The third way: the same calls, recorded once for even iterations and once for odd ones.
+  [[nodiscard]] hipGraphExec_t capture(int iteration) const {
+    hipGraph_t graph = nullptr;
+    hipGraphExec_t replayable = nullptr;
+    check_gpu(hipStreamBeginCapture(main(), hipStreamCaptureModeGlobal));
+    enqueue(iteration);
+    check_gpu(hipStreamEndCapture(main(), &graph));
+    check_gpu(hipGraphInstantiate(&replayable, graph, nullptr, nullptr, 0));
+    check_gpu(hipGraphDestroy(graph));
+    return replayable;
+  }
+
+ private:
+  void order(hipStream_t first, hipStream_t then) const {
+    check_gpu(hipEventRecord(event_, first));
+    check_gpu(hipStreamWaitEvent(then, event_, 0));
+  }
+
+  gshmem::Job job_;
+  Strip s_;
+  Scalars* scalars_;
+  gshmem::Stream main_;
+  gshmem::Stream summing_;
+  hipEvent_t event_ = nullptr;
+};
 
 // Solves twice and times the second solve, since the first one loads the kernels. Returns whether
 // the solution is right.
 template <class Enqueue>
-bool solve(const char* way, const gshmem::Job& job, const Strip& s, const SerialSolve& serial,
-           hipStream_t stream, Enqueue enqueue_iterations) {
+bool solve(const char* way, const gshmem::Job& job, const Strip& s, Scalars* scalars,
+           const SerialSolve& serial, hipStream_t stream, Enqueue enqueue_iterations) {
   std::chrono::duration<double, std::micro> time{};
   for (int pass = 0; pass < 2; ++pass) {
-    start_kernel<<<blocks, threads, 0, stream>>>(s);
+    start_kernel<<<blocks, threads, 0, stream>>>(s, scalars);
     job.stream_synchronize(stream);
     job.world().barrier();
     const auto begin = std::chrono::steady_clock::now();
@@ -142,46 +157,35 @@ bool solve(const char* way, const gshmem::Job& job, const Strip& s, const Serial
 }
 
 bool solve_three_ways(const gshmem::Job& job, size_t n) {
-  const int me = job.my_pe();
-  const auto rows_before = [&](int pe) { return n * std::max(pe, 0) / job.n_pes(); };
   job.gpu_select(GSHMEM_GPU_BY_LOCAL_RANK);
-
-  // Symmetric blocks have the same size on every PE: enough for the tallest strip and its halos.
-  const size_t values = ((n / job.n_pes()) + 3) * (n + 2);
-  gshmem::Buffer<double> vectors(job, 4 * values, gshmem::Space::gpu);
+  gshmem::Buffer<double> vectors(job, Strip::values_needed(n, job.n_pes()), gshmem::Space::gpu);
   gshmem::Buffer<Scalars> scalars(job, 1, gshmem::Space::gpu);
-  Strip s{};
-  s.width = n + 2;
-  s.first_row = rows_before(me) + 1;
-  s.rows = rows_before(me + 1) - rows_before(me);
-  s.rows_of_pe_above = rows_before(me) - rows_before(me - 1);
-  s.x = vectors.data();
-  s.r = s.x + values;
-  s.p = s.r + values;
-  s.q = s.p + values;
-  s.scalars = scalars.data();
+  const Strip s(n, job.my_pe(), job.n_pes(), vectors.data());
 
   const SerialSolve serial(n);
-  const int iterations = serial.iterations();
-  if (me == 0) {
-    std::printf("Conjugate gradients, %zu x %zu points, %d iterations, %d PEs\n", n, n, iterations,
-                job.n_pes());
+  const int iterations = serial.iterations() + 1;  // see Step
+  if (job.my_pe() == 0) {
+    std::printf("Conjugate gradients, %zu x %zu points, %d iterations, %d PEs\n", n, n,
+                serial.iterations(), job.n_pes());
   }
 
-  const gshmem::Stream owned_stream(job);
-  auto* const stream = static_cast<hipStream_t>(owned_stream.handle());
+  const Streams streams(job, s, scalars.data());
+  const auto solve_by = [&](const char* way, auto enqueue_iterations) {
+    return solve(way, job, s, scalars.data(), serial, streams.main(), enqueue_iterations);
+  };
   const gshmem::DeviceContext device = gshmem::device_context(job.context().handle());
-  bool matches = solve("persistent kernel", job, s, serial, stream, [&] {
-    gshmem::launch(iterate_in_kernel, blocks, threads, 0, stream, device, s, iterations);
+  bool matches = solve_by("persistent kernel", [&] {
+    gshmem::launch(iterate_in_kernel, blocks + 1, threads, 0, streams.main(), device, s,
+                   scalars.data(), iterations);
   });
-  matches &= solve("stream", job, s, serial, stream, [&] {
-    for (int i = 0; i < iterations; ++i) enqueue_iteration(job, s, stream);
+  matches &= solve_by("streams", [&] {
+    for (int i = 0; i < iterations; ++i) streams.enqueue(i);
   });
-  hipGraphExec_t graph = capture_iteration(job, s, stream);
-  matches &= solve("replayed graph", job, s, serial, stream, [&] {
-    for (int i = 0; i < iterations; ++i) check_gpu(hipGraphLaunch(graph, stream));
+  const hipGraphExec_t graphs[] = {streams.capture(0), streams.capture(1)};
+  matches &= solve_by("replayed graphs", [&] {
+    for (int i = 0; i < iterations; ++i) check_gpu(hipGraphLaunch(graphs[i % 2], streams.main()));
   });
-  check_gpu(hipGraphExecDestroy(graph));
+  for (hipGraphExec_t graph : graphs) check_gpu(hipGraphExecDestroy(graph));
   return matches;
 }
 

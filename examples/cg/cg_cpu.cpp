@@ -1,58 +1,53 @@
-// The same conjugate gradients on the CPU: each PE has a strip of rows, puts its edges into its
-// neighbours' halos, and sums two dot products an iteration.
+// Pipelined conjugate gradients on the CPU. Each PE has a strip of rows. While an iteration's sum
+// is under way, it puts its edges into its neighbours' halos and applies the stencil.
 #include "command_line.hpp"
-#include "poisson.hpp"
+#include "strip.hpp"
 
 namespace {
 
+template <class Visit>
+void for_each_point(const Strip& s, Visit visit) {
+  for (size_t row = 1; row <= s.rows; ++row) {
+    for (size_t column = 1; column + 1 < s.width; ++column) visit((row * s.width) + column);
+  }
+}
+
+void exchange_halos(const gshmem::Context& ctx, const Strip& s, int iteration, uint64_t* arrived) {
+  for (const Halo& halo : {s.halo(iteration, true), s.halo(iteration, false)}) {
+    if (!s.has_pe(halo.pe)) continue;
+    ctx.put_signal(halo.dest, halo.source, halo.count, arrived, 1, gshmem::Signal::add, halo.pe);
+  }
+  ctx.signal_wait(arrived, gshmem::Cmp::ge, ((iteration / 2) + 1) * s.neighbours());
+}
+
 bool solve(const gshmem::Job& job, size_t n) {
-  const int me = job.my_pe();
-  const auto rows_before = [&](int pe) { return n * pe / job.n_pes(); };
-  const auto rows_of = [&](int pe) { return rows_before(pe + 1) - rows_before(pe); };
-  const size_t width = n + 2;
-  const size_t rows = rows_of(me);
-  const auto for_each_point = [&](auto visit) {
-    for (size_t at = width; at < (rows + 1) * width; ++at) {
-      if (at % width != 0 && at % width <= n) visit(at);
-    }
-  };
-
-  gshmem::Buffer<double> p(job, ((n / job.n_pes()) + 3) * width);
-  std::vector<double> x(p.size());
-  std::vector<double> r(p.size());
-  std::vector<double> q(p.size());
-  const auto dot = [&](const auto& a, const auto& b) {
-    double mine = 0;
-    for_each_point([&](size_t at) { mine += a[at] * b[at]; });
-    return job.world().reduce(mine, gshmem::Op::sum);
-  };
-  for_each_point([&](size_t at) {
-    p[at] = r[at] = right_hand_side(rows_before(me) + (at / width), at % width);
-  });
-
+  gshmem::Buffer<double> vectors(job, Strip::values_needed(n, job.n_pes()));
+  gshmem::Buffer<uint64_t> halos_arrived(job, 2);
+  const Strip s(n, job.my_pe(), job.n_pes(), vectors.data());
   const SerialSolve serial(n);
-  double rr = dot(r, r);
-  for (int i = 0; i < serial.iterations(); ++i) {
-    if (me > 0) job.context().put(&p[(rows_of(me - 1) + 1) * width], &p[width], width, me - 1);
-    if (me + 1 < job.n_pes()) job.context().put(p.data(), &p[rows * width], width, me + 1);
-    job.world().barrier();
-    for_each_point([&](size_t at) { q[at] = stencil(p.data(), at, width); });
-    const double alpha = rr / dot(p, q);
-    for_each_point([&](size_t at) {
-      x[at] += alpha * p[at];
-      r[at] -= alpha * q[at];
-    });
-    const double last_rr = std::exchange(rr, dot(r, r));
-    for_each_point([&](size_t at) { p[at] = r[at] + (rr / last_rr * p[at]); });
+
+  Dots mine{};
+  for_each_point(s, [&](size_t at) { mine += s.start(at); });
+  for (int i = 0; i <= serial.iterations(); ++i) {
+    double sums[] = {mine.rr, mine.rs, mine.ss, mine.ps};
+    gshmem::Request summing = job.world().reduce_nb(sums, sums, Dots::count, gshmem::Op::sum);
+    exchange_halos(job.context(), s, i, &halos_arrived[i % 2]);
+    for_each_point(s, [&](size_t at) { s.multiply(i, at); });
+    summing.wait();
+
+    const Step step({sums[0], sums[1], sums[2], sums[3]});
+    mine = {};
+    for_each_point(s, [&](size_t at) { mine += s.advance(i, step, at); });
   }
 
-  const std::vector<double> strip(&x[width], &x[(rows + 1) * width]);
-  const double error =
-      job.world().reduce(serial.error_of(strip, rows_before(me) + 1), gshmem::Op::max);
+  const std::vector<double> x(s.x + s.width, s.x + ((s.rows + 1) * s.width));
+  const double error = job.world().reduce(serial.error_of(x, s.first_row), gshmem::Op::max);
   const bool matches = error < 1e-7;
-  if (me == 0) {
-    std::printf("Conjugate gradients on the CPU, %zu x %zu points, %d PEs: %s the serial solve\n",
-                n, n, job.n_pes(), matches ? "matches" : "DIFFERS from");
+  if (job.my_pe() == 0) {
+    std::printf(
+        "Conjugate gradients on the CPU, %zu x %zu points, %d PEs: %s the serial solve (relative "
+        "error %.1e)\n",
+        n, n, job.n_pes(), matches ? "matches" : "DIFFERS from", error);
   }
   return matches;
 }

@@ -19,8 +19,9 @@ ANYWHERE inline double right_hand_side(size_t row, size_t column) {
   return static_cast<double>(((7 * row) + (3 * column)) % 41);
 }
 
-ANYWHERE inline double stencil(const double* v, size_t at, size_t width) {
-  return (4 * v[at]) - v[at - 1] - v[at + 1] - v[at - width] - v[at + width];
+// The points of a row are `step` values apart.
+ANYWHERE inline double stencil(const double* v, size_t at, size_t width, size_t step = 1) {
+  return (4 * v[at]) - v[at - step] - v[at + step] - v[at - width] - v[at + width];
 }
 
 class SerialSolve {

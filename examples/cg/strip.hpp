@@ -1,98 +1,125 @@
-// A PE's strip of rows, and the arithmetic of conjugate gradients on it. Nothing here communicates.
+// A PE's strip of rows, and the arithmetic of pipelined conjugate gradients at one point of it.
+// Nothing here communicates.
+//
+// The plain method waits for two sums in a row. This one, Chen and Carson's predict-and-recompute,
+// needs one sum for an iteration, and applies the stencil A while that is under way. Unlike simpler
+// pipelined forms, it stays accurate on large grids.
 #pragma once
 
 #include <cstdint>
 
 #include "poisson.hpp"
 
-// Every kernel has this shape. It is small enough for several PEs to share a GPU.
-constexpr unsigned blocks = 16;
-constexpr unsigned threads = 256;
+// The dot products of an iteration, or some points' part of them.
+struct Dots {
+  static constexpr size_t count = 4;
 
-// A dot product is kept as one part for each block, and the PEs sum the parts. So no atomic is
-// needed, and every run gives the same bits.
-struct Scalars {
-  double rr[blocks];
-  double last_rr[blocks];
-  double pq[blocks];
-  uint64_t halos_arrived;
-  uint64_t blocks_arrived;
+  double rr;
+  double rs;
+  double ss;
+  double ps;
+
+  ANYWHERE void operator+=(const Dots& other) {
+    rr += other.rr;
+    rs += other.rs;
+    ss += other.ss;
+    ps += other.ps;
+  }
 };
 
-// The pointers are symmetric GPU memory. Rows 0 and `rows + 1` of p are its halos.
+// The first iteration has no direction yet. Its step is zero, after which the residual is the
+// direction.
+struct Step {
+  ANYWHERE explicit Step(const Dots& sums) {
+    if (sums.ps == 0) return;
+    alpha = sums.rr / sums.ps;
+    beta = (sums.rr - (2 * alpha * sums.rs) + (alpha * alpha * sums.ss)) / sums.rr;
+  }
+
+  double alpha = 0;
+  double beta = 0;  // from a prediction of the next rr
+};
+
+// A row that goes to a neighbour's halo.
+struct Halo {
+  int pe;  // outside the job at the problem's edge
+  double* dest;
+  const double* source;
+  size_t count;
+};
+
+// The vectors are x, the residual r, the search direction p, s = Ap, w = Ar and u = As. The stencil
+// needs the halos of r and s, so the two alternate in one array, whose rows 0 and `rows + 1` are
+// those. A neighbour may be one iteration ahead, so even and odd iterations each have such an
+// array.
 struct Strip {
+  // Symmetric blocks have the same size on every PE: enough for the tallest strip.
+  static size_t values_needed(size_t n, int n_pes) { return 8 * ((n / n_pes) + 3) * (n + 2); }
+
+  // `memory` has values_needed() zeros.
+  Strip(size_t n, int my_pe, int pes, double* memory) : me(my_pe), n_pes(pes), width(n + 2) {
+    const auto rows_before = [&](int pe) { return n * std::max(pe, 0) / n_pes; };
+    first_row = rows_before(me) + 1;
+    rows = rows_before(me + 1) - rows_before(me);
+    rows_of_pe_above = rows_before(me) - rows_before(me - 1);
+    const size_t points = values_needed(n, n_pes) / 8;
+    x = memory;
+    p = x + points;
+    w = p + points;
+    u = w + points;
+    even_rs = u + points;
+    odd_rs = even_rs + (2 * points);
+  }
+
+  [[nodiscard]] ANYWHERE double* rs(int iteration) const {
+    return iteration % 2 == 0 ? even_rs : odd_rs;
+  }
+  [[nodiscard]] ANYWHERE bool has_pe(int pe) const { return pe >= 0 && pe < n_pes; }
+  [[nodiscard]] ANYWHERE uint64_t neighbours() const { return has_pe(me - 1) + has_pe(me + 1); }
+  [[nodiscard]] ANYWHERE Halo halo(int iteration, bool upward) const {
+    const size_t count = 2 * width;
+    double* const top = rs(iteration);
+    if (upward) return {me - 1, top + ((rows_of_pe_above + 1) * count), top + count, count};
+    return {me + 1, top, top + (rows * count), count};
+  }
+
+  // This and advance() return the point's part of the next iteration's sums.
+  [[nodiscard]] ANYWHERE Dots start(size_t at) const {
+    x[at] = p[at] = 0;
+    return store(0, at, right_hand_side(first_row - 1 + (at / width), at % width), 0);
+  }
+
+  // Needs the halos, but not the sums.
+  ANYWHERE void multiply(int iteration, size_t at) const {
+    w[at] = stencil(rs(iteration), 2 * at, 2 * width, 2);
+    u[at] = stencil(rs(iteration) + 1, 2 * at, 2 * width, 2);
+  }
+
+  [[nodiscard]] ANYWHERE Dots advance(int iteration, const Step& step, size_t at) const {
+    const double last_s = rs(iteration)[(2 * at) + 1];
+    const double r = rs(iteration)[2 * at] - (step.alpha * last_s);
+    x[at] += step.alpha * p[at];
+    p[at] = r + (step.beta * p[at]);
+    return store(iteration + 1, at, r, w[at] - (step.alpha * u[at]) + (step.beta * last_s));
+  }
+
+  int me;
+  int n_pes;
   size_t width;
   size_t first_row;  // the problem's number of row 1
   size_t rows;
   size_t rows_of_pe_above;
-  double* x;  // the solution
-  double* r;  // the residual
-  double* p;  // the search direction
-  double* q;  // the stencil applied to p
-  Scalars* scalars;
+  double* x;
+  double* p;
+  double* w;
+  double* u;
+  double* even_rs;
+  double* odd_rs;
+
+ private:
+  [[nodiscard]] ANYWHERE Dots store(int iteration, size_t at, double r, double s) const {
+    rs(iteration)[2 * at] = r;
+    rs(iteration)[(2 * at) + 1] = s;
+    return {r * r, r * s, s * s, p[at] * s};
+  }
 };
-
-__device__ inline double total(const double* parts) {
-  double sum = 0;
-  for (unsigned block = 0; block < blocks; ++block) sum += parts[block];
-  return sum;
-}
-
-template <class Visit>
-__device__ void for_each_point(const Strip& s, Visit visit) {
-  const unsigned columns = s.width - 2;
-  for (unsigned i = (blockIdx.x * threads) + threadIdx.x; i < s.rows * columns;
-       i += blocks * threads) {
-    visit((((i / columns) + 1) * s.width) + (i % columns) + 1);
-  }
-}
-
-// Stores this block's part of the sum of `term` over all points.
-template <class Term>
-__device__ void sum_points(const Strip& s, double* parts, Term term) {
-  __shared__ double sums[threads];  // NOLINT(bugprone-dynamic-static-initializers)
-  double sum = 0;
-  for_each_point(s, [&](size_t at) { sum += term(at); });
-  sums[threadIdx.x] = sum;
-  for (unsigned half = threads / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
-  }
-  if (threadIdx.x == 0) parts[blockIdx.x] = sums[0];
-}
-
-__device__ inline void start(const Strip& s) {
-  sum_points(s, s.scalars->rr, [&](size_t at) {
-    s.x[at] = s.p[at] = 0;
-    s.r[at] = right_hand_side(s.first_row - 1 + (at / s.width), at % s.width);
-    return s.r[at] * s.r[at];
-  });
-  if (threadIdx.x != 0) return;
-  s.scalars->last_rr[blockIdx.x] = 1;  // any value but zero: it scales p, which is zero
-  if (blockIdx.x == 0) s.scalars->halos_arrived = s.scalars->blocks_arrived = 0;
-}
-
-// An iteration is these three steps. The first needs rr summed over the PEs.
-__device__ inline void update_direction(const Strip& s) {
-  const double beta = total(s.scalars->rr) / total(s.scalars->last_rr);
-  for_each_point(s, [&](size_t at) { s.p[at] = s.r[at] + (beta * s.p[at]); });
-}
-
-// Needs the halos of p.
-__device__ inline void multiply(const Strip& s) {
-  sum_points(s, s.scalars->pq, [&](size_t at) {
-    s.q[at] = stencil(s.p, at, s.width);
-    return s.p[at] * s.q[at];
-  });
-  if (threadIdx.x == 0) s.scalars->last_rr[blockIdx.x] = s.scalars->rr[blockIdx.x];
-}
-
-// Needs pq summed over the PEs.
-__device__ inline void advance(const Strip& s) {
-  const double alpha = total(s.scalars->last_rr) / total(s.scalars->pq);
-  sum_points(s, s.scalars->rr, [&](size_t at) {
-    s.x[at] += alpha * s.p[at];
-    s.r[at] -= alpha * s.q[at];
-    return s.r[at] * s.r[at];
-  });
-}
