@@ -165,7 +165,7 @@ GSHMEM_API gshmem_status_t gshmem_init(const gshmem_options_t* options, gshmem_j
  *
  * The job's kernels and stream calls must have finished. The handle is released whatever the
  * status, also after the job has failed. From then on every call refuses the handles of the job and
- * of its teams, contexts and windows, as it does NULL.
+ * of its teams, contexts, windows and requests, as it does NULL.
  *
  * @param job The job.
  * @return #GSHMEM_OK, or the reason why the job failed.
@@ -1153,7 +1153,8 @@ GSHMEM_API gshmem_status_t gshmem_team_split(gshmem_team_t parent, int color, in
 /**
  * @brief Destroy a team and its contexts.
  *
- * Its kernels and stream calls must have finished. Teams split from it live on.
+ * Its kernels and stream calls must have finished. Its non-blocking collectives run first, and
+ * their requests are released. Teams split from it live on.
  *
  * @param team A team from a split, or NULL, which does nothing.
  * @return A status.
@@ -1171,14 +1172,14 @@ GSHMEM_API gshmem_status_t gshmem_team_destroy(gshmem_team_t team);
  * only between that PE's entry and return, so calls need no barrier between them, and different
  * teams may run theirs at once. Source and destination must not overlap unless a call allows it.
  *
- * Every member gets the same status, and the job goes on after a bad argument. No call gathers or
- * reduces to a single member: each passes a destination. A buffer without bytes may be NULL.
+ * Every member gets the same status, and the job goes on after a bad argument. A buffer without
+ * bytes may be NULL.
  *
  * @retval GSHMEM_ERR_ARGUMENT On some member a buffer is NULL or overlaps the other, the root is
  *   out of range, the operation does not take the type, or the blocks do not fit.
  * @retval GSHMEM_ERR_MISMATCH The members differ in the call, the size, the type, the operation or
  *   the root.
- * @see gshmem_memory_model(7)
+ * @see gshmem_request(3), gshmem_memory_model(7)
  * @{ */
 
 /**
@@ -1239,6 +1240,19 @@ GSHMEM_API gshmem_status_t gshmem_broadcast(gshmem_team_t team, void* dest, cons
  */
 GSHMEM_API gshmem_status_t gshmem_collect(gshmem_team_t team, void* dest, const void* source,
                                           size_t bytes);
+
+/**
+ * @brief Give one member the concatenation of one block from each.
+ * @param team The team.
+ * @param dest On @p root, room for a block of each member. The others may pass NULL.
+ * @param source The caller's block. On @p root it may be that member's own place in @p dest.
+ * @param bytes The size of a block.
+ * @param root The member that receives.
+ * @return A status.
+ * @collective Over @p team.
+ */
+GSHMEM_API gshmem_status_t gshmem_gather(gshmem_team_t team, void* dest, const void* source,
+                                         size_t bytes, int root);
 
 /**
  * @brief Give all members the concatenation of blocks whose sizes differ.
@@ -1323,6 +1337,22 @@ GSHMEM_API gshmem_status_t gshmem_reduce(gshmem_team_t team, void* dest, const v
                                          size_t count, gshmem_type_t type, gshmem_reduce_op_t op);
 
 /**
+ * @brief Combine the members' arrays element by element, and give one member the result.
+ * @param team The team.
+ * @param dest The result; written on @p root alone. The others may pass NULL.
+ * @param source The caller's array. It may equal @p dest.
+ * @param count The number of elements.
+ * @param type Their type.
+ * @param op The operation.
+ * @param root The member that receives.
+ * @return A status.
+ * @collective Over @p team.
+ */
+GSHMEM_API gshmem_status_t gshmem_reduce_to_root(gshmem_team_t team, void* dest, const void* source,
+                                                 size_t count, gshmem_type_t type,
+                                                 gshmem_reduce_op_t op, int root);
+
+/**
  * @brief Combine the members' arrays, and give member i block i of the result.
  * @param team The team.
  * @param dest Room for one block.
@@ -1352,6 +1382,148 @@ GSHMEM_API gshmem_status_t gshmem_inclusive_scan(gshmem_team_t team, void* dest,
 GSHMEM_API gshmem_status_t gshmem_exclusive_scan(gshmem_team_t team, void* dest, const void* source,
                                                  size_t count, gshmem_type_t type,
                                                  gshmem_reduce_op_t op);
+
+/** @} */
+
+/** @defgroup request Non-blocking collectives
+ *
+ * Each of these starts the host collective of the same name, and gives a request without waiting
+ * for the other members. The collective advances on a thread of the library's while the PE
+ * computes. Its buffers are the library's until gshmem_request_wait() or gshmem_request_test() has
+ * ended the request: do not write them, or read the destination, or pass that to another call.
+ *
+ * Any number of requests may be outstanding, and they may be ended in any order. A team runs its
+ * host collectives in the order of their calls, so a blocking one returns only after those before
+ * it have run. Their requests must still be ended.
+ *
+ * The collective's status, which is the same on every member, comes from the call that ends its
+ * request. The start itself fails only if the team is invalid, the job has failed, or @p request is
+ * NULL. In the last case it waits for the other members, and their requests end with that error.
+ *
+ * gshmem_team_destroy() and gshmem_finalize() release the requests that are left. Their
+ * destinations are then undefined, and their buffers are the program's again.
+ *
+ * @retval GSHMEM_ERR_ARGUMENT As for the call of the same name; or the request has ended already,
+ *   or its team was destroyed.
+ * @retval GSHMEM_ERR_MISMATCH As for the call of the same name.
+ * @see gshmem_collective(3), gshmem_memory_model(7)
+ * @{ */
+
+/** A collective that has been started. */
+typedef struct gshmem_request* gshmem_request_t;
+
+/**
+ * @brief Wait for a collective, and end its request.
+ * @param[in,out] request The request, which becomes NULL whatever the status. One that is NULL
+ *   counts as ended, with success.
+ * @return The status of the collective.
+ * @threads Safe, also beside the team's collective calls, but one thread at a time for a request.
+ */
+GSHMEM_API gshmem_status_t gshmem_request_wait(gshmem_request_t* request);
+
+/**
+ * @brief End a request if its collective is complete or has failed.
+ * @param[in,out] request As for gshmem_request_wait(), but it stays as it is until it ends.
+ * @param[out] ended 1 if it has ended, else 0.
+ * @return The status of the collective, or #GSHMEM_OK while that is under way.
+ * @threads As for gshmem_request_wait().
+ */
+GSHMEM_API gshmem_status_t gshmem_request_test(gshmem_request_t* request, int* ended);
+
+/**
+ * @brief Start a gshmem_barrier(), once the caller's own operations are complete.
+ * @copydetails gshmem_barrier
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_barrier_nb(gshmem_team_t team, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_sync().
+ * @copydetails gshmem_sync
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_sync_nb(gshmem_team_t team, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_broadcast().
+ * @copydetails gshmem_broadcast
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_broadcast_nb(gshmem_team_t team, void* dest, const void* source,
+                                               size_t bytes, int root, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_collect().
+ * @copydetails gshmem_collect
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_collect_nb(gshmem_team_t team, void* dest, const void* source,
+                                             size_t bytes, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_gather().
+ * @copydetails gshmem_gather
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_gather_nb(gshmem_team_t team, void* dest, const void* source,
+                                            size_t bytes, int root, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_alltoall().
+ * @copydetails gshmem_alltoall
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_alltoall_nb(gshmem_team_t team, void* dest, const void* source,
+                                              size_t bytes, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_reduce().
+ * @copydetails gshmem_reduce
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_reduce_nb(gshmem_team_t team, void* dest, const void* source,
+                                            size_t count, gshmem_type_t type, gshmem_reduce_op_t op,
+                                            gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_reduce_to_root().
+ * @copydetails gshmem_reduce_to_root
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_reduce_to_root_nb(gshmem_team_t team, void* dest,
+                                                    const void* source, size_t count,
+                                                    gshmem_type_t type, gshmem_reduce_op_t op,
+                                                    int root, gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_reduce_scatter().
+ * @copydetails gshmem_reduce_scatter
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_reduce_scatter_nb(gshmem_team_t team, void* dest,
+                                                    const void* source, size_t count,
+                                                    gshmem_type_t type, gshmem_reduce_op_t op,
+                                                    gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_inclusive_scan().
+ * @copydetails gshmem_inclusive_scan
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_inclusive_scan_nb(gshmem_team_t team, void* dest,
+                                                    const void* source, size_t count,
+                                                    gshmem_type_t type, gshmem_reduce_op_t op,
+                                                    gshmem_request_t* request);
+
+/**
+ * @brief Start a gshmem_exclusive_scan().
+ * @copydetails gshmem_exclusive_scan
+ * @param[out] request The new request, or NULL on failure.
+ */
+GSHMEM_API gshmem_status_t gshmem_exclusive_scan_nb(gshmem_team_t team, void* dest,
+                                                    const void* source, size_t count,
+                                                    gshmem_type_t type, gshmem_reduce_op_t op,
+                                                    gshmem_request_t* request);
 
 /** @} */
 

@@ -28,6 +28,8 @@ GSHMEM_HANDLE(gshmem_team_t, Team, "the team", " was destroyed, or its job has e
 GSHMEM_HANDLE(gshmem_ctx_t, Context, "the context",
               " or its team was destroyed, or its job has ended")
 GSHMEM_HANDLE(gshmem_window_t, Window, "the window", " was destroyed, or its job has ended")
+GSHMEM_HANDLE(gshmem_request_t, Outstanding, "the request",
+              " has ended already, or its team was destroyed, or its job has ended")
 
 // For a call that returns no status: what `get` gives for the object, or `otherwise` without one.
 template <class Handle, class Result, class Get>

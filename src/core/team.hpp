@@ -9,6 +9,7 @@
 #include "core/context.hpp"
 #include "core/exchange.hpp"
 #include "core/node.hpp"
+#include "core/outstanding.hpp"
 
 namespace gshmem::impl {
 
@@ -23,6 +24,7 @@ class Team {
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Workspace& workspace() { return workspace_; }
   [[nodiscard]] HostCollectives& collectives() { return collectives_; }
+  [[nodiscard]] OutstandingCalls& outstanding() { return outstanding_; }
   [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] Exchange& exchange() { return exchange_; }
 
@@ -44,6 +46,7 @@ class Team {
   std::vector<int> by_job_pe_;  // the members in the order of their numbers in the job
   Workspace workspace_;
   HostCollectives collectives_;
+  OutstandingCalls outstanding_{*this, collectives_};
   Context context_;
   std::unique_ptr<GpuTeam> gpu_;
   Exchange exchange_{*this};

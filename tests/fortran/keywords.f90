@@ -6,6 +6,7 @@ subroutine keywords(job, team, stream, u, signal, n, ierr, message)
   type(gshmem_job) :: job
   type(gshmem_team) :: team
   type(gshmem_stream) :: stream
+  type(gshmem_request) :: request
   integer, pointer :: u(:)
   integer(int64) :: signal
   integer :: n, ierr
@@ -35,6 +36,9 @@ subroutine keywords(job, team, stream, u, signal, n, ierr, message)
   call gshmem_inclusive_scan(job, n, GSHMEM_OP_SUM, stat=ierr)
   call gshmem_exclusive_scan(team, n, GSHMEM_OP_SUM, stat=ierr)
   call gshmem_collectv(job, u, n, stat=ierr)
+  call gshmem_reduce_to_root(job, n, GSHMEM_OP_MAX, 0, stat=ierr)
+  call gshmem_reduce_nb(job, n, GSHMEM_OP_MAX, request, stat=ierr)
+  call gshmem_request_wait(request, stat=ierr)
   call gshmem_gpu_select(job, stat=ierr)
 
   ! The other optional arguments.
@@ -43,5 +47,6 @@ subroutine keywords(job, team, stream, u, signal, n, ierr, message)
   call gshmem_quiet(job, pe=n)
   call gshmem_signal_wait(job, signal, GSHMEM_CMP_EQ, 1, seen=signal)
   call gshmem_reduce(job, u(1), GSHMEM_OP_SUM, source=n)
+  call gshmem_reduce_nb(job, u(1), GSHMEM_OP_SUM, request, source=n)
   call gshmem_check(job, errmsg=message)
 end subroutine

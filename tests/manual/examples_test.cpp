@@ -13,6 +13,7 @@ int main(int argc, char** /*argv*/) {
     example(here->job);
   }
   list_all(here->world);
+  find_pivot(here->world);
 
   require_gpu();
   put_into_gpu(here->job);

@@ -52,6 +52,8 @@ constexpr Handle a_window{"window", "type(gshmem_window)", "gshmem_window_t",
                           "const gshmem_window_t"};
 constexpr Handle a_stream{"stream", "type(gshmem_stream)", "gshmem_stream_t",
                           "const gshmem_stream_t"};
+constexpr Handle a_request{"request", "type(gshmem_request)", "gshmem_request_t",
+                           "const gshmem_request_t"};
 constexpr Handle an_event{"event", "type(gshmem_ipc_event)", "gshmem_ipc_event_t",
                           "const gshmem_ipc_event_t"};
 
@@ -78,6 +80,7 @@ constexpr Argument signal{"signal", word};
 constexpr Argument value{"value", any_in};
 constexpr Argument bytes{"bytes", any_in};
 constexpr Argument pe{"pe", integer_in};
+constexpr Argument root{"root", integer_in};
 constexpr Argument op{"op", integer_in};
 constexpr Argument cmp{"cmp", integer_in};
 
@@ -308,7 +311,7 @@ Section teams() {
                 named("row", a_team.made()),
                 named("column", a_team.made())},
                "collective(parent, gshmem_team_split_2d(parent, width, &row, &column))"},
-              {"team_destroy", {a_team.ended()}, "forget(team, gshmem_team_destroy(team))"},
+              {"team_destroy", {a_team.ended()}, "destroy_team(team)"},
           },
           {
               {"world", "job", "team"},
@@ -321,26 +324,24 @@ Section teams() {
           {{"is_member", "team"}, {"team_translate", "from, pe, to"}}};
 }
 
+std::string reduce(const std::string& name, const std::string& mode) {
+  return "reduce({gshmem_" + name + ", gshmem_" + name + "_on_stream, gshmem_" + name +
+         "_nb}, team, dest, source, op, " + mode + ")";
+}
+
 Section collectives() {
   const Arguments exchange{team, dest, source, optional(stream)};
   const Arguments reduction{team, dest, op, optional(stream), by_keyword(source)};
-  const auto reduce = [](const std::string& name) {
-    return "reduce({gshmem_" + name + ", gshmem_" + name +
-           "_on_stream}, team, dest, source, op, stream)";
-  };
   return {
       "collectives",
       {
-          {"barrier",
-           {team, optional(stream)},
-           "synchronize({gshmem_barrier, gshmem_barrier_on_stream}, team, stream)"},
-          {"sync",
-           {team, optional(stream)},
-           "synchronize({gshmem_sync, gshmem_sync_on_stream}, team, stream)"},
+          {"barrier", {team, optional(stream)}, "barrier(team, stream)"},
+          {"sync", {team, optional(stream)}, "sync(team, stream)"},
           {"broadcast",
-           {team, dest, {"root", integer_in}, optional(stream), by_keyword(source)},
+           {team, dest, root, optional(stream), by_keyword(source)},
            "broadcast(team, dest, source, root, stream)"},
           {"collect", exchange, "collect(team, dest, source, stream)"},
+          {"gather", {team, dest, source, root}, "gather(team, dest, source, root, {})"},
           {"collectv",
            {team, dest, source, by_keyword({"total", any_inout})},
            "collectv(team, dest, source, total)"},
@@ -356,9 +357,12 @@ Section collectives() {
             by_keyword({"source_offsets", any_in})},
            "alltoallv(team, {dest, dest_counts, dest_offsets}, {source, source_counts, "
            "source_offsets})"},
-          {"reduce", reduction, reduce("reduce")},
-          {"inclusive_scan", reduction, reduce("inclusive_scan")},
-          {"exclusive_scan", reduction, reduce("exclusive_scan")},
+          {"reduce", reduction, reduce("reduce", "stream")},
+          {"reduce_to_root",
+           {team, dest, op, root, by_keyword(source)},
+           "reduce_to_root(team, dest, source, op, root, {})"},
+          {"inclusive_scan", reduction, reduce("inclusive_scan", "stream")},
+          {"exclusive_scan", reduction, reduce("exclusive_scan", "stream")},
           {"reduce_scatter",
            {team, dest, source, op, optional(stream)},
            "reduce_scatter(team, dest, source, op, stream)"},
@@ -377,6 +381,39 @@ Section collectives() {
             stream},
            "alltoallv_on_stream(team, {dest, dest_bytes, dest_offsets}, {source, source_bytes, "
            "source_offsets}, stream)"},
+      }};
+}
+
+Section requests() {
+  // As intent(inout) it cannot be an expression, whose value would end with the call.
+  constexpr Argument kept{"source", buffer_inout};
+  constexpr Argument request = a_request.made();
+  const Arguments exchange{team, dest, kept, request};
+  const Arguments reduction{team, dest, op, request, by_keyword(kept)};
+  return {
+      "requests",
+      {
+          {"request_wait", {a_request.ended()}, "wait_for(request)"},
+          {"request_test", {a_request.ended(), {"ended", any_inout}}, "test_for(request, ended)"},
+          {"barrier_nb", {team, request}, "barrier(team, request)"},
+          {"sync_nb", {team, request}, "sync(team, request)"},
+          {"broadcast_nb",
+           {team, dest, root, request, by_keyword(kept)},
+           "broadcast(team, dest, source, root, request)"},
+          {"collect_nb", exchange, "collect(team, dest, source, request)"},
+          {"gather_nb",
+           {team, dest, kept, root, request},
+           "gather(team, dest, source, root, request)"},
+          {"alltoall_nb", exchange, "alltoall(team, dest, source, request)"},
+          {"reduce_nb", reduction, reduce("reduce", "request")},
+          {"reduce_to_root_nb",
+           {team, dest, op, root, request, by_keyword(kept)},
+           "reduce_to_root(team, dest, source, op, root, request)"},
+          {"inclusive_scan_nb", reduction, reduce("inclusive_scan", "request")},
+          {"exclusive_scan_nb", reduction, reduce("exclusive_scan", "request")},
+          {"reduce_scatter_nb",
+           {team, dest, kept, op, request},
+           "reduce_scatter(team, dest, source, op, request)"},
       }};
 }
 
@@ -439,8 +476,8 @@ Section ipc() {
 }  // namespace
 
 std::vector<Section> table(const std::vector<std::string_view>& more_types) {
-  return {jobs(),  memory(more_types), windows(), transfers(), words(),
-          teams(), collectives(),      gpus(),    ipc()};
+  return {jobs(),  memory(more_types), windows(),  transfers(), words(),
+          teams(), collectives(),      requests(), gpus(),      ipc()};
 }
 
 }  // namespace gshmem::generator

@@ -1,37 +1,11 @@
 #include "collective.hpp"
 
-#include <memory>
 #include <vector>
 
-#include "transfer.hpp"
+#include "requests.hpp"
 
 namespace gshmem::impl::fortran {
 namespace {
-
-// An argument as contiguous memory: itself, or else a packed copy on the host.
-class Packed {
- public:
-  enum Contents { keep, discard };
-
-  Packed(gshmem_team_t team, Array array, Contents contents) : team_(team), array_(array) {
-    if (!array || array.is_contiguous()) return;
-    copy_ = std::make_unique_for_overwrite<char[]>(array.bytes());
-    if (contents == keep) copy(job_of(team), Plan(array, packed(), Placement(array)));
-  }
-
-  [[nodiscard]] char* data() const { return copy_ ? copy_.get() : array_.data(); }
-
-  void unpack() const {
-    if (copy_) copy(job_of(team_), Plan(array_, Placement(array_), packed()));
-  }
-
- private:
-  [[nodiscard]] Placement packed() const { return {array_, copy_.get()}; }
-
-  gshmem_team_t team_;
-  Array array_;
-  std::unique_ptr<char[]> copy_;
-};
 
 void require_member(gshmem_team_t team) {
   if (gshmem_team_job(team)) return;
@@ -41,30 +15,48 @@ void require_member(gshmem_team_t team) {
 }
 
 // Runs `check_arguments`, then `call(dest, source)` on contiguous memory, and unpacks the result.
-// `old_dest` says whether the call may leave elements of the destination as they were.
 template <class Check, class Call>
-void run(gshmem_team_t team, Array dest, Array source, OptionalStream stream, Check check_arguments,
-         Call call, Packed::Contents old_dest = Packed::discard) {
+void run(gshmem_team_t team, Array dest, Array source, Mode mode, Check check_arguments, Call call,
+         Written written = Written::wholly) {
   const auto check_all = [&] {
     require_member(team);
-    dest.require_storage();
+    if (written != Written::not_here || !source) dest.require_storage();
     if (source) {
       source.require_storage();
       dest.require_type_of(source);
     }
     check_arguments();
   };
-  if (stream) {  // which may not wait for a copy, nor for the other members
+  if (mode.stream) {  // which may not wait for a copy, nor for the other members
     check_all();
     return check(call(dest.contiguous_data(), (source ? source : dest).contiguous_data()));
   }
+  if (mode.request) {
+    *mode.request = nullptr;
+    require_member(team);
+    return start_request(team, *mode.request, [&](std::optional<Buffers>& buffers) {
+      check_all();
+      buffers.emplace(team, dest, source, written);
+      return call(buffers->dest(), buffers->source());
+    });
+  }
   together(team, [&](auto finish) {
     check_all();
-    const Packed to(team, dest, source ? old_dest : Packed::keep);
-    const Packed from(team, source, Packed::keep);
-    finish(call(to.data(), (source ? from : to).data()));
-    to.unpack();
+    const Buffers buffers(team, dest, source, written);
+    finish(call(buffers.dest(), buffers.source()));
+    buffers.unpack();
   });
+}
+
+void synchronize(gshmem_team_t team, Mode mode, auto... forms) {
+  if (mode.request) *mode.request = nullptr;
+  require_member(team);
+  const gshmem_status_t status = mode.call(forms..., team);
+  mode.stream || mode.request ? check(status) : collective(team, status);
+}
+
+Written only_on(int root, gshmem_team_t team) {
+  return gshmem_team_my_pe(team) == root ? Written::wholly : Written::not_here;
 }
 
 size_t members(gshmem_team_t team) { return gshmem_team_n_pes(team); }
@@ -107,13 +99,17 @@ Arithmetic arithmetic_of(Array array, int op) {
 }
 
 template <class Check>
-void combine(Reduction call, gshmem_team_t team, Array dest, Array source, int op,
-             OptionalStream stream, Check check_arguments) {
-  run(team, dest, source, stream, check_arguments, [&](char* to, const char* from) {
+void combine(Reduction forms, gshmem_team_t team, Array dest, Array source, int op, Mode mode,
+             Check check_arguments) {
+  run(team, dest, source, mode, check_arguments, [&](char* to, const char* from) {
     const auto [count, type, how] = arithmetic_of(dest, op);
-    return stream ? call.on_stream(team, to, from, count, type, how, *stream)
-                  : call.from_host(team, to, from, count, type, how);
+    return mode.call(forms.blocking, forms.on_stream, forms.non_blocking, team, to, from, count,
+                     type, how);
   });
+}
+
+void require_room_for_all(gshmem_team_t team, Array dest, Array source) {
+  dest.require_size(members(team) * source.size(), "the size of source for each member");
 }
 
 size_t elements_for_each(gshmem_team_t team, Array dest, Array source) {
@@ -167,30 +163,41 @@ const size_t* sizes_for_gpu(gshmem_team_t team, Array sizes) {
 
 }  // namespace
 
-void synchronize(Synchronization call, gshmem_team_t team, OptionalStream stream) {
-  require_member(team);
-  if (stream) return check(call.on_stream(team, *stream));
-  collective(team, call.from_host(team));
+void barrier(gshmem_team_t team, Mode mode) {
+  synchronize(team, mode, gshmem_barrier, gshmem_barrier_on_stream, gshmem_barrier_nb);
 }
 
-void broadcast(gshmem_team_t team, Array dest, Array source, int root, OptionalStream stream) {
+void sync(gshmem_team_t team, Mode mode) {
+  synchronize(team, mode, gshmem_sync, gshmem_sync_on_stream, gshmem_sync_nb);
+}
+
+void broadcast(gshmem_team_t team, Array dest, Array source, int root, Mode mode) {
   const auto check_shape = [&] {
     if (source) dest.require_shape_of(source);
   };
-  run(team, dest, source, stream, check_shape, [&](char* to, const char* from) {
-    return stream ? gshmem_broadcast_on_stream(team, to, from, dest.bytes(), root, *stream)
-                  : gshmem_broadcast(team, to, from, dest.bytes(), root);
+  run(team, dest, source, mode, check_shape, [&](char* to, const char* from) {
+    return mode.call(gshmem_broadcast, gshmem_broadcast_on_stream, gshmem_broadcast_nb, team, to,
+                     from, dest.bytes(), root);
   });
 }
 
-void collect(gshmem_team_t team, Array dest, Array source, OptionalStream stream) {
-  const auto check_size = [&] {
-    dest.require_size(members(team) * source.size(), "the size of source for each member");
-  };
-  run(team, dest, source, stream, check_size, [&](char* to, const char* from) {
-    return stream ? gshmem_collect_on_stream(team, to, from, source.bytes(), *stream)
-                  : gshmem_collect(team, to, from, source.bytes());
+void collect(gshmem_team_t team, Array dest, Array source, Mode mode) {
+  const auto check_size = [&] { require_room_for_all(team, dest, source); };
+  run(team, dest, source, mode, check_size, [&](char* to, const char* from) {
+    return mode.call(gshmem_collect, gshmem_collect_on_stream, gshmem_collect_nb, team, to, from,
+                     source.bytes());
   });
+}
+
+void gather(gshmem_team_t team, Array dest, Array source, int root, Mode mode) {
+  const Written written = only_on(root, team);
+  const auto check_size = [&] {
+    if (written == Written::wholly) require_room_for_all(team, dest, source);
+  };
+  const auto call = [&](char* to, const char* from) {
+    return mode.on_host(gshmem_gather, gshmem_gather_nb, team, to, from, source.bytes(), root);
+  };
+  run(team, dest, source, mode, check_size, call, written);
 }
 
 void collectv(gshmem_team_t team, Array dest, Array source, Array total) {
@@ -204,21 +211,21 @@ void collectv(gshmem_team_t team, Array dest, Array source, Array total) {
   const auto call = [&](char* to, const char* from) {
     return gshmem_collectv(team, to, dest.bytes(), from, source.bytes(), &bytes);
   };
-  run(team, dest, source, nullptr, check_total, call, Packed::keep);
+  run(team, dest, source, {}, check_total, call, Written::partly);
   if (total && bytes > 0) total.set_integer(0, static_cast<int64_t>(bytes / dest.element_bytes()));
 }
 
-void alltoall(gshmem_team_t team, Array dest, Array source, OptionalStream stream) {
+void alltoall(gshmem_team_t team, Array dest, Array source, Mode mode) {
   const auto call = [&](char* to, const char* from) {
     const size_t block = elements_for_each(team, dest, source) * source.element_bytes();
-    return stream ? gshmem_alltoall_on_stream(team, to, from, block, *stream)
-                  : gshmem_alltoall(team, to, from, block);
+    return mode.call(gshmem_alltoall, gshmem_alltoall_on_stream, gshmem_alltoall_nb, team, to, from,
+                     block);
   };
-  run(team, dest, source, stream, [] {}, call);
+  run(team, dest, source, mode, [] {}, call);
 }
 
 // alltoall() cannot choose this by itself: all members must make the same call of the library.
-void alltoall_strided(gshmem_team_t team, Array dest, Array source, OptionalStream stream) {
+void alltoall_strided(gshmem_team_t team, Array dest, Array source, const gshmem_stream_t* stream) {
   const auto strided = [&](auto call, auto... rest) {
     require_member(team);
     dest.require_type_of(source);
@@ -236,19 +243,32 @@ void alltoallv(gshmem_team_t team, const Blocks& dest, const Blocks& source) {
     return gshmem_alltoallv(team, to, in.sizes.data(), in.offsets.data(), from, out.sizes.data(),
                             out.offsets.data());
   };
-  run(team, dest.array, source.array, nullptr, [] {}, call, Packed::keep);
+  run(team, dest.array, source.array, {}, [] {}, call, Written::partly);
 }
 
-void reduce(Reduction call, gshmem_team_t team, Array dest, Array source, int op,
-            OptionalStream stream) {
-  combine(call, team, dest, source, op, stream, [&] {
+void reduce(Reduction forms, gshmem_team_t team, Array dest, Array source, int op, Mode mode) {
+  combine(forms, team, dest, source, op, mode, [&] {
     if (source) dest.require_shape_of(source);
   });
 }
 
-void reduce_scatter(gshmem_team_t team, Array dest, Array source, int op, OptionalStream stream) {
-  const Reduction call{gshmem_reduce_scatter, gshmem_reduce_scatter_on_stream};
-  combine(call, team, dest, source, op, stream, [&] {
+void reduce_to_root(gshmem_team_t team, Array dest, Array source, int op, int root, Mode mode) {
+  const Written written = only_on(root, team);
+  const auto check_shape = [&] {
+    if (source && written == Written::wholly) dest.require_shape_of(source);
+  };
+  const auto call = [&](char* to, const char* from) {
+    const auto [count, type, how] = arithmetic_of(source ? source : dest, op);
+    return mode.on_host(gshmem_reduce_to_root, gshmem_reduce_to_root_nb, team, to, from, count,
+                        type, how, root);
+  };
+  run(team, dest, source, mode, check_shape, call, written);
+}
+
+void reduce_scatter(gshmem_team_t team, Array dest, Array source, int op, Mode mode) {
+  const Reduction forms{gshmem_reduce_scatter, gshmem_reduce_scatter_on_stream,
+                        gshmem_reduce_scatter_nb};
+  combine(forms, team, dest, source, op, mode, [&] {
     source.require_size(members(team) * dest.size(), "the size of dest for each member");
   });
 }

@@ -1,6 +1,7 @@
 // Starting and ending a job.
 #pragma once
 
+#include "requests.hpp"
 #include "windows.hpp"
 
 namespace gshmem::impl::fortran {
@@ -30,7 +31,9 @@ inline gshmem_status_t init(gshmem_job_t& job, const int* comm, Array settings, 
 
 inline gshmem_status_t finalize(gshmem_job_t& job) {
   forget_windows(job);
-  return gshmem_finalize(std::exchange(job, nullptr));
+  const gshmem_status_t status = gshmem_finalize(std::exchange(job, nullptr));
+  forget_requests_of_ended_teams();
+  return status;
 }
 
 }  // namespace gshmem::impl::fortran

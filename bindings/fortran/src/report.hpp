@@ -29,6 +29,7 @@ inline gshmem_job_t job_of(gshmem_ctx_t ctx) { return job_of(gshmem_ctx_team(ctx
 inline gshmem_job_t job_of(gshmem_window_t window) { return gshmem_window_job(window); }
 inline gshmem_job_t job_of(const gshmem_unique_id_t& /*id*/) { return nullptr; }
 inline gshmem_job_t job_of(gshmem_ipc_event_t /*event*/) { return nullptr; }
+inline gshmem_job_t job_of(gshmem_request_t /*request*/) { return nullptr; }
 inline gshmem_job_t job_of(const Array& /*array*/) { return nullptr; }
 inline gshmem_job_t job_of(void* /*address*/) { return nullptr; }
 

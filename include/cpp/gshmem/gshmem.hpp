@@ -9,6 +9,7 @@
 #include <gshmem/host/context.hpp>
 #include <gshmem/host/ipc.hpp>
 #include <gshmem/host/job.hpp>
+#include <gshmem/host/request.hpp>
 #include <gshmem/host/stream.hpp>
 #include <gshmem/host/team.hpp>
 #include <gshmem/host/window.hpp>

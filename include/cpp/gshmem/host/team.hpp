@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <gshmem/host/context.hpp>
+#include <gshmem/host/request.hpp>
 
 namespace gshmem {
 
@@ -64,6 +65,16 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
   void collect(T* dest, const T* source, size_t count) const {
     check(gshmem_collect(handle(), dest, source, detail::in_bytes<T>(count)));
   }
+  /// `dest` may be null on all but the root.
+  template <class T>
+  void gather(detail::Same<T>* dest, const T* source, size_t count, int root) const {
+    check(gshmem_gather(handle(), dest, source, detail::in_bytes<T>(count), root));
+  }
+  /// Likewise.
+  template <class T>
+  void reduce_to_root(detail::Same<T>* dest, const T* source, size_t count, Op op, int root) const {
+    check(gshmem_reduce_to_root(handle(), dest, source, count, type_of<T>, detail::to_c(op), root));
+  }
   template <class T>
   void alltoall(T* dest, const T* source, size_t count) const {
     check(gshmem_alltoall(handle(), dest, source, detail::in_bytes<T>(count)));
@@ -108,6 +119,10 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
     check(gshmem_##name(handle(), dest, source, count, type_of<T>, detail::to_c(op)));           \
   }                                                                                              \
   template <class T>                                                                             \
+  Request name##_nb(T* dest, const T* source, size_t count, Op op) const {                       \
+    return start(gshmem_##name##_nb, dest, source, count, type_of<T>, detail::to_c(op));         \
+  }                                                                                              \
+  template <class T>                                                                             \
   void name##_on_stream(T* dest, const T* source, size_t count, Op op, StreamRef stream) const { \
     check(gshmem_##name##_on_stream(handle(), dest, source, count, type_of<T>, detail::to_c(op), \
                                     stream));                                                    \
@@ -117,6 +132,32 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
   GSHMEM_REDUCTION_FORMS(inclusive_scan)
   GSHMEM_REDUCTION_FORMS(exclusive_scan)
 #undef GSHMEM_REDUCTION_FORMS
+
+  // The other non-blocking calls.
+
+  Request barrier_nb() const { return start(gshmem_barrier_nb); }
+  Request sync_nb() const { return start(gshmem_sync_nb); }
+  template <class T>
+  Request broadcast_nb(T* dest, const T* source, size_t count, int root) const {
+    return start(gshmem_broadcast_nb, dest, source, detail::in_bytes<T>(count), root);
+  }
+  template <class T>
+  Request collect_nb(T* dest, const T* source, size_t count) const {
+    return start(gshmem_collect_nb, dest, source, detail::in_bytes<T>(count));
+  }
+  template <class T>
+  Request gather_nb(detail::Same<T>* dest, const T* source, size_t count, int root) const {
+    return start(gshmem_gather_nb, dest, source, detail::in_bytes<T>(count), root);
+  }
+  template <class T>
+  Request alltoall_nb(T* dest, const T* source, size_t count) const {
+    return start(gshmem_alltoall_nb, dest, source, detail::in_bytes<T>(count));
+  }
+  template <class T>
+  Request reduce_to_root_nb(detail::Same<T>* dest, const T* source, size_t count, Op op,
+                            int root) const {
+    return start(gshmem_reduce_to_root_nb, dest, source, count, type_of<T>, detail::to_c(op), root);
+  }
 
   // The other stream calls.
 
@@ -161,6 +202,11 @@ class Team : public detail::SharedHandle<gshmem_team_t> {
   }
 
  private:
+  template <class Function, class... Arguments>
+  Request start(Function function, Arguments... arguments) const {
+    return {detail::result_of<gshmem_request_t>(function, handle(), arguments...), *this};
+  }
+
   Team adopt(gshmem_team_t team) const {
     if (team == nullptr) return {};
     return Team(team,
