@@ -3,8 +3,9 @@
 #
 #   two-sided, one-sided  the test wire between all PEs
 #   mixed                 nodes a, b, a, a, b, c and so on; the two-sided test wire between them
-#   mixed-rdma            likewise with the one-sided wire, which registers no GPU memory
-#   mixed-nic             likewise, but it does, and all atomics are the NIC's
+#   mixed-rdma            likewise with the one-sided wire, which orders no writes and registers no
+#                         GPU memory
+#   mixed-nic             likewise, but it does both, and all atomics are the NIC's
 #   verbs                 likewise with the verbs plugin, on the software mlx5 of tests/gda
 #   gda-mixed             likewise, and kernels drive that NIC through queues of 64 entries
 #   gda                   the same between all PEs

@@ -2,6 +2,7 @@
 // as late as it may, and checks every key and bound. From the environment:
 //
 //   GSHMEM_TEST_WIRE  two-sided (the default), one-sided, or host-rdma, which registers no GPU
+//                     memory and lets anything overtake a write
 //   TEST_SEED         replaces the fixed seed
 //
 // Its one-sided accesses run in the target's polls. Like a NIC's, its atomics are not atomic with
@@ -154,10 +155,9 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
     held_.remove_if([&](Held& held) {
       const Frame::Kind kind = held.frame.kind;
       const uint32_t own = kind == Frame::payload ? 1U << (16 + held.frame.lane) : 1U << kind;
-      const uint32_t barring = kind == Frame::write ? 0
-                               : kind == Frame::payload
-                                   ? own
-                                   : 1U << Frame::write | (own & 1U << Frame::message);
+      const bool keeps_order = kind == Frame::payload || kind == Frame::message;
+      const bool follows_writes = orders_writes() && kind != Frame::write && kind != Frame::payload;
+      const uint32_t barring = (keeps_order ? own : 0) | (follows_writes ? 1U << Frame::write : 0);
       if (held.polls_left != 0) --held.polls_left;
       if (held.polls_left != 0 || (staying[held.pe] & barring) != 0) {
         staying[held.pe] |= own;
@@ -166,7 +166,7 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
       if (silent_.contains(held.pe)) return true;
       links_.send(held.pe, held.frame, kind == Frame::message ? held.copy.data() : held.source,
                   held.bytes);
-      if (kind == Frame::write) done_.push_back(held.frame.ticket);
+      if (kind == Frame::write && orders_writes()) done_.push_back(held.frame.ticket);
       return true;
     });
   }
@@ -199,8 +199,11 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
       return links_.send(pe, {Frame::refusal});
     }
     auto* memory = reinterpret_cast<uint64_t*>(frame.remote.address);
-    if (frame.kind == Frame::write) return (void)std::memcpy(memory, data.data(), bytes);
     const Frame answer{.kind = Frame::answer, .ticket = frame.ticket};
+    if (frame.kind == Frame::write) {
+      std::memcpy(memory, data.data(), bytes);
+      return orders_writes() ? void() : links_.send(pe, answer);
+    }
     if (!is_atomic && (bytes != 8 || frame.remote.address % 8 != 0)) {
       return links_.send(pe, answer, memory, bytes);
     }
@@ -242,6 +245,7 @@ class TestWire final : public impl::Wire, private impl::Payloads, private impl::
     return std::make_unique<Registered>(registered_, ++last_key_, memory);
   }
 
+  [[nodiscard]] bool orders_writes() const override { return mode_ != "host-rdma"; }
   [[nodiscard]] size_t largest_transfer() const override { return size_t{1} << 20; }
   [[nodiscard]] bool has_atomics() const override { return true; }
 

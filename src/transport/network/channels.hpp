@@ -58,6 +58,8 @@ class Channels {
 
   // `pe` is the target of this PE's transfer, or `nobody` for one that a peer has asked for.
   Ticket start_transfer(int pe, OnCompletion on_completion = nullptr);
+  // Runs `next` in the poll in which the wire gives the ticket back.
+  void chain(Ticket ticket, std::function<void()> next);
   // Returns that `pe`.
   int complete(Ticket ticket);
   [[nodiscard]] Ticket last_ticket() const { return last_ticket_; }

@@ -35,6 +35,8 @@ class Client {
   // Empty leaves it to records.
   std::optional<size_t> access_one_sided(const Op& op, Cursor& cursor);
   size_t start_nic_atomic(const Op& op);
+  // Returns the ticket of a read that pushes an unordered write into the GPU's memory.
+  Ticket flush_after(Ticket write, int pe, RemoteMemory on_gpu);
 
   // A transfer for which a bounce buffer stands in for the local one.
   struct Bounced {

@@ -89,9 +89,27 @@ std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
     if (!is_write) return rdma_->read(pe, here, there, bytes, local.ticket);
     return stager_.is_done(local.filling) && rdma_->write(pe, there, here, bytes, local.ticket);
   });
+  const bool to_gpu = is_write && op.target.location.on_gpu();
+  if (is_write && !rdma_->orders_writes()) {
+    requests_.note_unordered_write(pe,
+                                   to_gpu ? flush_after(local.ticket, pe, there) : local.ticket);
+    return bytes;
+  }
   if (!is_small) requests_.note_one_sided(op);
-  if (is_write && op.target.location.on_gpu()) flush_gpu_writes(pe, there);
+  if (to_gpu) flush_gpu_writes(pe, there);
   return bytes;
+}
+
+// The read could overtake the write, so it starts only when that has completed. It goes with the
+// replies, since among the requests it could queue behind one that waits for it.
+Ticket Client::flush_after(Ticket write, int pe, RemoteMemory on_gpu) {
+  const LocalMemory unread{require_cells(), sink_};
+  const Ticket flush = channels_.start_transfer(pe);
+  channels_.chain(write, [=, this] {
+    channels_.add_pending_op(pe, Channel::replies,
+                             [=, this] { return rdma_->read(pe, unread, on_gpu, 1, flush); });
+  });
+  return flush;
 }
 
 // A write to a GPU and a later one to the host take different paths. A read flushes the first.

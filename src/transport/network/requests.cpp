@@ -51,6 +51,7 @@ void Requests::expect_reply(Peer& peer, Kind kind, const Op& op) {
 
 void Requests::send(const Op& op) {
   Peer& peer = peers_[op.target.pe];
+  if (op.is_ordered) hold_behind_writes(peer);
   encode(op, append(peer, record_for(Kind::op, op)));
   if (op.fetches()) expect_reply(peer, Kind::op, op);
   if (op.completion != Completion::untracked) peer.needed = peer.sent;
@@ -66,6 +67,18 @@ void Requests::note_one_sided(const Op& op) {
   Peer& peer = peers_[op.target.pe];
   charge(peer, transfer_weight);
   if (op.row().sends_data) peer.needed = peer.sent;
+}
+
+void Requests::note_unordered_write(int pe, Ticket delivery) {
+  Peer& peer = peers_[pe];
+  charge(peer, transfer_weight);
+  peer.last_unordered_write = delivery;
+}
+
+void Requests::hold_behind_writes(Peer& peer) {
+  if (const Ticket last = std::exchange(peer.last_unordered_write, 0)) {
+    hold_until({peer.pe, 0, last});
+  }
 }
 
 void Requests::ask_for_key(Target target) {
@@ -93,6 +106,7 @@ void Requests::order(int pe) {
   Peer& peer = peers_[pe];
   peer.next_is_ordered = true;
   peer.fenced = peer.needed;
+  hold_behind_writes(peer);
   // A NIC's atomic may take several tries, so the wire's order does not cover it.
   if (const Ticket atomic = std::exchange(peer.last_nic_atomic, 0)) hold_until({pe, 0, atomic});
 }

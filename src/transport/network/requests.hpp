@@ -43,9 +43,11 @@ class Requests {
 
   // An operation that fits a record, with its data in host memory.
   void send(const Op& op);
-  // These two count a transfer that travels beside the messages. The first announces it too.
+  // These count a transfer that travels beside the messages. The first announces it too. The last
+  // is for a write that anything may overtake, and that is in place once `delivery` completes.
   void send_payload(const Op& op);
   void note_one_sided(const Op& op);
+  void note_unordered_write(int pe, Ticket delivery);
   void note_nic_atomic(int pe, Ticket ticket) { peers_[pe].last_nic_atomic = ticket; }
   // Unless a key of that PE's is on its way.
   void ask_for_key(Target target);
@@ -96,6 +98,7 @@ class Requests {
     std::deque<Unanswered> unanswered;
     GpuStager::Serial delivery = 0;  // the last that a reply waits for
     Ticket last_nic_atomic = 0;
+    Ticket last_unordered_write = 0;
     uint64_t fences_seen = 0;
     uint64_t flushed_after_poll = 0;
     int eager_flushes = 0;
@@ -106,6 +109,7 @@ class Requests {
 
   std::byte* append(Peer& peer, Record record);
   void expect_reply(Peer& peer, Kind kind, const Op& op);
+  void hold_behind_writes(Peer& peer);
   void charge(Peer& peer, size_t weight) {
     peer.sent += weight;
     in_flight_ += weight;

@@ -101,17 +101,22 @@ struct LocalMemory {
   void* address;
 };
 
-// One-sided access, in which the target's processor takes no part. Towards one peer, a message, a
-// read or an atomic never takes effect before an earlier write. No other order is promised.
+// One-sided access, in which the network above the target's wire takes no part.
 class Rdma {
  public:
+  // Whether, towards one peer, a message, a read or an atomic never takes effect before an earlier
+  // write. If not, the network holds them until the write has completed, where the order matters.
+  // No other order is ever promised.
+  [[nodiscard]] virtual bool orders_writes() const = 0;
+
   // Null if this kind of memory cannot be registered; the network then uses messages. An Error,
   // such as for the memlock limit, does not harm the wire.
   virtual std::unique_ptr<Registration> register_memory(const MemoryToRegister& memory) = 0;
 
   // The most bytes in one write or read; at least 1 MiB.
   [[nodiscard]] virtual size_t largest_transfer() const = 0;
-  // Completed once the source may be changed. The bytes need not be in place by then.
+  // Completed once the bytes are delivered: in place, or for GPU memory so close that a read pushes
+  // them there. A wire that orders writes need only have let go of the source.
   virtual bool write(int pe, RemoteMemory dest, LocalMemory source, size_t bytes,
                      Ticket ticket) = 0;
   // Completed once the bytes are in place.

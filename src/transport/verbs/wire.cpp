@@ -151,6 +151,7 @@ class VerbsWire final : public Wire, Rdma {
     return MemoryRegion::open(port_, memory);
   }
 
+  [[nodiscard]] bool orders_writes() const override { return true; }
   [[nodiscard]] size_t largest_transfer() const override {
     return connections_->directory().largest_transfer;
   }
