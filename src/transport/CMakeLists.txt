@@ -7,4 +7,5 @@ gshmem_add_layer(transport
           network/server.cpp proxy/proxy.cpp
   USES gshmem_memory gshmem_progress)
 add_subdirectory(mpi)
+add_subdirectory(nic)
 add_subdirectory(verbs)

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "transport/nic/locality.hpp"
 #include "transport/verbs/datagrams.hpp"
 #include "transport/verbs/port.hpp"
 #include "transport/verbs/send_credits.hpp"
@@ -47,10 +48,7 @@ void pes_take_turns_among_the_nearest_ports(void** /*state*/) {
 // In two_sockets.xml, processor 0 has the NICs 11 and 21, and the GPU 2a shares a switch with 21.
 // Processor 1 has the NIC 80.
 void distance_follows_the_gpu_or_else_the_processors(void** /*state*/) {
-  std::vector<Candidate> ports;
-  for (const char* pci : {"0000:11:00.0", "0000:21:00.0", "0000:80:00.0", ""}) {
-    ports.push_back({.device = "", .pci = pci});
-  }
+  const std::vector<std::string> ports{"0000:11:00.0", "0000:21:00.0", "0000:80:00.0", ""};
   cpu_set_t cpus{};
   CPU_SET(1, &cpus);
   const auto by_gpu = distances_to(ports, "0000:2A:00.0", cpus);

@@ -1,5 +1,5 @@
 # The plugin links libibverbs.so.1: a reference without a symbol version would bind to the ABI of
-# version 1.0, which that library still exports. It takes only headers from hwloc and libmlx5.
+# version 1.0, which that library still exports. It takes only headers from libmlx5.
 find_path(GSHMEM_VERBS_INCLUDE_DIR infiniband/verbs.h DOC "The folder of infiniband/verbs.h")
 find_library(GSHMEM_VERBS_LIBRARY ibverbs DOC "libibverbs")
 if(GSHMEM_VERBS_INCLUDE_DIR AND GSHMEM_VERBS_LIBRARY)
@@ -10,17 +10,9 @@ if(NOT have_verbs)
   return()
 endif()
 
-gshmem_add_layer(verbs USES gshmem_support ${GSHMEM_VERBS_LIBRARY}
-  SOURCES choice.cpp connections.cpp datagrams.cpp directory.cpp locality.cpp memory.cpp mlx5.cpp
-          port.cpp survey.cpp)
+gshmem_add_layer(verbs USES gshmem_nic ${GSHMEM_VERBS_LIBRARY}
+  SOURCES choice.cpp connections.cpp datagrams.cpp directory.cpp memory.cpp mlx5.cpp port.cpp
+          survey.cpp)
 target_include_directories(gshmem_verbs SYSTEM PUBLIC ${GSHMEM_VERBS_INCLUDE_DIR})
 gshmem_add_plugin(verbs wire.cpp)
 target_link_libraries(gshmem-verbs PRIVATE gshmem_verbs)
-
-find_path(GSHMEM_HWLOC_INCLUDE_DIR hwloc.h DOC "The folder of hwloc.h")
-gshmem_part("choice of the nearest NIC" GSHMEM_HWLOC_INCLUDE_DIR
-            "the headers of hwloc 2 (GSHMEM_HWLOC_INCLUDE_DIR)")
-if(GSHMEM_HWLOC_INCLUDE_DIR)
-  target_include_directories(gshmem_verbs SYSTEM PRIVATE ${GSHMEM_HWLOC_INCLUDE_DIR})
-  target_compile_definitions(gshmem_verbs PRIVATE GSHMEM_HAS_HWLOC)
-endif()

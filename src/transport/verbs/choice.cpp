@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "support/text.hpp"
+#include "transport/nic/locality.hpp"
 
 namespace gshmem::impl::verbs {
 namespace {
@@ -39,14 +40,7 @@ Candidate choose_port(std::vector<Candidate> ports, bool named, const Distances&
     std::erase_if(ports, [&](const Candidate& port) { return grade(port) < best; });
   }
   if (ports.size() == 1) return ports.front();  // spares reading the machine's topology
-
-  const std::vector<int> distance = distances(ports);
-  const int least = std::ranges::min(distance);
-  std::vector<size_t> nearest;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (distance[i] == least) nearest.push_back(i);
-  }
-  return ports[nearest[local_rank % nearest.size()]];
+  return ports[nearest(distances(ports), local_rank)];
 }
 
 GidKind kind_of_roce_v2(const Gid::Bytes& bytes) {

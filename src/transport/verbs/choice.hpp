@@ -1,8 +1,6 @@
 // Which port a PE uses, and which of the port's addresses. Nothing here touches a device.
 #pragma once
 
-#include <sched.h>
-
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -23,11 +21,6 @@ struct Candidate {
 
   [[nodiscard]] std::string name() const;  // "mlx5_0 port 1"
 };
-
-// With a GPU, the hops up the PCI tree to its common ancestor with the NIC. Without, how many of
-// `cpus` are not local to the NIC. Empty if there is no hwloc.
-std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
-                                             const std::string& gpu_pci, const cpu_set_t& cpus);
 
 // The PE's distance to each of the ports, in any unit.
 using Distances = std::function<std::vector<int>(std::span<const Candidate>)>;

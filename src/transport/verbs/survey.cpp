@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 
+#include "transport/nic/locality.hpp"
 #include "transport/verbs/port.hpp"
 
 namespace gshmem::impl::verbs {
@@ -103,11 +104,9 @@ class Survey {
 ChosenPort find_port(const WireSetup& setup) {
   Survey survey(setup.settings);
   const auto distances = [&](std::span<const Candidate> ports) {
-    cpu_set_t cpus{};
-    sched_getaffinity(0, sizeof cpus, &cpus);
-    const auto known = distances_to(ports, setup.gpu_pci, cpus);
-    if (!known) setup.log(LogLevel::info, "without hwloc 2, every NIC counts as equally near");
-    return known.value_or(std::vector<int>(ports.size()));
+    std::vector<std::string> nics(ports.size());
+    std::ranges::transform(ports, nics.begin(), &Candidate::pci);
+    return distances_to(nics, setup);
   };
   const bool named = !setup.settings.verbs_devices.empty();
   const Candidate port = choose_port(survey.usable(), named, distances, setup.local_rank);

@@ -1,5 +1,8 @@
-// A PE's distance to each NIC of its node, according to hwloc.
-#include "transport/verbs/choice.hpp"
+#include "transport/nic/locality.hpp"
+
+#include <algorithm>
+
+#include "transport/network/wire.hpp"
 
 #if defined(GSHMEM_HAS_HWLOC)
 #include <dlfcn.h>
@@ -11,7 +14,7 @@
 #include "support/text.hpp"
 #endif
 
-namespace gshmem::impl::verbs {
+namespace gshmem::impl {
 
 #if defined(GSHMEM_HAS_HWLOC) && HWLOC_API_VERSION >> 16 == 2
 
@@ -60,7 +63,7 @@ int count_remote_cpus(const cpu_set_t& cpus, const hwloc_obj* nic) {
 
 }  // namespace
 
-std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
+std::optional<std::vector<int>> distances_to(std::span<const std::string> nics,
                                              const std::string& gpu_pci, const cpu_set_t& cpus) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_library() == nullptr || GSHMEM_HWLOC(topology_init)(&topology) != 0) return {};
@@ -74,8 +77,8 @@ std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
 
   const hwloc_obj* gpu = find_pci_device(topology, gpu_pci);
   std::vector<int> distances;
-  for (const Candidate& port : ports) {
-    const hwloc_obj* nic = find_pci_device(topology, port.pci);
+  for (const std::string& pci : nics) {
+    const hwloc_obj* nic = find_pci_device(topology, pci);
     if (nic == nullptr) {
       distances.push_back(INT_MAX);
     } else {
@@ -88,7 +91,7 @@ std::optional<std::vector<int>> distances_to(std::span<const Candidate> ports,
 
 #else
 
-std::optional<std::vector<int>> distances_to(std::span<const Candidate> /*ports*/,
+std::optional<std::vector<int>> distances_to(std::span<const std::string> /*nics*/,
                                              const std::string& /*gpu_pci*/,
                                              const cpu_set_t& /*cpus*/) {
   return {};
@@ -96,4 +99,21 @@ std::optional<std::vector<int>> distances_to(std::span<const Candidate> /*ports*
 
 #endif
 
-}  // namespace gshmem::impl::verbs
+std::vector<int> distances_to(std::span<const std::string> nics, const WireSetup& setup) {
+  cpu_set_t cpus{};
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  const auto known = distances_to(nics, setup.gpu_pci, cpus);
+  if (!known) setup.log(LogLevel::info, "without hwloc 2, every NIC counts as equally near");
+  return known.value_or(std::vector<int>(nics.size()));
+}
+
+size_t nearest(std::span<const int> distances, int local_rank) {
+  const int least = std::ranges::min(distances);
+  std::vector<size_t> equals;
+  for (size_t i = 0; i < distances.size(); ++i) {
+    if (distances[i] == least) equals.push_back(i);
+  }
+  return equals[local_rank % equals.size()];
+}
+
+}  // namespace gshmem::impl
