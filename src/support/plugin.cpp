@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <array>
+#include <csignal>
 #include <filesystem>
 #include <set>
 #include <vector>
@@ -48,6 +50,20 @@ void* open_library(const std::string& name, int scope) {
   return library;
 }
 
+// Some builds of libfabric bring a library whose constructor takes over SIGSEGV, SIGTERM and
+// others, and exits from its handler. The application's handlers are put back.
+void* open_plugin(const std::string& file) {
+  std::array<struct sigaction, SIGSYS + 1> before{};
+  for (int number = 1; number <= SIGSYS; ++number) sigaction(number, nullptr, &before[number]);
+  void* library = open_library(file, RTLD_LOCAL);
+  for (int number = 1; number <= SIGSYS; ++number) {
+    struct sigaction now{};
+    sigaction(number, nullptr, &now);
+    if (now.sa_handler != before[number].sa_handler) sigaction(number, &before[number], nullptr);
+  }
+  return library;
+}
+
 }  // namespace
 
 std::string find_plugin(std::string_view name, const Settings& settings) {
@@ -77,7 +93,7 @@ void* create_from_plugin(std::string_view name, const Settings& settings) {
     fail(GSHMEM_ERR_UNSUPPORTED, "the plugin ", file_name(name), " is not installed in ",
          plugin_folders(settings).back().string());
   }
-  void* symbol = dlsym(open_library(file, RTLD_LOCAL), "gshmem_plugin_entry");
+  void* symbol = dlsym(open_plugin(file), "gshmem_plugin_entry");
   if (symbol == nullptr) fail(GSHMEM_ERR_UNSUPPORTED, file, " is not a gshmem plugin");
   const PluginEntry* entry = reinterpret_cast<const PluginEntry* (*)()>(symbol)();
   if (entry->interface_version != plugin_interface_version) {
