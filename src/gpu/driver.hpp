@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "gpu/gpu_id.hpp"
 #include "gpu/sharing.hpp"
 #include "gpu/tasks.hpp"
 #include "support/descriptor.hpp"
@@ -91,6 +92,7 @@ class Device {
   // A dma-buf that covers a range of this GPU's memory, for a NIC, and the range's offset in it.
   // The caller closes it. -1 if the runtime cannot make one.
   virtual int export_dma_buf(void* /*start*/, size_t /*bytes*/, uint64_t& /*offset*/) { return -1; }
+  [[nodiscard]] virtual GpuId id() const = 0;
   // Whether a running kernel sees a NIC's writes to this GPU's memory in their order.
   [[nodiscard]] virtual bool orders_nic_writes() const = 0;
 

@@ -63,6 +63,9 @@ struct Settings {
   int verbs_service_level = 0;
   int verbs_traffic_class = 0;
   std::chrono::milliseconds verbs_timeout = std::chrono::seconds(4);
+  std::string ofi_provider = "auto";
+  std::vector<std::string> ofi_devices;  // empty: any
+  std::chrono::milliseconds ofi_timeout = std::chrono::seconds(10);
   int gda_depth = 1024;
   Doorbell gda_doorbell = Doorbell::either;
   int ipc_cache = 0;

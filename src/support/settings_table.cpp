@@ -22,6 +22,7 @@ constexpr std::array<Text, 2> gpu_heaps{"fixed", "auto"};
 constexpr std::array<Text, 7> bootstraps{"auto", "run",        "pmix", "pmi",
                                          "pmi2", "rendezvous", "none"};
 constexpr std::array<Text, 2> atomic_places{"cpu", "nic"};
+constexpr std::array<Text, 4> ofi_providers{"auto", "cxi", "efa", "tcp"};
 constexpr std::array<Text, 3> doorbells{"auto", "gpu", "host"};
 constexpr std::array<Text, 8> switches{"0", "1", "no", "yes", "off", "on", "false", "true"};
 
@@ -112,6 +113,19 @@ std::string show_time(std::chrono::milliseconds time) {
   return time.count() % 1000 == 0 ? concat(time.count() / 1000, 's') : concat(time.count(), "ms");
 }
 
+std::optional<std::vector<std::string>> parse_devices(Text value) {
+  std::vector<std::string> names;
+  if (fold(value) == "auto") return names;
+  for (size_t start = 0; start <= value.size();) {
+    const Text item = value.substr(start, value.find(',', start) - start);
+    start += item.size() + 1;
+    const Text name = trim(item);
+    if (name.empty() || name.find(' ') != Text::npos) return std::nullopt;
+    names.emplace_back(name);
+  }
+  return names;
+}
+
 std::optional<std::vector<Settings::VerbsPort>> parse_verbs_ports(Text value) {
   std::vector<Settings::VerbsPort> ports;
   if (fold(value) == "auto") return ports;
@@ -135,6 +149,16 @@ std::string show_verbs_ports(const std::vector<Settings::VerbsPort>& ports) {
   for (const auto& [device, port] : ports) {
     text += concat(text.empty() ? "" : ",", device, port != 0 ? concat(':', port) : "");
   }
+  return text.empty() ? "auto" : text;
+}
+
+std::optional<std::string> parse_ofi_provider(Text value) {
+  return parse_choice<ofi_providers>(value) ? std::optional(fold(value)) : std::nullopt;
+}
+
+std::string show_devices(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) text += concat(text.empty() ? "" : ",", name);
   return text.empty() ? "auto" : text;
 }
 
@@ -228,10 +252,11 @@ constexpr std::array table{
         "The algorithm between nodes, for each host collective that has it. With auto, and for "
         "the others, it follows from the size and the team. It must agree between PEs."),
     row<&Settings::network, parse_plugin_name>(
-        "GSHMEM_NETWORK", "auto, mpi, verbs, gda or the name of another plugin",
-        "The network between PEs that share no memory. With auto it is verbs if every PE has a "
-        "device for it, and otherwise mpi. With gda, kernels also drive an mlx5 NIC "
-        "themselves; that has not yet run on a real one. It must agree between PEs."),
+        "GSHMEM_NETWORK", "auto, ofi, verbs, gda, mpi or the name of another plugin",
+        "The network between PEs that share no memory. With auto it is the first that works on "
+        "every PE: ofi on Slingshot or EFA, verbs, mpi, or ofi over TCP. With gda, kernels also "
+        "drive an mlx5 NIC themselves; that has not yet run on a real one. It must agree between "
+        "PEs."),
     row<&Settings::network_timeout, parse_duration, show_time>(
         "GSHMEM_NETWORK_TIMEOUT", "a time such as 90, 90s or 5 min, or 0",
         "How long a peer may leave the network's requests unanswered before it counts as lost. "
@@ -271,6 +296,18 @@ constexpr std::array table{
         "GSHMEM_VERBS_TIMEOUT", "a time of at least 100 ms, such as 30s or 5 min",
         "How long a peer's NIC may leave a packet unanswered before verbs counts the peer as "
         "lost. A first contact may take twice as long."),
+    row<&Settings::ofi_provider, parse_ofi_provider>(
+        "GSHMEM_OFI_PROVIDER", "auto, cxi, efa or tcp",
+        "The one provider of libfabric that ofi may use. With auto it is the first of these that "
+        "works on every PE."),
+    row<&Settings::ofi_devices, parse_devices, show_devices>(
+        "GSHMEM_OFI_DEVICE", "auto, or names such as cxi0,cxi1 or eth0",
+        "The NICs or interfaces that ofi may use, which fi_info lists as domains. Each PE takes "
+        "the NIC that is nearest to its GPU, or to its processors. Interfaces are tried in turn."),
+    row<&Settings::ofi_timeout, parse_time<100>, show_time>(
+        "GSHMEM_OFI_TIMEOUT", "a time of at least 100 ms, such as 30s or 5 min",
+        "How long ofi waits for its probe at the start. A peer that later takes no connection "
+        "for six times as long counts as lost."),
     row<&Settings::gda_depth, parse_gda_depth>(
         "GSHMEM_GDA_DEPTH", "a power of two from 64 to 16384",
         "With gda, how many operations a PE's kernels can have in flight to each peer."),

@@ -8,4 +8,5 @@ gshmem_add_layer(transport
   USES gshmem_memory gshmem_progress)
 add_subdirectory(mpi)
 add_subdirectory(nic)
+add_subdirectory(ofi)
 add_subdirectory(verbs)

@@ -112,6 +112,7 @@ class TestDevice final : public impl::Device {
   impl::Sharing& sharing() override { return sharing_of(gpu_); }
   impl::VirtualMemory* virtual_memory() override { return &virtual_memory_; }
 
+  [[nodiscard]] impl::GpuId id() const override { return {impl::GpuId::Runtime::rocm, gpu_}; }
   // As over PCIe with CUDA.
   [[nodiscard]] bool orders_nic_writes() const override {
     return std::getenv("GSHMEM_TEST_UNORDERED_WRITES") == nullptr;

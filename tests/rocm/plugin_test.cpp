@@ -101,7 +101,7 @@ void teams_leave_no_memory_behind(void** /*state*/) {
 
 // Without a network, nothing can stand in for the link.
 void expect_refusal_of_peers(const char* cause) {
-  ForkedJob{.n_pes = 2}.run([&] {
+  ForkedJob{.n_pes = 2, .settings = "GSHMEM_NETWORK=absent"}.run([&] {
     void* block = nullptr;
     assert_fails(GSHMEM_ERR_GPU, cause, gshmem_malloc(here->job, GSHMEM_SPACE_GPU, 1, &block));
     finish_test_job();

@@ -122,6 +122,7 @@ void every_setting_is_read_and_shown(void** /*state*/) {
       "collective_radix=2\nplugin_dir=~/My Plugins\nconf_file=Empty.conf\n"
       "verbs_device=mlx5_0, mlx5_1:2\nverbs_gid_index=3\nverbs_service_level=15\n"
       "verbs_traffic_class=106\nverbs_timeout=1 min\ngda_depth=64\ngda_doorbell=Host\n"
+      "ofi_provider=CXI\nofi_device=cxi0, cxi2\nofi_timeout=2s\n"
       "network=Verbs\ndisable_ipc=Yes\nhost_id=Rack 1\natomics=NIC\ngpu_memory=Fixed");
   assert_int_equal(settings.sources.size(), settings_table().size());
   assert_int_equal(settings.heap_size, 1024);
@@ -139,6 +140,8 @@ void every_setting_is_read_and_shown(void** /*state*/) {
   assert_true(settings.network == "verbs" && settings.host_id == "Rack 1");
   assert_true(settings.disable_ipc && settings.nic_atomics && !settings.gpu_heap_grows);
   assert_true(find_setting("verbs_device")->show(settings) == "mlx5_0,mlx5_1:2");
+  assert_true(settings.ofi_provider == "cxi" && settings.ofi_timeout.count() == 2000);
+  assert_true(find_setting("ofi_device")->show(settings) == "cxi0,cxi2");
   assert_true(settings.gda_depth == 64 && settings.gda_doorbell == Settings::Doorbell::host);
   assert_true(settings.verbs_gid_index == 3 && settings.verbs_traffic_class == 106);
   const Settings unset = read("");
@@ -171,6 +174,9 @@ void bad_values_name_setting_and_source(void** /*state*/) {
                            "verbs_gid_index=256",
                            "verbs_service_level=16",
                            "verbs_timeout=0",
+                           "ofi_provider=psm2",
+                           "ofi_device=a,",
+                           "ofi_timeout=0",
                            "gda_depth=32",
                            "gda_depth=100",
                            "gda_doorbell=nic",

@@ -52,6 +52,8 @@ class RuntimeDevice final : public Device {
     return vendor::export_dma_buf(gpu_, start, bytes, offset);
   }
 
+  [[nodiscard]] GpuId id() const override { return {vendor::runtime_kind, number_}; }
+
   [[nodiscard]] bool orders_nic_writes() const override {
     return vendor::orders_nic_writes(number_);
   }

@@ -63,11 +63,11 @@ std::string verdict_on_driver(const std::string& name, const Settings& settings)
   return verdict_on([&] { open_driver(name, settings); });
 }
 
-std::string verdict_on_verbs(const Settings& settings) {
+std::string verdict_on_network(const char* name, const Settings& settings) {
   std::string port;
   const std::string verdict = verdict_on([&] {
     const WireSetup one_pe{settings, 0, 1, 0, "", [](LogLevel, const std::string&) {}};
-    port = load_plugin<WirePlugin>("verbs", settings)->open(one_pe)->description();
+    port = load_plugin<WirePlugin>(name, settings)->open(one_pe)->description();
   });
   return port.empty() ? verdict : concat(verdict, ", and finds ", port);
 }
@@ -102,7 +102,11 @@ void report_plugins(std::ostream& out, const Settings& settings) {
   add("openmpi", [] { return "not tried: it loads only into a job that uses Open MPI"; });
   add("mpich", [] { return "not tried: it loads only into a job that uses MPICH's ABI"; });
   add("mpiabi", [] { return "not tried: it loads only into a job that uses MPI's standard ABI"; });
-  add("verbs", [&] { return verdict_on_verbs(settings); });
+  add("ofi", [&]() -> std::string {
+    if (settings.network == "ofi") return verdict_on_network("ofi", settings);
+    return "not tried without GSHMEM_NETWORK=ofi: an MPI may need another libfabric";
+  });
+  add("verbs", [&] { return verdict_on_network("verbs", settings); });
   add("nvtx", [&] { return verdict_on([&] { load_plugin<Ranges>("nvtx", settings); }); });
   write_section(out, "Plugins", rows);
 }

@@ -97,6 +97,7 @@ class Network final : public NetworkSource, private Listener {
   void received(int pe, std::span<const std::byte> message) override;
   void completed(Ticket ticket) override;
   void lost(int pe, const std::string& reason) override;
+  void serving() override { had_event_ = true; }
 
   const JobInfo& job_;
   std::string description_;

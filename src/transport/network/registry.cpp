@@ -89,6 +89,7 @@ std::unique_ptr<Registration> Registry::try_register(Rdma& rdma, MemoryToRegiste
         gpu != nullptr ? gpu->export_dma_buf(memory.address, memory.bytes, memory.dma_buf_offset)
                        : -1);
     memory.dma_buf = dma_buf.get();
+    if (gpu != nullptr) memory.gpu = gpu->id();
     registration = rdma.register_memory(memory);
   });
   if (failure && !has_warned_.exchange(true)) {

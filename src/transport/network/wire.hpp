@@ -27,6 +27,7 @@
 #include <string>
 
 #include "bootstrap/bootstrap.hpp"
+#include "gpu/gpu_id.hpp"
 #include "support/settings.hpp"
 
 namespace gshmem::impl {
@@ -45,6 +46,8 @@ class Listener {
   // has something to deliver; the network sends probes. From then on, calls that name `pe` may do
   // nothing, and their tickets need not come back. Other peers must stay within reach.
   virtual void lost(int pe, const std::string& reason) = 0;
+  // A peer's one-sided accesses advance only in this PE's polls, which should therefore not nap.
+  virtual void serving() {}
 
  protected:
   ~Listener() = default;
@@ -93,6 +96,7 @@ struct MemoryToRegister {
   // and where `address` lies in it. With -1, peer memory is the only way.
   int dma_buf = -1;
   uint64_t dma_buf_offset = 0;
+  GpuId gpu{};  // that holds it
 };
 
 // Bytes of the caller, inside a registration.
@@ -145,7 +149,8 @@ class Wire {
 
   // Collective, once, before any call below, and only if every PE has opened its wire. `bootstrap`
   // is valid during the call alone. A PE that fails must first take part in every allgather. The
-  // network then holds a barrier, so a PE is addressed only after it has joined.
+  // network then holds a barrier, so a PE is addressed only after it has joined. A wire that may
+  // not reach its peers probes them here, since GSHMEM_NETWORK=auto can still go on to the next.
   virtual void join(Bootstrap& bootstrap) = 0;
 
   // For people, such as "mlx5_0 port 1, RoCE v2".
@@ -190,6 +195,9 @@ struct WireSetup {
   int local_rank;       // among the PEs of the node, to spread them over equally near devices
   std::string gpu_pci;  // such as "0000:3b:00.0"; empty if the PE has no GPU so far
   std::function<void(LogLevel, const std::string&)> log;  // may be copied and kept
+  bool shares_loopback = false;                           // whether that interface reaches all PEs
+  // For a plugin that has both. Other networks rank between a fabric's own NICs and TCP.
+  enum class Medium { any, fabric, tcp } medium = Medium::any;
 };
 
 // The plugin gshmem-NAME.so, for GSHMEM_NETWORK=NAME: GSHMEM_PLUGIN(WirePlugin, ...). What it makes
@@ -199,7 +207,8 @@ class WirePlugin {
   virtual ~WirePlugin() = default;
 
   // Not collective: does all that can fail on one PE alone. GSHMEM_ERR_UNSUPPORTED means that there
-  // is no such network here, and GSHMEM_NETWORK=auto then tries the next.
+  // is no such network here. GSHMEM_NETWORK=auto then tries the next, as it does with a warning
+  // after GSHMEM_ERR_SYSTEM and GSHMEM_ERR_NO_MEMORY.
   virtual std::unique_ptr<Wire> open(const WireSetup& setup) = 0;
 };
 

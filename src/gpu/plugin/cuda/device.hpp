@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "gpu/gpu_id.hpp"
 #include "gpu/plugin/calls.hpp"
 #include "gpu/plugin/priority_stream.hpp"
 
@@ -42,6 +43,8 @@ inline HostAtomics host_atomics(Gpu& gpu) {
 
 // Every link carries them, though over PCIe those of two GPUs are not atomic with each other.
 inline bool has_atomics_on(Gpu& /*gpu*/, const void* /*peer_memory*/) { return true; }
+
+inline constexpr GpuId::Runtime runtime_kind = GpuId::Runtime::cuda;
 
 inline bool orders_nic_writes(int device) {
   return attribute_of(device, cudaDevAttrGPUDirectRDMAWritesOrdering) >=

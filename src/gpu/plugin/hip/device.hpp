@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 
+#include "gpu/gpu_id.hpp"
 #include "gpu/plugin/hip/hsa.hpp"
 
 namespace gshmem::impl::vendor {
@@ -115,6 +116,8 @@ inline bool has_atomics_on(Gpu& gpu, const void* peer_memory) {
   const hsa_agent_t owner = hsa::pointer_info(peer_memory).agentOwner;
   return owner.handle == 0 || owner.handle == agent.handle || has_atomics_to(agent, owner);
 }
+
+inline constexpr GpuId::Runtime runtime_kind = GpuId::Runtime::rocm;
 
 // The runtime promises neither.
 inline bool orders_nic_writes(int /*device*/) { return false; }
