@@ -21,6 +21,11 @@ if(TARGET gshmem_openmpi)
   add_executable(mpi-bench mpi_twin.cpp)
   target_link_libraries(mpi-bench PRIVATE gshmem gshmem_bench_suite gshmem_openmpi)
 endif()
+if(TARGET gshmem-ofi)
+  add_executable(network-bench-ofi network_ofi.cpp)
+  target_include_directories(network-bench-ofi SYSTEM PRIVATE ${GSHMEM_OFI_INCLUDE_DIR})
+  target_link_libraries(network-bench-ofi PRIVATE gshmem::gshmem ${GSHMEM_OFI_LIBRARY})
+endif()
 
 # gshmem_ipc_exchange beside MPI and the driver's IPC calls.
 foreach(family mpich openmpi)
