@@ -53,7 +53,7 @@ add libgshmem-gfortran1 libgshmem-fortran-dev gfortran
 make -C life life-fortran
 gshmem-run -n 3 life/life-fortran
 output=$(dpkg-query -W -f '${Package}\n')
-says 0 'mpi|pmix|verbs|rdma|hwloc|hip|hsa|rocm|cuda|nvidia'
+says 0 'mpi|pmix|fabric|verbs|rdma|hwloc|hip|hsa|rocm|cuda|nvidia'
 
 add gshmem-plugin-pmix gshmem-plugin-openmpi libopenmpi-dev openmpi-bin
 make -C stencil

@@ -1,4 +1,4 @@
-// A failure on one node is an error on all. The PEs are forked, and have the test wire.
+// A failure on one node is an error on all. The PEs are forked. Most cases need the test wire.
 #include <sys/mman.h>
 
 #include <atomic>
@@ -245,10 +245,15 @@ void a_first_use_of_the_gpu_can_be_repeated(void**) {
   });
 }
 
-const CMUnitTest tests[] = {
+const CMUnitTest on_any_wire[] = {
     cmocka_unit_test(an_abort_reaches_every_node_with_its_reason),
     cmocka_unit_test(a_pe_that_only_computes_learns_of_it),
     cmocka_unit_test(a_death_is_named_on_every_node),
+    cmocka_unit_test(no_transfer_touches_a_buffer_once_a_call_has_failed),
+    cmocka_unit_test(finalize_delivers_what_is_outstanding),
+};
+
+const CMUnitTest on_test_wire[] = {
     cmocka_unit_test(a_cut_link_fails_the_job_beyond_its_two_ends),
     cmocka_unit_test(a_silent_link_times_out),
     cmocka_unit_test(the_target_refuses_a_request_beyond_its_memory),
@@ -258,8 +263,6 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(a_pe_has_three_threads_at_most),
     cmocka_unit_test(a_gpu_that_cannot_take_delivery_fails_the_job),
     cmocka_unit_test(a_first_use_of_the_gpu_can_be_repeated),
-    cmocka_unit_test(no_transfer_touches_a_buffer_once_a_call_has_failed),
-    cmocka_unit_test(finalize_delivers_what_is_outstanding),
     cmocka_unit_test(a_pe_that_registers_memory_is_not_lost),
     cmocka_unit_test(nic_atomics_name_the_memory_that_the_nic_refuses),
 };
@@ -267,4 +270,9 @@ const CMUnitTest tests[] = {
 }  // namespace
 }  // namespace gshmem::test
 
-int main() { return cmocka_run_group_tests(gshmem::test::tests, nullptr, nullptr); }
+int main() {
+  using namespace gshmem::test;
+  const int failed = cmocka_run_group_tests(on_any_wire, nullptr, nullptr);
+  if (getenv("GSHMEM_TEST_WIRE") == nullptr) return failed;
+  return failed + cmocka_run_group_tests(on_test_wire, nullptr, nullptr);
+}

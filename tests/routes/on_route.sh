@@ -12,6 +12,10 @@
 #   gda-nic               likewise, but the host rings the doorbells, and all atomics are the NIC's
 #   gda-unordered         as gda, on a test GPU that may show the NIC's writes out of order
 #   gda-real, gda-real-nic  gda and gda-nic on the machine's own mlx5 NIC
+#   ofi                   libfabric's tcp provider on loopback, between nodes a, b, a and so on
+#   ofi-cxi, ofi-efa      likewise, behind the shim of tests/ofi that plays that provider
+#   ofi-nic               the shim's cxi between all PEs, and all atomics are the NIC's
+#   ofi-pairs             as ofi, with two PEs on each node
 #   openmpi, mpich        that MPI over TCP between two network namespaces, with PEs on each in turn
 #   openmpi-local, mpich-local  that MPI's shared memory between all PEs
 #
@@ -53,8 +57,17 @@ on_mlx5() {
   exec "$launcher" -n "$pes" "$@"
 }
 
+on_ofi() {
+  export GSHMEM_NETWORK=ofi GSHMEM_OFI_PROVIDER=$1 GSHMEM_OFI_TIMEOUT=1min
+  export FI_PROVIDER=$1,tcp,ofi_rxm FI_TCP_IFACE=lo
+  [[ $1 == tcp ]] || export TEST_OFI_SHIM=$1 FI_PROVIDER_PATH=$GSHMEM_PLUGIN_DIR/ofi-shim
+  exec "$launcher" -n "$pes" "${@:2}"
+}
+
+nodes=abaabc
+[[ $route != *-pairs ]] || nodes=aabbcc
 # shellcheck disable=SC2016 # the PE's shell expands it
-placed=(bash -c 'nodes=abaabc; GSHMEM_HOST_ID=${nodes:GSHMEM_RUN_RANK % 6:1} exec "$@"' pe)
+placed=(bash -c 'nodes=$0; GSHMEM_HOST_ID=${nodes:GSHMEM_RUN_RANK % 6:1} exec "$@"' "$nodes")
 
 make_nodes() {
   mount -t tmpfs none /run && ip link set lo up && ip link add hub type bridge &&
@@ -82,6 +95,9 @@ case $route in
     export GSHMEM_ATOMICS=nic GSHMEM_GDA_DOORBELL=host SOFT_MLX5=wide
     GSHMEM_DISABLE_IPC=1 on_mlx5 "${@:4}"
     ;;
+  ofi | ofi-pairs) on_ofi tcp "${placed[@]}" "${@:4}" ;;
+  ofi-cxi | ofi-efa) on_ofi "${route#ofi-}" "${placed[@]}" "${@:4}" ;;
+  ofi-nic) GSHMEM_ATOMICS=nic GSHMEM_DISABLE_IPC=1 TEST_OFI_QUIRK=own-keys on_ofi cxi "${@:4}" ;;
   openmpi | mpich | openmpi-local | mpich-local) family=${route%-local} ;;
   *) echo "there is no route $route" >&2 && exit 2 ;;
 esac

@@ -2,6 +2,11 @@
 
 set(GSHMEM_WIRE_ROUTES two-sided one-sided mixed mixed-rdma mixed-nic)
 set(GSHMEM_ROUTES ${GSHMEM_WIRE_ROUTES} openmpi mpich)
+set(GSHMEM_OFI_ROUTES ofi ofi-cxi ofi-efa ofi-nic)
+option(GSHMEM_FULL_OFI "Run every test of the routes over libfabric too" OFF)
+if(GSHMEM_FULL_OFI AND GSHMEM_LONG_TESTS AND TARGET gshmem-ofi)
+  list(APPEND GSHMEM_ROUTES ${GSHMEM_OFI_ROUTES})
+endif()
 set(GSHMEM_ON_ROUTE ${CMAKE_CURRENT_LIST_DIR}/on_route.sh)
 
 # The launcher for a route, or "none".
