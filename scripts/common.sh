@@ -17,6 +17,7 @@ fortran  gfortran          gfortran gfortran-14 gfortran-13 gfortran-12 gfortran
 mpi      openmpi-bin       mpirun.openmpi
 mpi      libopenmpi-dev
 mpi      libpmix-dev
+ofi      libfabric-dev
 verbs    libibverbs-dev
 verbs    libhwloc-dev
 test     ninja-build       ninja

@@ -23,6 +23,7 @@ BuildRequires:  cmake >= 3.22
 BuildRequires:  gcc-c++
 BuildRequires:  gcc-gfortran >= 12
 BuildRequires:  hwloc-devel
+BuildRequires:  libfabric-devel >= 1.14
 BuildRequires:  mpich-devel
 BuildRequires:  ninja-build
 BuildRequires:  openmpi-devel
@@ -122,6 +123,13 @@ Requires:       %{core}
 Recommends:     mpich
 %description plugin-mpich
 Carries traffic between nodes over MPICH, or over an MPI with its ABI.
+
+%package plugin-ofi
+Summary:        Libfabric plugin of gshmem
+Requires:       %{core}
+Recommends:     hwloc-libs
+%description plugin-ofi
+Carries traffic between nodes over Slingshot, EFA or TCP.
 
 %package plugin-verbs
 Summary:        Verbs plugin of gshmem
@@ -239,6 +247,9 @@ find examples -name CMakeLists.txt -delete
 
 %files plugin-mpich
 %{plugins}/gshmem-mpich.so
+
+%files plugin-ofi
+%{plugins}/gshmem-ofi.so
 
 %files plugin-verbs
 %{plugins}/gshmem-verbs.so

@@ -22,6 +22,7 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
     variant("fortran", default=True, description="Build the Fortran module")
     variant("man", default=False, description="Build the manual pages of the functions")
     variant("mpi", default=True, description="Build the plugin for Open MPI or for MPICH's ABI")
+    variant("ofi", default=False, description="Build the plugin for Slingshot, EFA and TCP")
     variant("pmix", default=False, description="Build the plugin that starts jobs through PMIx")
     variant("verbs", default=False, description="Build the plugin for InfiniBand and RoCE")
 
@@ -35,6 +36,8 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("hip", when="+rocm")
     depends_on("mpi", when="+mpi")
     depends_on("pmix", when="+pmix")
+    depends_on("libfabric@1.14:", when="+ofi")
+    depends_on("hwloc@2", when="+ofi")
     depends_on("hwloc@2", when="+verbs")
     depends_on("rdma-core@34:", when="+verbs")
 
@@ -62,7 +65,8 @@ class Gshmem(CMakePackage, CudaPackage, ROCmPackage):
         # of its family.
         mpicc = spec["mpi"].mpicc if spec.satisfies("+mpi") else False
         args += [self.define(f"GSHMEM_{family}_MPICC", mpicc) for family in ("OPENMPI", "MPICH")]
-        for plugin, needs in ("NVTX", "+cuda"), ("PMIX", "+pmix"), ("VERBS", "+verbs"):
+        plugins = {"NVTX": "+cuda", "OFI": "+ofi", "PMIX": "+pmix", "VERBS": "+verbs"}
+        for plugin, needs in plugins.items():
             if not spec.satisfies(needs):
                 args.append(self.define(f"GSHMEM_{plugin}_INCLUDE_DIR", False))
         if not spec.satisfies("+man"):
