@@ -77,14 +77,6 @@ if [[ $family == openmpi ]]; then
   }
 fi
 
-if [[ $family == openmpi ]]; then
-  test_mpi_starts_after_a_job_from_the_launcher() {
-    with_mpi 0 2 ring start-mpi count ring end-mpi
-    says 2 "^MPI has 2$"
-    says 4 "^PE . of 2 got"
-  }
-fi
-
 over_mpi() { GSHMEM_NETWORK=mpi GSHMEM_DISABLE_IPC=1 launch "$@"; }
 
 test_the_launchers_mpi_comes_before_that_of_the_library_path() {

@@ -64,6 +64,8 @@ class Client {
   [[nodiscard]] int rank() const { return static_cast<int>(me_.rank); }
   [[nodiscard]] int size() const { return size_; }
 
+  // Never after each job: a server that sees the old connection end during the next fence takes the
+  // PE for lost.
   bool disconnect_if_unused() {
     const std::scoped_lock lock(exchange_mutex_);
     if (users_ == 0 && !is_broken_) disconnect();
@@ -75,7 +77,7 @@ class Client {
     const std::scoped_lock lock(exchange_mutex_);
     if (!is_connected_) connect();
     ++users_;
-    return {this, [](Client* client) { client->release(); }};
+    return {this, [](Client* client) { --client->users_; }};
   }
 
   void exchange(milliseconds timeout, const void* mine, void* parts, size_t bytes,
@@ -124,12 +126,6 @@ class Client {
   // A forked child is not the PE.
   static void disconnect() {
     if (is_connected_.exchange(false) && getpid() == owner_) PMIx_Finalize(nullptr, 0);
-  }
-
-  void release() {
-    const std::scoped_lock lock(exchange_mutex_);
-    // Under its own launcher the program may go on to start Open MPI 5, which must connect first.
-    if (--users_ == 0 && !is_broken_ && std::getenv("PRTE_LAUNCHED") != nullptr) disconnect();
   }
 
   Value get(pmix_rank_t rank, const KeyName& key, const pmix_info_t* option = nullptr) const {
@@ -210,7 +206,7 @@ class Client {
   pmix_info_t collect_ = flag(PMIX_COLLECT_DATA);
 
   std::mutex exchange_mutex_;
-  int users_ = 0;
+  std::atomic<int> users_ = 0;
   size_t exchanges_ = 0;
   bool is_broken_ = false;
   std::deque<Query> queries_;  // some are never answered
