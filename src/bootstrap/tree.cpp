@@ -57,12 +57,14 @@ struct Listeners {
       remote = reserve_port();
       if (remote) endpoint.port = port_of(remote);
     }
+    spare = open_socket(AF_UNIX);
     if (local) endpoint.reach = checksum(std::as_bytes(std::span(place))) | 1U;
   }
 
   Endpoint endpoint{};
   Descriptor local;
   Descriptor remote;  // accepts nothing unless a child is on another node
+  Descriptor spare;   // so that the parent does not wait for a child that has none left
 };
 
 class Tree {
@@ -81,7 +83,7 @@ class Tree {
     const bool spans_nodes =
         std::ranges::any_of(below, [&](const Endpoint& each) { return each.reach != mine.reach; });
     if (!spans_nodes || listen(own.remote.get(), INT_MAX) != 0) own.remote.reset();
-    if (below.empty()) own.local.reset();
+    own.spare.reset();
 
     if (me_ != 0) join_parent(theirs[0], theirs[0].reach == mine.reach, remote_deadline);
     if ((spans_nodes && !own.remote) || std::ranges::count(below, 0U, &Endpoint::reach) != 0) {
