@@ -182,7 +182,7 @@ void many_on_several_teams_end_in_any_order(void** /*state*/) {
     assert_int_equal(sum_over_pes(1), here->n_pes);
   }
   Random random{static_cast<uint64_t>(here->me)};
-  std::vector<Call*> left;
+  std::deque<Call*> left;
   for (Call& call : calls) left.push_back(&call);
   for (; !left.empty(); left.pop_back()) {
     std::swap(left.back(), left[random.below(left.size())]);
@@ -365,7 +365,8 @@ void an_exception_and_a_failed_job_end_requests(void** /*state*/) {
   barrier();
   if (here->me == 0) {
     try {
-      const Request left = job.world().sync_nb();
+      Request left = job.world().sync_nb();
+      assert_false(left.test());
       throw std::runtime_error("unwinding");
     } catch (const std::runtime_error&) {
       assert_fails(GSHMEM_ERR_ABORTED, "an exception", gshmem_sync_nb(job.world(), &request));
