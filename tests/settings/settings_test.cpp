@@ -119,6 +119,7 @@ void every_setting_is_read_and_shown(void** /*state*/) {
       "ipc_cache=5\nnetwork_timeout=30\nreport_after=0\ntimeout=2 min\n"
       "stats=on\nprofiler=ROCTx\nrendezvous_dir=/shared\nmpi_library=libmpi.so.0\n"
       "heap_size=1k\nlog=Debug\ngpu=LOCAL_RANK\ngpu_driver=HIP\nbootstrap=PMIx\ninit_timeout=1.5\n"
+      "collective_algorithm=ring\n"
       "collective_radix=2\nplugin_dir=~/My Plugins\nconf_file=Empty.conf\n"
       "verbs_device=mlx5_0, mlx5_1:2\nverbs_gid_index=3\nverbs_service_level=15\n"
       "verbs_traffic_class=106\nverbs_timeout=1 min\ngda_depth=64\ngda_doorbell=Host\n"
