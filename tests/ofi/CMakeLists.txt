@@ -55,6 +55,11 @@ if(GSHMEM_FULL_OFI) # the tests that run on every route are there already
                          ROUTES ofi ofi-efa ENV TEST_PERCENT=10)
   gshmem_add_route_tests(openshmem test-openshmem PES 4 ROUTES ofi ofi-cxi)
   gshmem_add_route_tests(bench network-bench-ofi PES 2 ARGS 1 ROUTES ofi)
+  if(TARGET test-bootstrap-openmpi)
+    gshmem_route_launcher(mpiexec openmpi)
+    gshmem_add_test(ofi.nodes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/nodes.sh ${mpiexec}
+                    $<TARGET_FILE:gshmem-info> $<TARGET_FILE:test-bootstrap-openmpi>)
+  endif()
 else()
   gshmem_add_route_tests(invariants test-routes-invariants PES 3 ROUTES ${GSHMEM_OFI_ROUTES}
                          ENV TEST_FEW_ROUNDS=1)
