@@ -4,6 +4,7 @@
 
 #include <array>
 #include <climits>
+#include <span>
 
 #include "memory/region.hpp"
 #include "support/error.hpp"

@@ -57,8 +57,12 @@ __attribute__((noinline)) bool HostExecutor::run_on_gpu(Caller caller) {
       next_ = copy_with_gpu(next_);
       return true;
     }
-    worker_run_ = workspace_.progress().worker().submit(
+    const auto task = std::make_shared<std::packaged_task<size_t()>>(
         [this, first = next_] { return copy_with_gpu(first); });
+    Worker& worker = workspace_.progress().worker();
+    worker.start();
+    worker_run_ = task->get_future();
+    worker.post([task] { (*task)(); });
   }
   if (worker_run_.wait_for(milliseconds(0)) != std::future_status::ready) return false;
   next_ = worker_run_.get();

@@ -101,7 +101,7 @@ class Schedule {
   [[nodiscard]] bool has_more_rounds() const { return emitted_ < rounds_; }
   // Replaces the steps with those of the next round of `algorithm(*this)`.
   template <class Algorithm>
-  void emit_round(Algorithm algorithm) {
+  void emit_round(const Algorithm& algorithm) {
     steps_.clear();
     operands_.clear();
     taken_ = Slots::data_offset;

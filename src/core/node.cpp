@@ -111,9 +111,7 @@ void Node::mark_finalized() {
   // Only the first PE watches the others, and they may still be waiting for each other.
   for (const int pe : link_->local_pes()) {
     progress_->wait_until([&] { return scratch_->status(pe).finalized.load(); },
-                          [pe] {
-                            return Awaited{{pe}, " to finish gshmem_finalize"};
-                          });
+                          [pe] { return Awaited{{pe}, " to finish gshmem_finalize"}; });
   }
 }
 
@@ -130,9 +128,8 @@ void Node::supervise_job() {
   link_->supervise([this](LongWait& wait, int pe) {
     // The first PE hears from all, and the others only from it.
     const bool is_relayed = my_pe_ != first_pe();
-    watchdog_->review(wait, [&] {
-      return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0};
-    });
+    watchdog_->review(wait,
+                      [&] { return Awaited{{pe}, " to share its memory", is_relayed ? 1 : 0}; });
     progress_->check();
   });
 }

@@ -62,7 +62,8 @@ void WindowMemory::share_gpu(Device& device, const std::vector<int>& mapped_pes,
     for (const int pe : mapped_pes) {
       if (pe == my_pe_ || region_.sizes[pe] == 0) continue;
       const HandleContents handle =
-          HandleContents::read(std::as_bytes(std::span(handles[pe].bytes)), HandleContents::memory, HandleContents::this_node);
+          HandleContents::read(std::as_bytes(std::span(handles[pe].bytes)), HandleContents::memory,
+                               HandleContents::this_node);
       region_.peers[pe] = imports_.emplace_back(device.sharing(), handle).address();
     }
   }));

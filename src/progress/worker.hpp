@@ -1,12 +1,12 @@
 // The one thread for calls that may block, and that the progress engine must therefore not make:
-// launches on the GPU, and registrations with the NIC.
+// copies and launches on the GPU, and registrations with the NIC.
 #pragma once
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <future>
 #include <mutex>
+#include <utility>
 
 #include "support/thread.hpp"
 
@@ -33,28 +33,19 @@ class Worker {
   void post(std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
     tasks_.push_back(std::move(task));
+    ++unfinished_;
     has_backlog_ = true;
     wake_.notify_one();
   }
   // A long task asks this, and makes way.
-  [[nodiscard]] bool has_backlog() const { return has_backlog_; }
+  [[nodiscard]] bool has_backlog() const { return has_backlog_ || is_flushing_; }
 
-  // For a task that has a result, or may throw.
-  template <class Task>
-  auto submit(Task task) {
-    start();
-    const auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(std::move(task));
-    auto result = packaged->get_future();
-    post([packaged] { (*packaged)(); });
-    return result;
-  }
-
-  // Waits for the tasks so far.
+  // Waits until it has no task. A long one makes way.
   void flush() noexcept {
     std::unique_lock lock(mutex_);
-    if (!thread_.joinable()) return;
-    lock.unlock();
-    submit([] {}).wait();
+    is_flushing_ = true;
+    is_idle_.wait(lock, [&] { return unfinished_ == 0; });
+    is_flushing_ = false;
   }
 
  private:
@@ -62,19 +53,24 @@ class Worker {
     for (;;) {
       std::unique_lock lock(mutex_);
       wake_.wait(lock, [&] { return !tasks_.empty(); });
-      const std::function<void()> task = std::move(tasks_.front());
+      std::function<void()> task = std::move(tasks_.front());
       tasks_.pop_front();
       has_backlog_ = !tasks_.empty();
       lock.unlock();
       if (!task) return;
-      task();
+      std::exchange(task, nullptr)();
+      lock.lock();
+      if (--unfinished_ == 0) is_idle_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable is_idle_;
   std::deque<std::function<void()>> tasks_;
+  size_t unfinished_ = 0;
   std::atomic<bool> has_backlog_ = false;
+  std::atomic<bool> is_flushing_ = false;
   std::thread thread_;
 };
 

@@ -182,8 +182,8 @@ void members_that_differ_reach_the_verdict_and_go_on(void** /*state*/) {
 }
 
 void a_large_node_groups_by_cache_and_then_by_numa_node(void** /*state*/) {
-  std::vector<Locality> localities;
-  for (int pe = 0; pe < 32; ++pe) localities.push_back({pe % 8, pe % 2});
+  std::vector<Locality> localities(32);
+  for (int pe = 0; pe < 32; ++pe) localities[pe] = {pe % 8, pe % 2};
   const NodeTree first(localities, 0, 4);
   assert_true(first.children == std::vector({8, 16, 24, 2, 4, 6}));
   assert_true(first.is_top && first.above == std::vector{1});

@@ -1,5 +1,6 @@
 // For buffers at the same places of symmetric memory on all members: each byte is copied once.
 #include "collective/algorithms/segments.hpp"
+#include "support/error.hpp"
 
 namespace gshmem::impl::algorithms {
 namespace {

@@ -120,24 +120,15 @@ void exchange(Schedule& x, const detail::Shape& largest, bool is_dense, Outgoing
 void alltoall_pairwise(Schedule& x, const HostCall& call) {
   const detail::EvenBlocks even = call.blocks();
   exchange(
-      x, call.shape, true,
-      [&](int pe) {
-        return Block{even.outgoing(pe), call.shape.count};
-      },
-      [&](int pe) {
-        return Block{even.incoming(pe), call.shape.count};
-      });
+      x, call.shape, true, [&](int pe) { return Block{even.outgoing(pe), call.shape.count}; },
+      [&](int pe) { return Block{even.incoming(pe), call.shape.count}; });
 }
 
 void alltoallv(Schedule& x, const detail::VariableBlocks& blocks, size_t largest) {
   exchange(
       x, detail::single_bytes(largest), false,
-      [&](int pe) {
-        return Block{blocks.outgoing(pe), blocks.count_out(pe)};
-      },
-      [&](int pe) {
-        return Block{blocks.incoming(pe), blocks.count_in(pe)};
-      });
+      [&](int pe) { return Block{blocks.outgoing(pe), blocks.count_out(pe)}; },
+      [&](int pe) { return Block{blocks.incoming(pe), blocks.count_in(pe)}; });
 }
 
 void collect_pairwise(Schedule& x, const HostCall& call) {

@@ -5,26 +5,31 @@
 namespace gshmem::impl::algorithms {
 namespace {
 
-// Folds what the first `count` members of the node have `staged`, into this PE's destination.
-void reduce_into_dest(Schedule& x, const HostCall& call, Range range, const char* staged,
-                      int count) {
-  char* result = call.on_gpu ? x.take(range.bytes) : call.to(range.offset);
-  x.reduce(call.fold, result, range.bytes, count, [&](int i) { return x.at(i, staged); });
-  x.copy(call.to(range.offset), result, {range.bytes});
-}
-
 // Every member folds all that it needs itself, which takes one sync.
 void reduce_in_one_shot(Schedule& x, const HostCall& call) {
   const int me = x.my_pe();
   const size_t count = call.scatters() ? x.n_pes() : 1;
+  const size_t mine = call.scatters() ? me : 0;
+  const size_t pitch = call.shape.bytes();
+  const bool stages_own_block = !call.scatters() || call.on_gpu;
   for_each_segment(x, Segments(x, call, 1, count + 1), [&](const Segment& segment) {
-    const auto [offset, bytes] = segment.whole;
+    const size_t offset = segment.whole.offset;
+    const size_t bytes = segment.whole.bytes;
     char* staged = x.take(count * bytes);
-    x.copy(staged, call.from(offset), blocks(count, bytes, bytes, call.shape.bytes()));
+    const auto stage = [&](size_t first, size_t end) {
+      x.copy(staged + first * bytes, call.from(first * pitch + offset),
+             blocks(end - first, bytes, bytes, pitch));
+    };
+    stage(0, stages_own_block ? count : mine);
+    if (!stages_own_block) stage(mine + 1, count);
     x.sync_node();
     if (!call.gives_result(me)) return;
-    reduce_into_dest(x, call, segment.whole, staged + (call.scatters() ? me * bytes : 0),
-                     call.contributors(me, x.n_pes()));
+    char* result = call.on_gpu ? x.take(bytes) : call.to(offset);
+    x.reduce(call.fold, result, bytes, call.contributors(me, x.n_pes()), [&](int pe) {
+      return pe == me && !stages_own_block ? call.from(mine * pitch + offset)
+                                           : x.at(pe, staged + mine * bytes);
+    });
+    x.copy(call.to(offset), result, {bytes});
   });
 }
 
