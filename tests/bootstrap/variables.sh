@@ -46,17 +46,24 @@ started() {
 
 has_left() { [[ $(readlink "/proc/$1/ns/net") != "$(readlink /proc/self/ns/net)" ]]; }
 
-# The test wire stays within a network namespace, so these jobs end where they would need it.
+# The kernel reports a new link as running only after a moment.
+cable_is_up() {
+  [[ $(ip link show cable) == *"state UP"* && $(nsenter -n -t "$second_host" ip link show cable) == *"state UP"* ]]
+}
+
+# The test wire stays within a network namespace, so most such jobs end where they would need it.
 add_second_host() {
   unshare --net sleep 600 &
   second_host=$!
   trap 'ip link delete cable; kill $second_host' EXIT
   await has_left $second_host
+  # shellcheck disable=SC2016 # the inner shell expands it
+  local bring_up='ip address add $0/24 dev cable && ip link set cable up && ip link set lo up'
   if ! { ip link add name cable type veth peer name cable netns $second_host &&
-    ip address add 192.0.2.1/24 dev cable && ip link set cable up &&
-    nsenter -n -t $second_host sh -c 'ip address add 192.0.2.2/24 dev cable; ip link set cable up'; }; then
+    sh -c "$bring_up" 192.0.2.1 && nsenter -n -t $second_host sh -c "$bring_up" 192.0.2.2; }; then
     skip "needs ip(8) and veth pairs"
   fi
+  await cable_is_up
   export GSHMEM_NETWORK=absent
 }
 
@@ -108,6 +115,14 @@ test_hosts_meet_through_a_private_file_that_does_not_stay() {
   done
   expect 0 ls -A
   prints ""
+}
+
+test_a_job_runs_between_hosts_over_tcp() {
+  [[ -e $(ldd "$pe" | awk '/libgshmem.so/ { print $3 }' | xargs dirname)/gshmem/gshmem-ofi.so ]] ||
+    skip "needs the ofi plugin"
+  add_second_host
+  GSHMEM_NETWORK=ofi GSHMEM_OFI_TIMEOUT=60 expect 0 play srun 4 2 "$pe" ring
+  started 4 rendezvous
 }
 
 has_file() { compgen -G '.gshmem-*[0-9]' | grep -qv '[.].*[.]'; }

@@ -41,7 +41,7 @@ void require_sign_of_fabric(const Settings& settings) {
 std::unique_ptr<Wire> open_wire(const std::string& name, const JobInfo& job,
                                 const WireSetup& setup) {
   const bool is_other_plugin = name == "pmix" || name == "openmpi" || name == "mpich" ||
-                               name == "cuda" || name.starts_with("hip") ||
+                               name == "mpiabi" || name == "cuda" || name.starts_with("hip") ||
                                name == job.settings.gpu_driver;
   if (is_other_plugin) {
     fail(GSHMEM_ERR_SETTING, "GSHMEM_NETWORK cannot be ", name,
