@@ -79,11 +79,9 @@ __attribute__((noinline, cold)) gshmem_status_t enter_observed(const char* call,
 }
 
 // Calls `body` with the object behind the handle. If the job has an observer and the call succeeds,
-// `traffic` then gets the object too, and tells what the call has moved. In a call that must be
-// quick both capture by value, which leaves its arguments in registers.
+// `traffic` then gets the object too, and tells what the call has moved.
 template <class Handle, class Body, class Describe = NoTraffic>
-__attribute__((flatten)) gshmem_status_t enter(const char* call, Handle* handle, Body body,
-                                               Describe traffic = {}) {
+gshmem_status_t enter(const char* call, Handle* handle, Body body, Describe traffic = {}) {
   auto* object = unwrap(handle);
   if (object == nullptr) [[unlikely]] {
     return enter(call, Log(), [=] { object_of(handle); });
@@ -98,6 +96,14 @@ __attribute__((flatten)) gshmem_status_t enter(const char* call, Handle* handle,
   } catch (const std::exception&) {
     return report_failure(call, job_of(*object).log());
   }
+}
+
+// A context's calls take nanoseconds, so each is compiled in one piece. Its two functions capture
+// by value, which leaves its arguments in registers.
+template <class Body, class Describe = NoTraffic>
+__attribute__((flatten)) gshmem_status_t enter(const char* call, gshmem_ctx_t ctx, Body body,
+                                               Describe traffic = {}) {
+  return enter<gshmem_ctx, Body, Describe>(call, ctx, body, traffic);
 }
 
 // The `traffic` of one-sided calls.
