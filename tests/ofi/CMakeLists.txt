@@ -37,9 +37,12 @@ foreach(provider cxi efa)
       GSHMEM_OFI_PROVIDER=${provider} TEST_OFI_SHIM=${provider}
       FI_PROVIDER_PATH=${GSHMEM_TEST_PLUGIN_DIR}/ofi-shim)
 endforeach()
+set(topology "")
+if(GSHMEM_HWLOC_INCLUDE_DIR)
+  set(topology HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/verbs/two_sockets.xml)
+endif()
 foreach(provider tcp cxi efa)
-  gshmem_add_test(ofi.wire.${provider} COMMAND test-ofi-wire
-    ENV ${as_${provider}} HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/verbs/two_sockets.xml)
+  gshmem_add_test(ofi.wire.${provider} COMMAND test-ofi-wire ENV ${as_${provider}} ${topology})
   if(GSHMEM_FULL_OFI)
     gshmem_add_job_test(ofi.failure.${provider} routes-failure
                         ENV ${as_${provider}} GSHMEM_NETWORK=ofi)

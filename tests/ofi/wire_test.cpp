@@ -127,6 +127,7 @@ void gpu_memory_is_registered_where_the_provider_offers_it(void** /*state*/) {
 
 // The GPU 2a shares a switch with the second NIC.
 void the_nearest_nic_is_taken_unless_others_are_named(void** /*state*/) {
+  if (getenv("HWLOC_XMLFILE") == nullptr) skip();
   const Settings any = read_settings("");
   assert_string_equal(open_wire(any)->pci().c_str(), "0000:21:00.0");
   const std::string provider = any.ofi_provider;

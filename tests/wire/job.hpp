@@ -187,8 +187,12 @@ inline void a_message_wakes_a_sleeper(void** /*state*/) {
   job.deliver(0, 1);
   job.drain();
   for (int round = 0; round < 2; ++round) {
-    pollfd sleeper{job[1].wire->arm(), POLLIN, 0};
-    assert_int_equal(poll(&sleeper, 1, 0), 0);
+    pollfd sleeper{-1, POLLIN, 0};
+    // What is left of making the connection may wake it too.
+    job.until([&] {
+      sleeper.fd = job[1].wire->arm();
+      return poll(&sleeper, 1, 0) == 0;
+    });
     assert_true(job[0].wire->send(1, Bytes(8)));
     assert_int_equal(poll(&sleeper, 1, 20000), 1);
     job.until([&] { return job[1].inbox[0].size() == round + 2U; });
