@@ -41,6 +41,13 @@ std::vector<std::filesystem::path> launchers_folders() {
   return folders;
 }
 
+// 0 for another MPI.
+int open_mpi_major(const std::string& version) {
+  constexpr std::string_view start = "Open MPI v";
+  if (!version.starts_with(start)) return 0;
+  return to_int(version.substr(start.size(), version.find('.') - start.size())).value_or(1);
+}
+
 }  // namespace
 
 std::vector<std::string> in_launchers_installation(const std::vector<std::string>& names) {
@@ -68,12 +75,6 @@ std::vector<std::string> names_of_launchers_mpi(std::string_view bootstrap) {
   if (!is_open_mpi) names.insert(names.end(), {"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"});
   names.emplace_back("libmpi_abi.so.1");
   return names;
-}
-
-int open_mpi_major(const std::string& version) {
-  constexpr std::string_view start = "Open MPI v";
-  if (!version.starts_with(start)) return 0;
-  return to_int(version.substr(start.size(), version.find('.') - start.size())).value_or(1);
 }
 
 bool suits_launcher(const std::string& version, std::string_view bootstrap) {

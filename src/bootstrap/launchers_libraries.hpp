@@ -14,10 +14,7 @@ std::vector<std::string> in_launchers_installation(const std::vector<std::string
 // The file names of the MPIs that can start under this launcher, through the provider `bootstrap`.
 std::vector<std::string> names_of_launchers_mpi(std::string_view bootstrap);
 
-// From the first line of an MPI's description. 0 unless that is Open MPI.
-int open_mpi_major(const std::string& version);
-
-// Whether such an MPI can start under this launcher.
+// Whether an MPI can start there, by the first line of its description.
 bool suits_launcher(const std::string& version, std::string_view bootstrap);
 
 }  // namespace gshmem::impl

@@ -99,17 +99,6 @@ bool is_pmi_of_slurm() {
          environment("MPI_LOCALNRANKS").empty();
 }
 
-// Open MPI 5 aborts unless it is the first in a process to connect to PMIx. Version 4
-// aborts if an earlier connection was closed.
-void make_way_for_open_mpi(const Settings& settings) {
-  if (open_mpi_major(mpi_version(mpi_symbol("PMPI_Get_library_version"))) < 5 ||
-      load_pmix_plugin(settings)->disconnect()) {
-    return;
-  }
-  fail(GSHMEM_ERR_UNSUPPORTED, "gshmem cannot start Open MPI 5 where no socket joins the nodes; ",
-       "call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
-}
-
 }  // namespace
 
 MpiState mpi_state() {
@@ -158,7 +147,6 @@ std::unique_ptr<MpiPlugin> load_mpi_for_network(const Settings& settings,
          "or call MPI_Init_thread with MPI_THREAD_MULTIPLE before gshmem_init()");
   }
   if (state == MpiState::absent) load_launchers_mpi(bootstrap, settings);
-  if (state < MpiState::running && bootstrap == "pmix") make_way_for_open_mpi(settings);
   return load_mpi_plugin(settings);
 }
 

@@ -17,8 +17,6 @@ class PmixPlugin {
  public:
   virtual ~PmixPlugin() = default;
   virtual Bootstrap bootstrap(std::chrono::milliseconds timeout) = 0;
-  // Until the next bootstrap(). False if a start-up still needs the connection.
-  virtual bool disconnect() = 0;
 };
 
 // One source, compiled for each MPI family. What it makes does not depend on this object.

@@ -64,28 +64,13 @@ class Client {
   [[nodiscard]] int rank() const { return static_cast<int>(me_.rank); }
   [[nodiscard]] int size() const { return size_; }
 
-  // Never after each job: a server that sees the old connection end during the next fence takes the
-  // PE for lost.
-  bool disconnect_if_unused() {
-    const std::scoped_lock lock(exchange_mutex_);
-    if (users_ == 0 && !is_broken_) disconnect();
-    return !is_connected_;
-  }
-
-  // Keeps the connection open while the result lives.
-  std::shared_ptr<Client> use() {
-    const std::scoped_lock lock(exchange_mutex_);
-    if (!is_connected_) connect();
-    ++users_;
-    return {this, [](Client* client) { --client->users_; }};
-  }
-
   void exchange(milliseconds timeout, const void* mine, void* parts, size_t bytes,
                 Bootstrap::Sources sources) {
     const std::scoped_lock lock(exchange_mutex_);
     if (std::exchange(is_broken_, true)) {
       fail(GSHMEM_ERR_BOOTSTRAP, "PMIx cannot be used again after a start-up that failed in it");
     }
+    if (!is_connected_) connect();                       // an exit handler is starting a job
     const KeyName key(concat("gshmem.", exchanges_++));  // a key used again yields cached values
     pmix_value_t value{};
     value.type = PMIX_BYTE_OBJECT;
@@ -118,14 +103,12 @@ class Client {
            PMIx_Error_string(status), ")", single_pe_advice);
     }
     is_connected_ = true;
-    owner_ = getpid();
-    // A launcher takes an exit without PMIx_Finalize for a crash.
-    (void)std::atexit(disconnect);
-  }
-
-  // A forked child is not the PE.
-  static void disconnect() {
-    if (is_connected_.exchange(false) && getpid() == owner_) PMIx_Finalize(nullptr, 0);
+    // A launcher takes an exit without PMIx_Finalize for a crash. A forked child is not the PE.
+    static const pid_t owner = getpid();
+    (void)std::atexit([] {
+      if (getpid() == owner) PMIx_Finalize(nullptr, 0);
+      is_connected_ = false;
+    });
   }
 
   Value get(pmix_rank_t rank, const KeyName& key, const pmix_info_t* option = nullptr) const {
@@ -200,13 +183,11 @@ class Client {
   };
 
   static inline std::atomic<bool> is_connected_ = false;
-  static inline pid_t owner_ = 0;
   pmix_proc_t me_{};
   int size_ = 0;
   pmix_info_t collect_ = flag(PMIX_COLLECT_DATA);
 
   std::mutex exchange_mutex_;
-  std::atomic<int> users_ = 0;
   size_t exchanges_ = 0;
   bool is_broken_ = false;
   std::deque<Query> queries_;  // some are never answered
@@ -221,10 +202,8 @@ class Pmix final : public PmixPlugin {
   Bootstrap bootstrap(milliseconds timeout) override {
     Client& client = Client::instance();
     return Bootstrap::selective("pmix", client.rank(), client.size(),
-                                std::bind_front(&Client::exchange, client.use(), timeout));
+                                std::bind_front(&Client::exchange, &client, timeout));
   }
-
-  bool disconnect() override { return Client::instance().disconnect_if_unused(); }
 };
 
 }  // namespace

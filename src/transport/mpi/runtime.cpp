@@ -1,5 +1,6 @@
 #include "transport/mpi/runtime.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -58,7 +59,22 @@ struct ExitHook {
   ~ExitHook() { on_exit(note_exit, nullptr); }
 };
 
+// Open MPI 5 skips PMIx_Init if PMIx is connected already, and then aborts for lack of its own
+// name. So make that call for it. Closing PMIx first is no remedy: now and then the server takes
+// the process for lost, and a later fence hangs.
+void connect_open_mpi_5_to_pmix() {
+  constexpr size_t offset_of_myprocid = 8;  // in opal_process_info_t
+  auto* process_info = static_cast<char*>(dlsym(RTLD_DEFAULT, "opal_process_info"));
+  auto* is_connected = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PMIx_Initialized"));
+  auto* connect = reinterpret_cast<int (*)(void*, void*, size_t)>(dlsym(RTLD_DEFAULT, "PMIx_Init"));
+  if (library_name().starts_with("Open MPI v5.") && process_info != nullptr &&
+      is_connected != nullptr && connect != nullptr && is_connected() != 0) {
+    connect(process_info + offset_of_myprocid, nullptr, 0);
+  }
+}
+
 void start() {
+  connect_open_mpi_5_to_pmix();
   int level = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level), "MPI_Init_thread");
   starter = getpid();
