@@ -15,6 +15,10 @@ using namespace std::chrono_literals;
 
 constexpr uint64_t delivered = FI_COMPLETION | FI_DELIVERY_COMPLETE;
 
+// Well within the 2 ms after which a waiting PE naps.
+constexpr auto time_between_wakings = 512us;
+constexpr size_t bytes_between_wakings = size_t{2} << 20;
+
 void* descriptor_of(LocalMemory memory) {
   return static_cast<const MemoryRegion*>(memory.registration)->descriptor();
 }
@@ -77,20 +81,28 @@ bool Messenger::send(int pe, std::span<const std::byte> message) {
   return started;
 }
 
-// A target whose polls serve the accesses learns nothing of them, and would begin to nap. An empty
-// message keeps it awake, at several times the rate at which a waiting PE would doze off.
+size_t Messenger::largest_transfer() const {
+  return device().provider->is_software ? bytes_between_wakings : size_t{1} << 30;
+}
+
+// A target whose polls serve the accesses learns nothing of them, and would begin to nap. Empty
+// messages keep it awake. They go by the bytes too, since a long stream is started all at once.
 template <class Post>
-bool Messenger::access(int pe, Ticket ticket, Post post) {
+bool Messenger::access(int pe, size_t bytes, Ticket ticket, Post post) {
   if (!start(pe, ticket, post)) return false;
-  if (device().provider->is_software) {
-    const auto now = static_cast<uint8_t>(Clock::now().time_since_epoch() / 512us);
-    if (std::exchange(peers_[pe].woken, now) != now) send(pe, {});
+  if (!device().provider->is_software) return true;
+  Peer& peer = peers_[pe];
+  const auto now = static_cast<uint8_t>(Clock::now().time_since_epoch() / time_between_wakings);
+  peer.bytes_since_waking += bytes;
+  if (std::exchange(peer.woken, now) != now || peer.bytes_since_waking >= bytes_between_wakings) {
+    peer.bytes_since_waking = 0;
+    send(pe, {});
   }
   return true;
 }
 
 bool Messenger::write(int pe, RemoteMemory dest, LocalMemory source, size_t bytes, Ticket ticket) {
-  return access(pe, ticket, [&](Slot& slot) {
+  return access(pe, bytes, ticket, [&](Slot& slot) {
     const iovec here{source.address, bytes};
     const fi_rma_iov there{dest.address, bytes, dest.key};
     void* descriptor = descriptor_of(source);
@@ -100,7 +112,7 @@ bool Messenger::write(int pe, RemoteMemory dest, LocalMemory source, size_t byte
 }
 
 bool Messenger::read(int pe, LocalMemory dest, RemoteMemory source, size_t bytes, Ticket ticket) {
-  return access(pe, ticket, [&](Slot& slot) {
+  return access(pe, bytes, ticket, [&](Slot& slot) {
     return fi_read(endpoint_.get(), dest.address, bytes, descriptor_of(dest), addresses_[pe],
                    source.address, source.key, &slot);
   });
@@ -118,7 +130,7 @@ bool Messenger::compare_swap(int pe, RemoteMemory word, uint64_t expected, uint6
 
 bool Messenger::atomic(int pe, RemoteMemory word, uint64_t operand,
                        std::optional<uint64_t> expected, LocalMemory old, Ticket ticket) {
-  return access(pe, ticket, [&](Slot& slot) {
+  return access(pe, sizeof operand, ticket, [&](Slot& slot) {
     const std::array values{operand, expected.value_or(0)};
     std::memcpy(slot.buffer, values.data(), sizeof values);
     const fi_ioc operands{slot.buffer, 1};

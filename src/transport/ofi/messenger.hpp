@@ -40,7 +40,7 @@ class Messenger final : public Rdma {
     return endpoint_.register_memory(memory);
   }
   [[nodiscard]] bool orders_writes() const override { return device().orders_writes(); }
-  [[nodiscard]] size_t largest_transfer() const override { return size_t{1} << 30; }
+  [[nodiscard]] size_t largest_transfer() const override;
   bool write(int pe, RemoteMemory dest, LocalMemory source, size_t bytes, Ticket ticket) override;
   bool read(int pe, LocalMemory dest, RemoteMemory source, size_t bytes, Ticket ticket) override;
   [[nodiscard]] bool has_atomics() const override { return device().has_atomics(); }
@@ -65,6 +65,7 @@ class Messenger final : public Rdma {
   struct Peer {
     uint32_t sent = 0;
     uint32_t received = 0;
+    uint32_t bytes_since_waking = 0;
     uint16_t in_flight = 0;
     uint8_t woken = 0;  // when, by a clock that wraps
     bool is_lost = false;
@@ -76,7 +77,7 @@ class Messenger final : public Rdma {
   template <class Post>
   bool start(int pe, std::optional<Ticket> ticket, Post post);
   template <class Post>
-  bool access(int pe, Ticket ticket, Post post);
+  bool access(int pe, size_t bytes, Ticket ticket, Post post);
   bool atomic(int pe, RemoteMemory word, uint64_t operand, std::optional<uint64_t> expected,
               LocalMemory old, Ticket ticket);
 
