@@ -73,6 +73,10 @@ void Channels::add_pending_op(int pe, Channel channel, PendingOp op) {
   if (!goes_at_once(outlet, std::ref(op))) hold(outlet, std::move(op));
 }
 
+bool Channels::start_before_batch(int pe, Channel channel, const PendingOp& op) {
+  return goes_at_once(outlet_of(pe, channel), std::ref(op));
+}
+
 void Channels::hold(Outlet& outlet, PendingOp op) {
   if (outlet.pending_ops.empty()) congested_.push_back(&outlet);
   outlet.pending_ops.push_back(std::move(op));

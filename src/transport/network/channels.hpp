@@ -52,6 +52,8 @@ class Channels {
   void flush_all(Channel channel);
   // After the records so far.
   void add_pending_op(int pe, Channel channel, PendingOp op);
+  // Starts it at once if it can, and leaves the batch open for more records.
+  bool start_before_batch(int pe, Channel channel, const PendingOp& op);
   // The bytes of replies that wait for room.
   [[nodiscard]] size_t held_replies() const { return held_replies_; }
   [[nodiscard]] bool is_congested() const { return !congested_.empty(); }

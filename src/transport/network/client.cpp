@@ -89,10 +89,15 @@ size_t Client::send_payload(const Op& op, Cursor& cursor) {
   const size_t bytes = piece.bytes();
   if (op.row().sends_data) {
     requests_.send_payload(piece);
-    channels_.add_pending_op(pe, Channel::requests, [=, this] {
+    Channels::PendingOp send = [=, this] {
       return stager_.is_done(here.filling) &&
              payloads_->send(pe, Payloads::Lane::put, here.buffer, bytes, here.ticket);
-    });
+    };
+    // The library's own puts have a signal behind them, which then shares the record's message.
+    if (op.completion != Completion::untracked ||
+        !channels_.start_before_batch(pe, Channel::requests, send)) {
+      channels_.add_pending_op(pe, Channel::requests, std::move(send));
+    }
   } else {
     channels_.add_pending_op(pe, Channel::requests, [=, this] {
       return payloads_->receive(pe, Payloads::Lane::get, here.buffer, bytes, here.ticket);
