@@ -38,7 +38,7 @@ class HostCollectives final : public Peers {
   bool test(Pending& pending);
   void wait(Pending& pending);
   // For a job that ends: see PendingQueue.
-  void cancel() noexcept { queue_.cancel(); }
+  bool cancel() noexcept { return queue_.cancel(); }
 
  private:
   [[nodiscard]] const Router& router() const { return workspace_.router(); }

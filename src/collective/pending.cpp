@@ -34,14 +34,16 @@ void Pending::prepare(const Request& request) {
   const size_t source_bytes = !call_.reads_source(me) ? 0
                               : call_.scatters()      ? all
                                                       : call_.block_of(me).bytes;
-  constexpr size_t small = size_t{16} << 10;
-  const size_t largest = call_.gathers() || call_.scatters() ? all : bytes;
-  if (largest > small) means_.workspace.commit_stages();
+  if (topology().nodes.count() > 1 &&
+      bytes > Workspace::always_committed / most_footprint(topology(), call_)) {
+    means_.workspace.commit_stages();
+  }
 
   gpu_.source = source_bytes != 0 && router().in_gpu_memory(call_.source);
   const bool is_dest_on_gpu = dest_bytes != 0 && router().in_gpu_memory(call_.dest);
   gpu_.any = gpu_.source || is_dest_on_gpu;
-  if (gpu_.any && largest <= small && !call_.strided) {
+  const bool is_small = (call_.gathers() || call_.scatters() ? all : bytes) <= size_t{16} << 10;
+  if (gpu_.any && is_small && !call_.strided) {
     return bounce(is_dest_on_gpu ? dest_bytes : 0, gpu_.source ? source_bytes : 0);
   }
   call_.on_gpu = gpu_.any;

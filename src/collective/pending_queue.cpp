@@ -5,8 +5,10 @@ namespace gshmem::impl {
 void PendingQueue::push(std::shared_ptr<Pending> pending) {
   std::call_once(is_added_, [this] { progress_.add(*this); });
   was_used_.store(true, std::memory_order_relaxed);
+  Entry entry{std::move(pending), {}};
+  fegetmode(&entry.arithmetic);
   const std::scoped_lock lock(mutex_);
-  queue_.push_back(std::move(pending));
+  queue_.push_back(std::move(entry));
   is_empty_.store(false, std::memory_order_relaxed);
   // Only its first round, so that the others need not wait for it while this PE computes.
   if (queue_.size() == 1) advance(Pending::Caller::application);
@@ -14,7 +16,16 @@ void PendingQueue::push(std::shared_ptr<Pending> pending) {
 
 bool PendingQueue::advance(Pending::Caller caller) {
   if (queue_.empty()) return false;
-  const Pending::State state = queue_.front()->advance(caller);
+  femode_t own;
+  fegetmode(&own);
+  fesetmode(&queue_.front().arithmetic);
+  Pending::State state{};
+  const Outcome failure = attempt([&] { state = queue_.front().pending->advance(caller); });
+  fesetmode(&own);
+  if (failure) {
+    drop_all();
+    throw Error(*failure);
+  }
   if (state == Pending::State::done) {
     queue_.pop_front();
     is_empty_.store(queue_.empty(), std::memory_order_release);
@@ -58,7 +69,8 @@ void PendingQueue::wait(const Pending& pending) {
 void PendingQueue::wait_until(const std::function<bool()>& done) {
   const auto describe = [this] {
     const std::scoped_lock lock(mutex_);
-    return executor_.describe();
+    // Otherwise the executor may be a blocking call's.
+    return queue_.empty() ? Awaited{{}, "a collective to end"} : executor_.describe();
   };
   ++waiters_;
   const Outcome failure = attempt([&] {
@@ -70,8 +82,14 @@ void PendingQueue::wait_until(const std::function<bool()>& done) {
   throw Error(*failure);
 }
 
-void PendingQueue::cancel() noexcept {
+bool PendingQueue::cancel() noexcept {
   const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) return false;
+  drop_all();
+  return true;
+}
+
+void PendingQueue::drop_all() noexcept {
   executor_.stop();
   queue_.clear();
   is_empty_ = true;

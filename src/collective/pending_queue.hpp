@@ -2,6 +2,7 @@
 // or on a thread that tests or waits.
 #pragma once
 
+#include <cfenv>
 #include <deque>
 
 #include "collective/pending.hpp"
@@ -27,22 +28,29 @@ class PendingQueue final : private Source {
       wait_until([this] { return is_empty_.load(std::memory_order_acquire); });
     }
   }
-  // Drops them all, for a job that ends. From its return on, none touches a buffer.
-  void cancel() noexcept;
+  // Drops them all, for a job that ends, and returns whether there were any. From then on no step
+  // touches a buffer.
+  bool cancel() noexcept;
 
  private:
   Activity poll() noexcept override;
   [[nodiscard]] bool serves_kernels() const override { return false; }
 
-  // Under the lock. Returns whether the first has come further.
+  struct Entry {
+    std::shared_ptr<Pending> pending;
+    femode_t arithmetic;  // the caller's rounding, which another thread need not share
+  };
+
+  // These two are called under the lock. The first returns whether a call has come further.
   bool advance(Pending::Caller caller);
+  void drop_all() noexcept;
   bool try_to_advance();
   void wait_until(const std::function<bool()>& done);
 
   HostExecutor& executor_;
   Progress& progress_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Pending>> queue_;
+  std::deque<Entry> queue_;
   std::atomic<bool> is_empty_ = true;
   std::atomic<bool> was_used_ = false;  // since the last poll
   std::atomic<int> waiters_ = 0;

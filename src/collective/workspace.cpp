@@ -19,7 +19,8 @@ Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& r
       block_(scratch, bytes_, Scratch::Commit::later),
       scratch_(router.regions()[RegionId::scratch]),
       start_(scratch_.base + block_.offset()) {
-  const size_t at_once = std::min(stage_bytes_, size_t{192} << 10);
+  const size_t at_once =
+      topology.nodes.count() > 1 ? Schedule::stage_bytes(topology, always_committed) : stage_bytes_;
   block_.commit({0, stages_offset_ + at_once});
   block_.commit({stages_offset_ + stage_bytes_, at_once});
   is_committed_ = at_once == stage_bytes_;

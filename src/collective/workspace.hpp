@@ -14,6 +14,8 @@ namespace gshmem::impl {
 class Workspace : public TopologyView {
  public:
   static constexpr size_t card_bytes = 256;
+  // Of the room in each stage of a team that spans nodes.
+  static constexpr size_t always_committed = size_t{128} << 10;
 
   Workspace(const Topology& topology, Scratch& scratch, const Router& router,
             const Progress& progress);

@@ -114,7 +114,10 @@ void Job::finalize(Job* job) {
 void Job::leave() {
   HostCollectives& world = teams_.world().collectives();
   world.barrier({Operation::finalize});
-  teams_.cancel_collectives();
+  // Only now is it sure that nobody waits for them. A PE that leaves serves no more requests.
+  if (teams_.cancel_collectives() && router_.network() != nullptr)
+    router_.network()->complete_all();
+  world.agree(Outcome{});
   if (teams_.has_gpu()) {
     windows_.detach();
     heaps_.detach_gpu();

@@ -153,8 +153,10 @@ void Teams::forget(Team* team) {
   all_.erase(team);
 }
 
-void Teams::cancel_collectives() noexcept {
-  for (const auto& team : std::views::values(all_)) team->collectives().cancel();
+bool Teams::cancel_collectives() noexcept {
+  bool had_any = false;
+  for (const auto& team : std::views::values(all_)) had_any |= team->collectives().cancel();
+  return had_any;
 }
 
 void Teams::attach_gpu(const std::function<void()>& set_up) {

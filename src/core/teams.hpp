@@ -28,8 +28,9 @@ class Teams {
   std::pair<Team*, Team*> split_2d(Team& parent, int width, const Outcome& checked);
   void destroy(Team& team);
 
-  // Drops every team's non-blocking collectives, before the job's memory goes.
-  void cancel_collectives() noexcept;
+  // Drops every team's non-blocking collectives, before the job's memory goes. Returns whether
+  // there were any.
+  bool cancel_collectives() noexcept;
 
   [[nodiscard]] bool has_gpu() const { return has_gpu_; }
   // Unless it has been done: runs `set_up` while no team comes or goes, and undoes it if it throws.

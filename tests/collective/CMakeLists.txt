@@ -50,4 +50,4 @@ gshmem_add_test_program(collective-request SOURCES request_test.cpp USES test-ha
 collective_test(request request 1)
 collective_test(request request 3 GPU_LABEL gpu)
 collective_test(request request 5 RADIX 2)
-gshmem_add_route_tests(collective.request test-collective-request PES 4 ROUTES mixed)
+gshmem_add_route_tests(collective.request test-collective-request PES 4 ROUTES mixed-rdma)

@@ -1,5 +1,6 @@
 // The collectives with one root, and the non-blocking ones, through the C and the C++ calls.
 #include <atomic>
+#include <cfenv>
 #include <deque>
 #include <gshmem/gshmem.hpp>
 #include <thread>
@@ -349,6 +350,46 @@ void finalize_does_not_wait_for_a_request_that_others_never_start(void** /*state
   assert_ok(gshmem_finalize(job));
 }
 
+void finalize_ends_with_transfers_in_flight(void** /*state*/) {
+  constexpr size_t block = 1 << 20;
+  const std::vector<char> source(block * here->n_pes);
+  for (const int delay : {0, 2000, 8000}) {
+    gshmem_job_t job = nullptr;
+    gshmem_team_t team = nullptr;
+    void* dest = nullptr;
+    assert_ok(gshmem_init(nullptr, &job));
+    assert_ok(gshmem_team_split(gshmem_world(job), 0, 0, &team));
+    assert_ok(gshmem_malloc(job, GSHMEM_SPACE_HOST, source.size(), &dest));
+    for (int i = 0; i < 30; ++i) {
+      gshmem_request_t request = nullptr;
+      assert_ok(gshmem_alltoall_nb(team, dest, source.data(), block, &request));
+    }
+    dawdle(delay);
+    assert_ok(gshmem_finalize(job));
+  }
+}
+
+// PE 0 makes no call, so its progress thread does the sum.
+void a_sum_rounds_as_its_caller_does(void** /*state*/) {
+  const Context ctx(here->ctx);
+  const Symmetric<uint64_t> flag(1, GSHMEM_SPACE_HOST);
+  world().sync_nb().wait();
+  std::fesetround(FE_UPWARD);
+  double sum = here->me == 0 ? 1 : 1e-30;
+  if (here->me != 0) ctx.signal_wait(flag, Cmp::eq, 1);
+  Request request = world().reduce_nb(&sum, &sum, 1, Op::sum);
+  Request after = world().sync_nb();
+  if (here->me == 0) {
+    for (int pe = 1; pe < here->n_pes; ++pe) ctx.signal(flag, 1, Signal::set, pe);
+    while (std::atomic_ref(*flag.data()).load() != here->n_pes - uint64_t{1}) dawdle(200);
+  }
+  after.wait();
+  request.wait();
+  std::fesetround(FE_TONEAREST);
+  if (here->me != 0) ctx.signal(flag, 1, Signal::add, 0);
+  assert_int_equal(sum > 1, here->n_pes > 1);
+}
+
 void a_destructor_waits(void** /*state*/) {
   int total = 1;
   (void)world().reduce_nb(&total, &total, 1, Op::sum);
@@ -395,6 +436,8 @@ int main() {
       cmocka_unit_test(stale_requests_are_refused),
       cmocka_unit_test(the_end_of_a_team_or_a_job_releases_requests),
       cmocka_unit_test(finalize_does_not_wait_for_a_request_that_others_never_start),
+      cmocka_unit_test(finalize_ends_with_transfers_in_flight),
+      cmocka_unit_test(a_sum_rounds_as_its_caller_does),
       cmocka_unit_test(a_destructor_waits),
       cmocka_unit_test(an_exception_and_a_failed_job_end_requests)};
   start_test_job(nullptr);

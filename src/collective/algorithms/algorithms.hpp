@@ -44,6 +44,8 @@ struct Plan {
 
 // It depends only on what the members compare.
 Plan plan_for(const Topology& topology, const HostCall& call, Algorithm forced);
+// For each byte of the call's size, no algorithm takes more of a stage.
+size_t most_footprint(const Topology& topology, const HostCall& call);
 
 namespace algorithms {
 

@@ -136,6 +136,14 @@ Plan plan_for(const Topology& topology, const HostCall& call, Algorithm forced) 
   return plan;
 }
 
+size_t most_footprint(const Topology& topology, const HostCall& call) {
+  const Nodes& nodes = topology.nodes;
+  if (call.kind == Collective::alltoall) return algorithms::bruck_footprint(nodes);
+  if (call.kind == Collective::collect) return topology.size();
+  const size_t blocks = call.scatters() ? static_cast<size_t>(nodes.count()) * nodes.most() : 1;
+  return blocks * (std::bit_width<unsigned>(topology.size()) + 8);
+}
+
 void algorithms::staged(Schedule& x, const HostCall& call, const Plan& plan) {
   switch (call.kind) {
     case Collective::broadcast: return broadcast(x, call, plan);

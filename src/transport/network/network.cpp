@@ -78,6 +78,18 @@ void Network::wait(Receipts& receipts) {
                            [&] { return answer_from(receipts.back().pe); });
 }
 
+void Network::complete_all() {
+  Receipts receipts;
+  {
+    const std::scoped_lock held(lock_);
+    for (const int pe : channels_.peers()) {
+      requests_.track_all(pe);
+      receipts.push_back(requests_.request_ack(pe));
+    }
+  }
+  wait(receipts);
+}
+
 bool Network::test(Receipts& receipts) {
   if (receipts.empty()) return true;
   // After a failure the answer is final, so it must not depend on who has the lock.
@@ -233,9 +245,8 @@ void Network::forget(RegionId region, Range range) noexcept {
   // A failure halts the network, whose operations on the memory may be outstanding.
   attempt([&] {
     job_.progress.check();
-    job_.progress.wait_until(is_delivered, [] {
-      return Awaited{{}, "pending copies into its GPU memory", 1};
-    });
+    job_.progress.wait_until(is_delivered,
+                             [] { return Awaited{{}, "pending copies into its GPU memory", 1}; });
   });
   const std::scoped_lock open(wire_mutex_);
   std::unique_lock held(lock_);

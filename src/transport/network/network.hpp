@@ -38,6 +38,8 @@ class Network final : public NetworkSource, private Listener {
   // These wait. `signal` follows `op` in the same message, if it can.
   void run(const Op& op, const Op* signal = nullptr);
   void wait(Receipts& receipts);
+  // A quiet that covers untracked operations too.
+  void complete_all();
 
   Activity poll() noexcept override;
   int arm() noexcept override;

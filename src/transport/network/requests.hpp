@@ -67,6 +67,10 @@ class Requests {
   void flush_eagerly(int pe);
   void note_poll() { ++polls_; }
 
+  void track_all(int pe) {
+    open(pe);
+    peers_[pe].needed = peers_[pe].sent;
+  }
   // Sends what the completion of all operations so far needs.
   Receipt request_ack(int pe);
   [[nodiscard]] bool is_complete(const Receipt& receipt);
