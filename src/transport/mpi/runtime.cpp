@@ -63,11 +63,11 @@ struct ExitHook {
 // name. So make that call for it. Closing PMIx first is no remedy: now and then the server takes
 // the process for lost, and a later fence hangs.
 void connect_open_mpi_5_to_pmix() {
-  constexpr size_t offset_of_myprocid = 8;  // in opal_process_info_t
+  constexpr size_t offset_of_myprocid = 8;  // in opal_process_info_t of the 5.0 series
   auto* process_info = static_cast<char*>(dlsym(RTLD_DEFAULT, "opal_process_info"));
   auto* is_connected = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PMIx_Initialized"));
   auto* connect = reinterpret_cast<int (*)(void*, void*, size_t)>(dlsym(RTLD_DEFAULT, "PMIx_Init"));
-  if (library_name().starts_with("Open MPI v5.") && process_info != nullptr &&
+  if (library_name().starts_with("Open MPI v5.0.") && process_info != nullptr &&
       is_connected != nullptr && connect != nullptr && is_connected() != 0) {
     connect(process_info + offset_of_myprocid, nullptr, 0);
   }
