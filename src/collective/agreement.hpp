@@ -16,6 +16,8 @@ namespace gshmem::impl {
 // same.
 inline constexpr uint64_t nowhere = 0;
 inline constexpr uint64_t anywhere = UINT64_MAX;  // goes with whatever the others give
+// In place of a source: the others can reach the destination, by Workspace::expose().
+inline constexpr uint64_t exposed = 1;
 
 // `nowhere` unless this PE maps that memory on all of `job_pes`.
 uint64_t place_of(const Regions& regions, const void* address, std::span<const int> job_pes);

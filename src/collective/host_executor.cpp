@@ -143,9 +143,11 @@ __attribute__((noinline)) bool HostExecutor::run(const step::Send& step) {
     return true;
   }
   const auto put = [&](const void* dest, const void* source, const Shape& shape) {
-    // The barrier before a free must wait for all that has touched the application's memory.
-    const Completion when = workspace_.holds(dest) ? Completion::untracked : Completion::on_return;
-    return Op::transfer(net::OpKind::put, workspace_.target(dest, step.pe), source, shape, when);
+    const Target target = workspace_.target(dest, step.pe);
+    // The barrier before a free must wait for all that has touched symmetric memory.
+    const bool is_own = target.location.region->is_librarys();
+    return Op::transfer(net::OpKind::put, target, source, shape,
+                        is_own ? Completion::untracked : Completion::on_return);
   };
   if (step.slot != Slots::none) {
     const Header* place = &own_slot(schedule(), step.slot).header;
@@ -153,7 +155,7 @@ __attribute__((noinline)) bool HostExecutor::run(const step::Send& step) {
   }
   if (step.shape.bytes() != 0) {
     Op data = put(step.dest, step.source, step.shape);
-    data.local_on_gpu = gpu_.source && !workspace_.holds(step.source);
+    data.local_on_gpu = gpu_.sent && !workspace_.holds(step.source);
     if (!send(Part::data, data)) return false;
   }
   Op signal = Op::atomic(counter, increment, nullptr, Completion::untracked);

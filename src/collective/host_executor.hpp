@@ -20,7 +20,7 @@ class HostExecutor {
   // What lies in GPU memory, of the buffers that an algorithm touches.
   struct GpuUse {
     bool any = false;
-    bool source = false;
+    bool sent = false;                       // the application's buffer that a Send reads
     std::optional<detail::Handle> handle{};  // for kernels that reduce
   };
 

@@ -88,8 +88,8 @@ void HostCollectives::alltoall(const VariableBlocks& blocks) {
     for (int pe = 0; pe < n_pes(); ++pe) {
       outgoing.push_back({blocks.source_offsets[pe], blocks.source_counts[pe]});
     }
-    gpu.source = router().in_gpu_memory(blocks.source);
-    gpu.any = gpu.source || router().in_gpu_memory(blocks.dest);
+    gpu.sent = router().in_gpu_memory(blocks.source);
+    gpu.any = gpu.sent || router().in_gpu_memory(blocks.dest);
     workspace_.commit_stages();
   });
   run({Operation::alltoall, incoming.data(), outgoing.data(), sizeof(Range)},

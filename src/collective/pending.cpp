@@ -30,7 +30,7 @@ void Pending::prepare(const Request& request) {
   const int me = topology().my_pe;
   const size_t bytes = call_.shape.bytes();
   const size_t all = call_.block_of(topology().size() - 1).end();
-  const size_t dest_bytes = !call_.gives_result(me) ? 0 : call_.gathers() ? all : bytes;
+  dest_bytes_ = !call_.gives_result(me) ? 0 : call_.gathers() ? all : bytes;
   const size_t source_bytes = !call_.reads_source(me) ? 0
                               : call_.scatters()      ? all
                                                       : call_.block_of(me).bytes;
@@ -39,12 +39,12 @@ void Pending::prepare(const Request& request) {
     means_.workspace.commit_stages();
   }
 
-  gpu_.source = source_bytes != 0 && router().in_gpu_memory(call_.source);
-  const bool is_dest_on_gpu = dest_bytes != 0 && router().in_gpu_memory(call_.dest);
-  gpu_.any = gpu_.source || is_dest_on_gpu;
+  gpu_.sent = source_bytes != 0 && router().in_gpu_memory(call_.source);
+  is_dest_on_gpu_ = dest_bytes_ != 0 && router().in_gpu_memory(call_.dest);
+  gpu_.any = gpu_.sent || is_dest_on_gpu_;
   const bool is_small = (call_.gathers() || call_.scatters() ? all : bytes) <= size_t{16} << 10;
   if (gpu_.any && is_small && !call_.strided) {
-    return bounce(is_dest_on_gpu ? dest_bytes : 0, gpu_.source ? source_bytes : 0);
+    return bounce(is_dest_on_gpu_ ? dest_bytes_ : 0, gpu_.sent ? source_bytes : 0);
   }
   call_.on_gpu = gpu_.any;
   if (!plan_.compares) header_.places = propose_places();
@@ -57,7 +57,6 @@ void Pending::bounce(size_t dest_bytes, size_t source_bytes) {
     call_.source = &bounce_[dest_bytes];
   }
   if (dest_bytes != 0) gpu_dest_ = std::exchange(call_.dest, bounce_.data());
-  gpu_dest_bytes_ = dest_bytes;
   gpu_ = {};
 }
 
@@ -68,9 +67,9 @@ Header::Places Pending::propose_places() const {
     return place_of(router().regions(), buffer, means_.workspace.neighbours());
   };
   if (topology().nodes.count() > 1) {
-    const bool is_able = call_.kind == Collective::alltoall && !call_.strided &&
-                         plan_.algorithm == Algorithm::pairwise;
-    return {is_able ? place(call_.dest) : nowhere, nowhere};
+    if (!algorithms::can_go_direct_between_nodes(topology().nodes, call_, plan_)) return {};
+    return {place(call_.dest),
+            means_.workspace.can_expose() && !is_dest_on_gpu_ ? exposed : nowhere};
   }
   if (call_.is_scan() && call_.dest == call_.source) return {};
   const bool maps_gpus = gpu == nullptr || gpu->maps_all();
@@ -94,9 +93,18 @@ Header::Places Pending::propose_places() const {
 
 void Pending::choose_path() {
   const auto [dest, source] = means_.executor.header().places;
-  const bool spans_nodes = topology().nodes.count() > 1;
-  const bool needs_dest = spans_nodes || call_.needs_symmetric_dest();
-  const bool needs_source = !spans_nodes && call_.needs_symmetric_source();
+  if (topology().nodes.count() > 1) {
+    is_direct_ = dest != nowhere || source == exposed;
+    dest_ = location_of(router().regions(), dest);
+    // A NIC may write to symmetric memory by itself.
+    if (dest != nowhere) means_.workspace.expose(nullptr, 0);
+    const bool forwards_dest =
+        call_.kind == Collective::collect || !call_.reads_source(topology().my_pe);
+    if (is_direct_ && forwards_dest) gpu_.sent = is_dest_on_gpu_;
+    return;
+  }
+  const bool needs_dest = call_.needs_symmetric_dest();
+  const bool needs_source = call_.needs_symmetric_source();
   is_direct_ =
       (dest != nowhere || !(needs_dest || call_.strided)) && (source != nowhere || !needs_source);
   if (!is_direct_) return;
@@ -117,7 +125,7 @@ void Pending::start_dispute() {
 }
 
 void Pending::emit(Schedule& x) const {
-  if (is_direct_) return algorithms::direct(x, call_, dest_, source_);
+  if (is_direct_) return algorithms::direct(x, call_, plan_, dest_, source_);
   if (plan_.compares || phase_ == Phase::moving) return algorithms::staged(x, call_, plan_);
   algorithms::compare(x);
 }
@@ -127,6 +135,8 @@ Pending::State Pending::step(Caller caller) {
   if (phase_ == Phase::queued) {
     Header header = header_;
     if (error_) header.signature.operation = Operation::disputed;
+    // The others send as soon as they have the verdict, which may be before this member has.
+    if (header.places.source == exposed) means_.workspace.expose(call_.dest, dest_bytes_);
     executor.start(header, gpu_);
     phase_ = Phase::comparing;
   }
@@ -143,6 +153,7 @@ Pending::State Pending::step(Caller caller) {
     phase_ = Phase::moving;
     return State::progressed;
   }
+  if (header_.places.source == exposed) means_.workspace.expose(nullptr, 0);
   if (dispute_) error_ = dispute_->error(error_);
   is_done_.store(true, std::memory_order_release);
   return State::done;
@@ -157,7 +168,7 @@ Pending::State Pending::advance(Caller caller) {
 void Pending::finish() {
   if (error_) throw Error(*error_);
   if (gpu_dest_ != nullptr) {
-    router().copy(std::exchange(gpu_dest_, nullptr), bounce_.data(), {gpu_dest_bytes_});
+    router().copy(std::exchange(gpu_dest_, nullptr), bounce_.data(), {dest_bytes_});
   }
 }
 

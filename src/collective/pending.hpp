@@ -54,6 +54,8 @@ class Pending {
   HostCall call_{};
   Plan plan_;
   HostExecutor::GpuUse gpu_;
+  size_t dest_bytes_ = 0;
+  bool is_dest_on_gpu_ = false;
   Phase phase_ = Phase::queued;
   std::atomic<bool> is_done_ = false;
 
@@ -65,7 +67,6 @@ class Pending {
   // Small buffers in GPU memory are copied once, by the application's own calls.
   std::vector<char> bounce_;
   void* gpu_dest_ = nullptr;
-  size_t gpu_dest_bytes_ = 0;
 
   std::unique_ptr<Dispute> dispute_;
 };

@@ -60,7 +60,7 @@ struct Poll {
   uint64_t sync;
   bool compares;
 };
-// A put with a signal, to a stage or to symmetric memory, and the wait for that PE's next one. The
+// A put with a signal, to a stage or to a destination, and the wait for that PE's next one. The
 // source is free at the end of the round. With a slot, they compare. On the node it only signals.
 struct Send {
   int pe;

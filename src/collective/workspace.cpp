@@ -26,11 +26,18 @@ Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& r
   is_committed_ = at_once == stage_bytes_;
   const bool has_tree = topology.nodes.local_size() > radix();
   new (start_ + locality_offset) Locality(has_tree ? own_locality() : Locality{});
+  if (topology.nodes.count() == 1 || topology.nodes.most() > 1) return;
+  exposed_.peers.resize(scratch_.peers.size());
+  exposed_.ids.resize(scratch_.peers.size());
+  router.private_regions().add_private(exposed_);
 }
 
-void Workspace::connect(std::vector<size_t> offsets) {
-  block_.reach(std::ranges::max(offsets));
-  offsets_ = std::move(offsets);
+void Workspace::connect(const std::vector<Address>& members) {
+  for (int pe = 0; pe < n_pes(); ++pe) {
+    offsets_.push_back(members[pe].offset);
+    if (can_expose()) exposed_.ids[job_pe(pe)] = static_cast<RegionId>(members[pe].exposed_id);
+  }
+  block_.reach(std::ranges::max(offsets_));
   const Nodes& nodes = topology().nodes;
   std::vector<Locality> localities;
   std::vector<char*> stages;
@@ -64,6 +71,8 @@ void Workspace::leave() const {
 
 Target Workspace::target(const void* address, int pe) const {
   if (!holds(address)) {
+    const size_t offset = detail::address_of(address) - detail::address_of(exposed_.base.load());
+    if (offset < exposed_.extent) return {{&exposed_, offset}, job_pe(pe)};
     return {router_.regions().locate(address, 1, job_pe(pe), "a buffer"), job_pe(pe)};
   }
   return {{&scratch_, offsets_[pe] + (static_cast<const char*>(address) - start_)}, job_pe(pe)};

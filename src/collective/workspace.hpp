@@ -19,10 +19,19 @@ class Workspace : public TopologyView {
 
   Workspace(const Topology& topology, Scratch& scratch, const Router& router,
             const Progress& progress);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() { router_.private_regions().remove_private(exposed_); }
 
-  // The members exchange their offsets before they use the workspace.
-  [[nodiscard]] size_t offset() const { return block_.offset(); }
-  void connect(std::vector<size_t> offsets);
+  // The members exchange these before they use the workspace.
+  struct Address {
+    size_t offset = 0;
+    uint64_t exposed_id = 0;
+  };
+  [[nodiscard]] Address address() const {
+    return {block_.offset(), static_cast<uint64_t>(exposed_.id)};
+  }
+  void connect(const std::vector<Address>& members);
   // Until then, only the start of each stage takes memory.
   void commit_stages();
   // After the team's last collective: waits until the node's members have read all of it.
@@ -42,7 +51,14 @@ class Workspace : public TopologyView {
   [[nodiscard]] bool holds(const void* address) const {
     return detail::address_of(address) - detail::address_of(start_) < bytes_;
   }
-  // A member's copy of an address in this block or in symmetric memory.
+  // A team with one member on each node can let the others send straight into a destination in any
+  // host memory, for one call. No NIC registers it.
+  [[nodiscard]] bool can_expose() const { return !exposed_.peers.empty(); }
+  void expose(void* dest, size_t bytes) {
+    exposed_.base.store(static_cast<char*>(dest), std::memory_order_relaxed);
+    exposed_.extent.store(bytes, std::memory_order_release);
+  }
+  // A member's copy of an address in this block, in what is exposed or in symmetric memory.
   [[nodiscard]] Target target(const void* address, int pe) const;
 
  private:
@@ -59,6 +75,7 @@ class Workspace : public TopologyView {
   const Region& scratch_;
   char* start_;
   bool is_committed_ = false;
+  Region exposed_;
   std::vector<size_t> offsets_;
   std::vector<int> neighbours_;
   std::optional<Schedule> schedule_;

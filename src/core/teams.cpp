@@ -50,9 +50,8 @@ void Teams::make_predefined(Bootstrap& bootstrap) {
           world_ = world.get();
           all_.emplace(world_, std::move(world));
         }));
-  // It is the first block of every PE's scratch memory.
-
-  world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().offset()));
+  // It is every PE's first workspace, so all have the same address.
+  world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().address()));
   node_team_ = divide(*world_, node_.first_pe(), me);
   shared_team_ = divide(*world_, node_.mapping_group_of(me), me);
 }
@@ -112,12 +111,12 @@ Team* Teams::divide(Team& parent, int color, int key) {
                                   me, radix_);
     if (has_gpu_) team->set_gpu(std::make_unique<GpuTeam>(team->workspace(), gpu_.commons()));
   }));
-  const std::vector<size_t> offsets = all.allgather(team ? team->workspace().offset() : 0);
+  const auto addresses = all.allgather(team ? team->workspace().address() : Workspace::Address{});
   Team* const made = team.get();
   try {
     all.agree(attempt([&] {
       if (!team) return;
-      team->workspace().connect(pick(offsets, members));
+      team->workspace().connect(pick(addresses, members));
       // A window that another thread makes meanwhile must not miss the team.
       const std::scoped_lock lock(mutex_);
       if (has_gpu_ && team->gpu() == nullptr) {

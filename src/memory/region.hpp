@@ -189,7 +189,7 @@ class Regions {
 
   mutable std::mutex mutex_;  // for changes of `by_id_`, and for the rest
   Ids window_ids_{RegionId::first_window, 49000, " windows"};
-  Ids private_ids_{RegionId::first_private, 15000, " teams with GPU memory"};
+  Ids private_ids_{RegionId::first_private, 15000, " areas for teams that span nodes"};
   std::map<std::pair<RegionId, size_t>, size_t> chunks_;
   Watcher watcher_;
 };

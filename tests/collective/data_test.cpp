@@ -67,7 +67,7 @@ void every_type_and_operation(void**) {
 
 // The staging buffers hold 128 KiB on the host and 768 KiB on the GPU.
 void more_than_the_staging_buffers_hold(void**) {
-  const size_t bytes = (stream && here->n_pes <= 3 ? 1700 : 800) * kib + 13;
+  const size_t bytes = (here->n_pes <= 3 ? 1700 : 800) * kib + 13;
   const Runner runner(bytes, stream);
   Random random{5};
   for (const Kind kind : all_kinds) {

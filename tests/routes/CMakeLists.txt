@@ -21,6 +21,8 @@ gshmem_add_route_tests(window test-window PES 3 GPU_LABEL gpu)
 gshmem_add_route_tests(collective.host test-collective-data PES 3 ARGS host GPU_LABEL gpu)
 gshmem_add_route_tests(collective.host.deep test-collective-data PES 6 ARGS host ROUTES mixed
                        ENV GSHMEM_COLLECTIVE_RADIX=2 GSHMEM_COLLECTIVE_ALGORITHM=ring)
+gshmem_add_route_tests(collective.host.doubling test-collective-data PES 3 ARGS host ROUTES two-sided
+                       ENV GSHMEM_COLLECTIVE_ALGORITHM=recursive-doubling)
 gshmem_add_route_tests(collective.error test-collective-error PES 3 ROUTES one-sided mixed)
 gshmem_add_route_tests(collective.team test-collective-team PES 3 ROUTES one-sided mixed)
 

@@ -59,10 +59,12 @@ inline void compare(Schedule& x) {
 
 // Those that cannot compare the calls follow a barrier that has, and begin in its stage.
 void staged(Schedule& x, const HostCall& call, const Plan& plan);
-// Between nodes, only an alltoall.
-void direct(Schedule& x, const HostCall& call, Location dest, Location source);
+// Between nodes they only need the destinations, and no `dest` if each node has one member.
+bool can_go_direct_between_nodes(const Nodes& nodes, const HostCall& call, const Plan& plan);
+void direct(Schedule& x, const HostCall& call, const Plan& plan, Location dest, Location source);
 
 void broadcast(Schedule& x, const HostCall& call, const Plan& plan);
+void broadcast_direct(Schedule& x, const HostCall& call, const Plan& plan);
 void collect(Schedule& x, const HostCall& call, const Plan& plan);
 void reduce(Schedule& x, const HostCall& call, const Plan& plan);
 void reduce_scatter(Schedule& x, const HostCall& call, const Plan& plan);

@@ -1,5 +1,5 @@
-// For buffers at the same places of symmetric memory on all members: each byte is copied once.
-#include "collective/algorithms/segments.hpp"
+// For buffers that the other members can reach: no byte passes through a stage.
+#include "collective/algorithms/rail.hpp"
 #include "support/error.hpp"
 
 namespace gshmem::impl::algorithms {
@@ -17,14 +17,15 @@ char* copy_on(const Schedule& x, Location location, int pe) {
 
 void alltoall_between_nodes(Schedule& x, const HostCall& call, Location dest) {
   const size_t bytes = call.shape.bytes();
-  const Location mine = dest.plus(x.my_pe() * bytes);
+  const size_t mine = x.my_pe() * bytes;
   const auto is_near = [&](int pe) { return x.nodes().node_of(pe) == x.nodes().mine(); };
   for (int distance = 1; distance < x.n_pes(); ++distance) {
     const int pe = detail::pe_after(x, distance);
-    if (!is_near(pe)) x.send(pe, mine.address(), call.from(pe * bytes), {bytes});
+    if (!is_near(pe)) x.send(pe, call.to(mine), call.from(pe * bytes), {bytes});
   }
   for (const int pe : x.nodes().members(x.nodes().mine())) {
-    x.copy(copy_on(x, mine, pe), call.from(pe * bytes), {bytes});
+    x.copy(pe == x.my_pe() ? call.to(mine) : copy_on(x, dest, pe) + mine, call.from(pe * bytes),
+           {bytes});
   }
   for (int distance = 1; distance < x.n_pes(); ++distance) {
     if (const int pe = detail::pe_after(x, x.n_pes() - distance); !is_near(pe)) x.await(pe);
@@ -54,9 +55,24 @@ void reduce_in_place(Schedule& x, const HostCall& call, Location dest, Location 
 
 }  // namespace
 
-void direct(Schedule& x, const HostCall& call, Location dest, Location source) {
+bool can_go_direct_between_nodes(const Nodes& nodes, const HostCall& call, const Plan& plan) {
+  if (call.reduces() || call.strided || call.is_rooted || call.offsets != nullptr) return false;
+  if (call.kind == Collective::alltoall) return plan.algorithm == Algorithm::pairwise;
+  return nodes.most() == 1;
+}
+
+void direct(Schedule& x, const HostCall& call, const Plan& plan, Location dest, Location source) {
   const int me = x.my_pe();
-  if (x.nodes().count() > 1) {
+  const Nodes& nodes = x.nodes();
+  if (nodes.count() > 1 && call.kind == Collective::broadcast) {
+    return broadcast_direct(x, call, plan);
+  }
+  if (nodes.count() > 1 && call.kind == Collective::collect) {
+    const Range mine = call.block_of(me);
+    x.copy(call.to(mine.offset), call.source, {mine.bytes});
+    Rail(x).allgather(plan.algorithm, call.to(0),
+                      Parts::by_member(nodes, nodes.ascending(), mine.bytes));
+  } else if (nodes.count() > 1) {
     alltoall_between_nodes(x, call, dest);
   } else if (call.reduces()) {
     reduce_in_place(x, call, dest, source);

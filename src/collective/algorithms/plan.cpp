@@ -130,9 +130,14 @@ Plan plan_for(const Topology& topology, const HostCall& call, Algorithm forced) 
     plan.rails =
         static_cast<int>(std::clamp<size_t>(useful, 1, std::min(nodes.fewest(), most_rails)));
   }
-  plan.compares = plan.rails == 1 && (plan.algorithm == Algorithm::recursive_doubling ||
-                                      plan.algorithm == Algorithm::halving_doubling ||
-                                      (plan.algorithm == Algorithm::bruck && nodes.twins() == 0));
+  // Beyond this, a comparison of its own costs less than the copy out of the stage.
+  const bool saves_copy = call.kind == Collective::collect &&
+                          size_of(topology, call) > 1024 * kib &&
+                          algorithms::can_go_direct_between_nodes(nodes, call, plan);
+  plan.compares = plan.rails == 1 && !saves_copy &&
+                  (plan.algorithm == Algorithm::recursive_doubling ||
+                   plan.algorithm == Algorithm::halving_doubling ||
+                   (plan.algorithm == Algorithm::bruck && nodes.twins() == 0));
   return plan;
 }
 

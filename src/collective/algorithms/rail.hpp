@@ -1,7 +1,7 @@
 // The algorithms between nodes. A rail is the members with the same local rank, one on each node.
 //
 // Those on the butterfly all signal the same peers in the same order, so any of them can carry the
-// comparison of the members' calls. A result is always memory in a stage.
+// comparison of the members' calls. A result is memory that the peers can send to.
 #pragma once
 
 #include <algorithm>
