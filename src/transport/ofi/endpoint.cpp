@@ -57,7 +57,8 @@ Endpoint::Endpoint(Device device, size_t buffer_bytes, size_t operations)
   open_queues(operations);
   confine_provider();
   check(fi_enable(get()), "enable its endpoint");
-  if (demands(FI_MR_LOCAL)) {
+  // A provider that reaches GPUs would ask their runtimes about an unregistered buffer.
+  if (demands(FI_MR_LOCAL) || (info->caps & FI_HMEM) != 0) {
     buffers_region_ = register_on_host(pages, buffer_bytes, FI_SEND | FI_RECV | FI_READ | FI_WRITE);
   }
 }
@@ -94,16 +95,19 @@ void Endpoint::open_queues(size_t operations) {
 }
 
 // Keeps the provider from calling CUDA in a poll, where it could wait for a kernel that waits for
-// the poll, and from making files in /dev/shm. One that lacks an option does neither.
+// the poll, and from making files in /dev/shm. One that cannot promise the first gets no CUDA
+// memory.
 void Endpoint::confine_provider() {
-#if GSHMEM_HAS_LIBFABRIC(1, 19)
+#if GSHMEM_HAS_LIBFABRIC(1, 18)
   const auto forbid = [&](int option) {
     const bool permitted = false;
     return fi_setopt(&endpoint_->fid, FI_OPT_ENDPOINT, option, &permitted, sizeof permitted);
   };
   if (device_.provider->is_software) return;
+  takes_cuda_memory_ = forbid(FI_OPT_CUDA_API_PERMITTED) == 0;
+#endif
+#if GSHMEM_HAS_LIBFABRIC(1, 21)
   forbid(FI_OPT_SHARED_MEMORY_PERMITTED);
-  takes_cuda_memory_ = forbid(FI_OPT_CUDA_API_PERMITTED) != -FI_EOPNOTSUPP;
 #endif
 }
 
@@ -179,7 +183,7 @@ std::unique_ptr<MemoryRegion> Endpoint::register_on_gpu(const MemoryToRegister& 
   attributes.device.cuda = memory.gpu.number;  // a union, whose member for ROCm came later
   Owned<fid_mr> region;
 #if GSHMEM_HAS_LIBFABRIC(1, 20)
-  if (memory.dma_buf >= 0) {
+  if (memory.dma_buf >= 0 && device_.provider->takes_dma_buf) {
     const fi_mr_dmabuf exported{memory.dma_buf, memory.dma_buf_offset, memory.bytes,
                                 static_cast<char*>(memory.address) - memory.dma_buf_offset};
     fi_mr_attr by_descriptor = attributes;

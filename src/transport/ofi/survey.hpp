@@ -25,12 +25,14 @@ struct Provider {
   bool has_nic_atomics;
   // Without an event queue it aborts the process on an internal error.
   bool needs_event_queue;
+  // Before libfabric 2.5, cxi reads a dma-buf's description as an address, and reports success.
+  bool takes_dma_buf;
 };
 
 // From the best to the worst.
-inline constexpr std::array providers{Provider{"cxi", false, true, false},
-                                      Provider{"efa", false, false, true},
-                                      Provider{"tcp", true, false, false}};
+inline constexpr std::array providers{Provider{"cxi", false, true, false, false},
+                                      Provider{"efa", false, false, true, true},
+                                      Provider{"tcp", true, false, false, false}};
 
 // A provider's domain: a NIC, or one address of an interface.
 struct Device {
