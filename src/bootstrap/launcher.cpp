@@ -89,7 +89,13 @@ Bootstrap open_directly(const Launcher& launcher, const Settings& settings) {
     if (settings.bootstrap == "pmi2") fail(GSHMEM_ERR_UNSUPPORTED, "no libpmi2.so.0 knows it");
   }
   if (const std::optional<Launch> launch = launcher.launch()) {
-    return open_rendezvous(*launch, settings);
+    try {
+      return open_rendezvous(*launch, settings);
+    } catch (const Error& error) {
+      if (error.status() != GSHMEM_ERR_TIMEOUT) throw;
+      fail(error.status(), error.what(), "; the job is ", launcher.name, "'s, since ",
+           launcher.marker, " is set", single_pe_advice);
+    }
   }
   fail(GSHMEM_ERR_UNSUPPORTED, launcher.remedy,
        launcher.starts_mpi ? ", or call MPI_Init first" : "");

@@ -1,5 +1,6 @@
 #include "bootstrap/launcher_table.hpp"
 
+#include "bootstrap/launchers_libraries.hpp"
 #include "bootstrap/process.hpp"
 #include "bootstrap/providers.hpp"
 
@@ -68,6 +69,8 @@ std::span<const Launcher> known_launchers() { return launchers; }
 bool Launcher::is_present() const {
   if (environment(marker).empty()) return false;
   if (!protocol.empty() || *size == '\0') return true;
+  // It counts before an MPI's launcher only if it runs within that.
+  if (name == std::string_view("torchrun") && mpi_launcher_has_inherited(marker)) return false;
   const bool is_pals = name == std::string_view("PALS");
   if (is_pals && is_pals_of_slurm()) return false;
   const std::optional<int> known = job_size();

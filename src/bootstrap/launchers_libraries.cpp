@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 
 #include "bootstrap/process.hpp"
 #include "support/text.hpp"
@@ -14,26 +15,28 @@ namespace {
 
 bool is_set(const char* variable) { return !environment(variable).empty(); }
 
-// The nearest ancestor that is part of an MPI's launcher. Empty if there is none.
-std::filesystem::path launchers_program() {
+std::filesystem::path program_of(int pid) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(concat("/proc/", pid, "/exe"), ignored);
+}
+
+// The nearest ancestor that is part of an MPI's launcher, or 0.
+int launchers_process() {
   constexpr std::array<std::string_view, 6> starts{"prte",      "orte",   "hydra_",
                                                    "pmi_proxy", "mpirun", "mpiexec"};
   for (int pid = getppid(); pid > 0; pid = parent_of(pid)) {
-    std::error_code ignored;
-    auto program = std::filesystem::read_symlink(concat("/proc/", pid, "/exe"), ignored);
-    const std::string name = program.filename();
-    if (std::ranges::any_of(starts, [&](auto start) { return name.starts_with(start); })) {
-      return program;
-    }
+    const std::string name = program_of(pid).filename();
+    if (std::ranges::any_of(starts, [&](auto start) { return name.starts_with(start); }))
+      return pid;
   }
-  return {};
+  return 0;
 }
 
 std::vector<std::filesystem::path> launchers_folders() {
   std::vector<std::filesystem::path> folders;
   // Open MPI 5 may use a launcher that is installed elsewhere.
   if (const auto folder = environment("OMPI_LIBDIR_LOC"); !folder.empty()) folders = {folder};
-  if (const auto program = launchers_program(); !program.empty()) {
+  if (const auto program = program_of(launchers_process()); !program.empty()) {
     for (const char* folder : {"lib64", "lib/" GSHMEM_MULTIARCH, "lib/release", "lib"}) {
       folders.push_back(program.parent_path().parent_path() / folder);
     }
@@ -83,7 +86,17 @@ bool suits_launcher(const std::string& version, std::string_view bootstrap) {
   if (bootstrap == "pmi") return major == 0;
   if (!is_set("OMPI_COMM_WORLD_RANK")) return true;
   // Versions 4 and 5 share a file name, but not a launcher.
-  return major != 0 && (major >= 5) == (is_set("PRTE_LAUNCHED") || is_set("OMPI_VERSION"));
+  const int launchers = open_mpi_major(concat("Open MPI v", environment("OMPI_VERSION")));
+  return major != 0 && (major >= 5) == (is_set("PRTE_LAUNCHED") || launchers >= 5);
+}
+
+bool mpi_launcher_has_inherited(const char* variable) {
+  std::ifstream entries(concat("/proc/", launchers_process(), "/environ"));
+  const std::string wanted = concat(variable, '=', environment(variable));
+  for (std::string entry; std::getline(entries, entry, '\0');) {
+    if (entry == wanted) return true;
+  }
+  return false;
 }
 
 }  // namespace gshmem::impl

@@ -17,4 +17,7 @@ std::vector<std::string> names_of_launchers_mpi(std::string_view bootstrap);
 // Whether an MPI can start there, by the first line of its description.
 bool suits_launcher(const std::string& version, std::string_view bootstrap);
 
+// Whether an MPI's launcher has started this process, and had that variable already.
+bool mpi_launcher_has_inherited(const char* variable);
+
 }  // namespace gshmem::impl

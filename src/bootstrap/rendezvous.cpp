@@ -25,7 +25,8 @@ uint64_t hash_of(const Launch& launch) {
   return checksum(std::as_bytes(std::span(text)));
 }
 
-// The first bytes of the secret also go into the tag, so that no stranger can pose as PE 0.
+// The first bytes of the secret also go into the tag, so that a PE calls only a listener of its
+// job.
 UniqueId derive_id(const Launch& launch, const Key::Secret& secret) {
   const uint64_t hash = hash_of(launch);
   UniqueId id{{{}, secret}, std::bit_cast<decltype(UniqueId::ports)>(hash), {}};

@@ -201,7 +201,7 @@ test_a_missing_pe_ends_the_wait() {
   ranks=0 expect 0 with_cray_pmi 2 pals 2 try
   says "^GSHMEM_ERR_TIMEOUT: .*not every PE reached gshmem_init"
   ranks=0 expect 0 play srun 3 1 "$pe" try
-  says "^GSHMEM_ERR_TIMEOUT: .*PEs 1-2 did not reach gshmem_init"
+  says "^GSHMEM_ERR_TIMEOUT: .*PEs 1-2 did not reach gshmem_init.*SLURM_PROCID is set.*=none"
 }
 
 run_tests

@@ -12,6 +12,12 @@ test_a_program_without_mpi_runs_one_job_after_another() {
   prints "PE "{"0 of 2 got 1","1 of 2 got 0"}{,}
 }
 
+test_variables_that_the_launcher_inherits_change_nothing() {
+  OMPI_VERSION=4.1.4 TORCHELASTIC_RUN_ID=none RANK=1 WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 \
+    GSHMEM_INIT_TIMEOUT=30s expect 0 launch 2 "$pe" ring
+  prints "PE "{"0 of 2 got 1","1 of 2 got 0"}
+}
+
 test_mpi_is_finalized_after_a_job_that_an_earlier_exit_handler_ends() {
   [[ $family == openmpi ]] || return 0 # under PMI-1, a program that links MPI must start it
   expect 0 launch 2 "$mpi_pe" watch-mpi-at-exit
