@@ -81,8 +81,10 @@ size_t Client::send_payload(const Op& op, Cursor& cursor) {
   const int pe = op.target.pe;
   if (!requests_.admit(pe) || (op.local_on_gpu && !bounce_.has_room())) return 0;
   const bool is_staged = op.local_on_gpu || op.target.location.on_gpu();
-  const Op piece =
-      op.slice({0, std::min(op.bytes(), is_staged ? Bounce::large : largest_transfer_)});
+  // Over TCP, the go-ahead for a peer's payload waits behind this PE's own.
+  constexpr size_t largest_put = size_t{2} << 20;
+  const size_t largest = op.row().sends_data ? largest_put : largest_transfer_;
+  const Op piece = op.slice({0, std::min(op.bytes(), is_staged ? Bounce::large : largest)});
   const Bounced here =
       op.local_on_gpu ? start_bounced(piece, bounce_, cursor)
                       : Bounced{op.local, cursor.local_in_use_by = channels_.start_transfer(pe), 0};
