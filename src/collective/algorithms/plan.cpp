@@ -109,7 +109,7 @@ Plan plan_on_node(const Topology& topology, const HostCall& call) {
   const size_t bytes = call.shape.bytes();
   const size_t n_pes = topology.size();
   // Beyond this, a second barrier costs less than the copy that symmetric buffers would save.
-  Plan plan{.compares = bytes * (call.scatters() ? n_pes : 1) <= 16 * kib};
+  Plan plan{.compares = bytes <= kib && (!call.scatters() || bytes * n_pes <= 16 * kib)};
   if (call.kind == Collective::reduce) {
     const bool is_one_shot = topology.flat() && bytes * (n_pes - 1) <= 8 * kib;
     plan.rails = is_one_shot ? 0 : static_cast<int>(std::clamp<size_t>(bytes / 256, 1, n_pes));
