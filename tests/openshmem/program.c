@@ -126,6 +126,8 @@ int main(int argc, char** argv) {
   if (strcmp(which, "exit") == 0) exit_from_one(status);
   if (strcmp(which, "allocate") == 0 && shmem_malloc(20 << 20) == NULL) return 8;
   if (shmem_my_pe() == 0) misuse(which);
+  /* Between two executables the ring fails too, and must not be the first to. */
+  if (strcmp(which, "constant") == 0) shmem_barrier_all();
   ring();
   shmem_finalize();
   return 0;

@@ -54,7 +54,7 @@ test_variables_are_symmetric_only_within_an_executable() {
   says 'different executables'
   says 'has 0 bytes on PE'
   # shellcheck disable=SC2016
-  expect 1 "$RUN" -np 2 sh -c '[ "$GSHMEM_RUN_RANK" = 0 ] && exec "$PROGRAM" constant; exec "$OTHER"'
+  expect 1 "$RUN" -np 2 sh -c '[ "$GSHMEM_RUN_RANK" = 0 ] && exec "$PROGRAM" constant; exec "$OTHER" constant'
   says '^OpenSHMEM: gshmem_get.* symmetric'
 }
 
