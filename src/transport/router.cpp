@@ -152,14 +152,6 @@ void Router::issue(Op put, Op signal) const {
   route(signal);
 }
 
-void Router::post_remote(Target dest, const void* source, size_t bytes, Target flag,
-                         uint64_t value) const {
-  Op signal =
-      Op::atomic(flag, {.op = Atomic::set, .operand = value}, nullptr, Completion::untracked);
-  signal.is_ordered = true;
-  network()->run(Op::transfer(OpKind::put, dest, source, {bytes}, Completion::untracked), &signal);
-}
-
 void Router::catch_up() const {
   if (const KernelQueue* queue = kernel_queue_.load(std::memory_order_acquire)) queue->catch_up();
   if (!gda_) return;

@@ -119,13 +119,6 @@ class Router {
     cpu_atomic(signal.address(), update, false);
   }
 
-  // The same for a few bytes of the library's own, from host memory to scratch memory.
-  void post(Target dest, const void* source, size_t bytes, Target flag, uint64_t value) const {
-    if (!dest.is_mapped()) return post_remote(dest, source, bytes, flag, value);
-    std::memcpy(dest.address(), source, bytes);
-    cpu_atomic(flag.address(), {.op = Atomic::set, .operand = value}, false);
-  }
-
   // Any operation, by whichever route.
   void issue(Op op) const;
   // Whether all of it takes the network.
@@ -176,8 +169,6 @@ class Router {
   void issue(Op put, Op signal) const;
   void route(const Op& op) const;
   void run_on_gpu(const Op& op) const;
-  void post_remote(Target dest, const void* source, size_t bytes, Target flag,
-                   uint64_t value) const;
   void catch_up() const;
   void fence_remote() const;
   void complete_remote(std::optional<int> pe) const;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The collective algorithms, written once for the host, for streams and for kernels.
+// The GPU's collective algorithms, written once for streams and for kernels.
 //
 // A team is a tree of small groups. Level 0 groups PEs of one node, and the first member of a group
 // represents it on the next level. A team that is one group is flat. Each collective has two paths.
@@ -16,8 +16,7 @@
 //                              Symmetric scratch memory. Other members touch only stage 0.
 //   barrier(level)             Completes all that went before, and waits for this PE's group on a
 //                              level, or for the `whole_team`.
-//   for_each_round(n, body)    Calls `body(round)`. An algorithm has no step outside of it, or else
-//                              does not call it, so a schedule can take one round at a time.
+//   for_each_round(n, body)    Calls `body(round)`.
 //   put(...), get(...)         Start a transfer with any member, by whatever route.
 //   copy(...)                  A local transfer, after all before it and before all after it.
 //   maps(address, members)     Whether this PE can load and store all those members' copies of a
