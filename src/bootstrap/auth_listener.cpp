@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "support/bytes.hpp"
-
 namespace gshmem::impl {
 namespace {
 
@@ -18,23 +16,8 @@ constexpr size_t room_for_stray_clients = 64;
 
 }  // namespace
 
-Key Key::random() {
-  Key key{};
-  fill_randomly(std::as_writable_bytes(std::span(&key, 1)));
-  return key;
-}
-
-std::string Key::socket_name() const { return "gshmem-" + to_hex(tag); }
-
-bool Key::admits(const Secret& shown) const {
-  // No early exit: the time taken must not tell how much of a guess was right.
-  std::byte difference{};
-  for (size_t i = 0; i < secret.size(); ++i) difference |= secret[i] ^ shown[i];
-  return difference == std::byte{};
-}
-
-Hello Hello::mine(const Key& key, int rank, int size, milliseconds timeout) {
-  return {key.secret, current_protocol, rank, size, timeout.count(), ProcessName::mine()};
+Hello Hello::mine(int rank, int size, milliseconds timeout) {
+  return {current_protocol, rank, size, timeout.count(), ProcessName::mine()};
 }
 
 AuthListener::AuthListener(Descriptor listener, const Key& key, int expected_pes)
@@ -82,27 +65,23 @@ void AuthListener::accept_from(int listener) {
   if (peer.ss_family == AF_INET || peer.ss_family == AF_INET6) {
     const int on = 1;
     setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    send_all(socket.get(), key_.tag.data(), key_.tag.size(), Clock::now());
   } else if (!peer_is_this_user(socket.get())) {
     return;
   }
   if (clients_.size() == most_clients_) clients_.pop_front();
-  clients_.push_back({{std::move(socket), {}}, 0, after(time_for_hello)});
+  const Handshake handshake = Handshake::as_listener(key_, socket.get());
+  clients_.push_back({{std::move(socket), {}}, handshake, 0, after(time_for_hello)});
 }
 
-// True once the client has sent the secret. Closes the socket of one that never will.
-bool AuthListener::read_hello(Client& client) const {
+// True once the client has authenticated and said who it is. Closes the socket of one that never
+// will.
+bool AuthListener::read_hello(Client& client) {
   auto& [socket, hello] = client.arrival;
-  const ssize_t bytes = recv(socket.get(), reinterpret_cast<char*>(&hello) + client.received,
-                             sizeof hello - client.received, 0);
-  if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return false;
-  if (bytes > 0) {
-    client.received += static_cast<size_t>(bytes);
-    if (client.received < sizeof hello) return false;
-    if (key_.admits(hello.secret)) return true;
-  }
-  socket.reset();
-  return false;
+  Transfer result = client.handshake.advance();
+  if (result == Transfer::done)
+    result = receive_more(socket.get(), &hello, sizeof hello, client.received);
+  if (result == Transfer::closed) socket.reset();
+  return result == Transfer::done;
 }
 
 }  // namespace gshmem::impl

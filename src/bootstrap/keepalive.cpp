@@ -63,19 +63,19 @@ void connect_ends(const std::optional<UniqueId>& next, bool over_tcp,
   const Deadline deadline = after(time_to_connect);
   std::optional<Dialer> dialer;
   if (next && over_tcp && !next->addresses.empty()) {
-    dialer.emplace(next->addresses, std::span(next->ports).first(1));
+    dialer.emplace(next->key, next->addresses, std::span(next->ports).first(1));
   }
   const auto introduce = [&] {
-    const Hello hello = Hello::mine(next->key, 0, 0, {});
+    const Hello hello = Hello::mine(0, 0, {});
     if (out) send_all(out.get(), &hello, sizeof hello, deadline);
   };
   if (next && !over_tcp) {
-    out = connect_locally(next->key.socket_name(), deadline);
+    out = call_locally(next->key, deadline);
     introduce();
   }
   for (milliseconds pause{1}; (dialer || (auth_listener && !in)) && Clock::now() < deadline;
        pause += pause / 4 + milliseconds(1)) {
-    if (dialer && (out = dialer->dial(next->key.tag, after(pause)))) {
+    if (dialer && (out = dialer->dial(after(pause)))) {
       probe_when_idle(out, seconds_of_silence);
       introduce();
       dialer.reset();

@@ -53,13 +53,13 @@ Bootstrap open_run(const Settings& settings) {
       !from_hex(environment(run_secret_variable), key.secret) || rank < 0 || rank >= size) {
     fail(GSHMEM_ERR_BOOTSTRAP, "the variables GSHMEM_RUN_* are not as gshmem-run sets them");
   }
-  Descriptor socket = connect_locally(key.socket_name(), after(settings.init_timeout));
+  Descriptor socket = call_locally(key, after(settings.init_timeout));
   if (!socket) {
     fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach gshmem-run: it has ended, or has another user or ",
          "network namespace", single_pe_advice);
   }
   return join_hub("run", "gshmem-run", std::move(socket),
-                  Hello::mine(key, rank, size, settings.init_timeout));
+                  Hello::mine(rank, size, settings.init_timeout));
 }
 
 // The application's MPI may know a launcher's protocol that gshmem lacks.

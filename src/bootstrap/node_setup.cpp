@@ -121,10 +121,9 @@ class Linker {
 
   void connect_to_centre() {
     Neighbour& centre = neighbours_[0];
-    const Key& key = of(centre.pe).key;
-    const Hello hello = Hello::mine(key, me_, job_size(), timeout_);
+    const Hello hello = Hello::mine(me_, job_size(), timeout_);
     socket_.reset();
-    centre.socket = connect_locally(key.socket_name(), after(timeout_));
+    centre.socket = call_locally(of(centre.pe).key, after(timeout_));
     if (!centre.socket) {
       fail(GSHMEM_ERR_BOOTSTRAP, "cannot reach ", of(centre.pe).process.as_pe(centre.pe),
            " on this node: it has failed, or belongs to another user");

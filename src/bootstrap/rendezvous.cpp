@@ -20,18 +20,22 @@ namespace {
 
 constexpr const char* rendezvous_name = "rendezvous";
 
-uint64_t hash_of(const Launch& launch) {
-  const std::string text = concat(launch.name, ' ', geteuid());
-  return checksum(std::as_bytes(std::span(text)));
-}
+// Tells the launch from all others, of any user.
+std::string full_name(const Launch& launch) { return concat(launch.name, ' ', geteuid()); }
 
-// The first bytes of the secret also go into the tag, so that a PE calls only a listener of its
-// job.
+// Without the secret, nobody can tell where PE 0 will listen. No socket sees the secret itself.
 UniqueId derive_id(const Launch& launch, const Key::Secret& secret) {
-  const uint64_t hash = hash_of(launch);
-  UniqueId id{{{}, secret}, std::bit_cast<decltype(UniqueId::ports)>(hash), {}};
-  const auto hash_bytes = std::as_bytes(std::span(&hash, 1));
-  std::ranges::copy(hash_bytes, std::copy_n(secret.begin(), sizeof hash, id.key.tag.begin()));
+  const auto derive = [&](const char* purpose) {
+    const std::string text = concat(purpose, ' ', full_name(launch));
+    return hmac(secret, std::as_bytes(std::span(text)));
+  };
+  struct Names {
+    Key::Tag tag;
+    decltype(UniqueId::ports) ports;
+    uint64_t unused;
+  };
+  const auto names = std::bit_cast<Names>(derive("names"));
+  UniqueId id{{names.tag, derive("key")}, names.ports, {}};
   for (uint16_t& port : id.ports) port = candidate_port(port);
   return id;
 }
@@ -48,14 +52,14 @@ Bootstrap join(const Launch& launch, const Settings& settings, const std::string
       std::this_thread::sleep_for(pause);
     } else if (Descriptor socket = reach_root(*id, std::min(deadline, after(time_for_one_id)))) {
       return join_hub(rendezvous_name, "PE 0", std::move(socket),
-                      Hello::mine(id->key, launch.rank, launch.size, settings.init_timeout));
+                      Hello::mine(launch.rank, launch.size, settings.init_timeout));
     }
   }
   fail_late("PE 0 was not found " + where, settings.init_timeout);
 }
 
 Bootstrap host(const Launch& launch, const Settings& settings, const UniqueId& id) {
-  return open_root(rendezvous_name, id, Hello::mine(id.key, 0, launch.size, settings.init_timeout));
+  return open_root(rendezvous_name, id, Hello::mine(0, launch.size, settings.init_timeout));
 }
 
 Bootstrap meet_on_this_host(const Launch& launch, const Settings& settings) {
@@ -78,7 +82,8 @@ Bootstrap meet_at_first_host(const Launch& launch, const Settings& settings) {
   }
   std::string where = concat("at ", launch.first_host, " (ports");
   for (const uint16_t port : id.ports) where += concat(' ', port);
-  return join(launch, settings, concat(where, ") with the same ", run_secret_variable), [&] {
+  where += concat(") with the same ", run_secret_variable, " and no address translation");
+  return join(launch, settings, where, [&] {
     id.addresses = resolve(launch.first_host);
     return id;
   });
@@ -127,7 +132,8 @@ Bootstrap meet_through_file(const Launch& launch, const Settings& settings) {
     fail(GSHMEM_ERR_BOOTSTRAP, "HOME is not set; set GSHMEM_RENDEZVOUS_DIR to a folder that all ",
          "nodes share");
   }
-  const std::string path = concat(folder, "/.gshmem-", hash_of(launch));
+  const std::string name = full_name(launch);
+  const std::string path = concat(folder, "/.gshmem-", checksum(std::as_bytes(std::span(name))));
   if (launch.rank == 0) {
     const gshmem_unique_id_t id = make_unique_id();
     const IdFile file(path, id);

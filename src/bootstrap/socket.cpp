@@ -108,4 +108,13 @@ Transfer receive_all(int socket, void* data, size_t bytes, Deadline deadline) {
   });
 }
 
+Transfer receive_more(int socket, void* data, size_t bytes, size_t& received) {
+  return transfer(socket, POLLIN, bytes - received, Clock::now(), [&](size_t /*offset*/) {
+    const ssize_t got =
+        recv(socket, static_cast<char*>(data) + received, bytes - received, MSG_DONTWAIT);
+    if (got > 0) received += static_cast<size_t>(got);
+    return got;
+  });
+}
+
 }  // namespace gshmem::impl

@@ -35,4 +35,7 @@ enum class Transfer { done, closed, late };
 Transfer send_all(int socket, const void* data, size_t bytes, Deadline deadline);
 Transfer receive_all(int socket, void* data, size_t bytes, Deadline deadline);
 
+// Adds what has arrived to the `received` bytes that `data` has so far. Does not wait.
+Transfer receive_more(int socket, void* data, size_t bytes, size_t& received);
+
 }  // namespace gshmem::impl

@@ -9,13 +9,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 namespace gshmem::impl {
 namespace {
 
-// After this a connection is attempted afresh: TCP's own retries grow too far apart.
-constexpr std::chrono::seconds time_for_answer{8};
 constexpr size_t words_per_ipv6 = 4;
 
 void set_option(const Descriptor& socket, int level, int option, int value) {
@@ -140,11 +139,22 @@ Descriptor listen_on_any(std::span<const uint16_t> ports) {
 }
 
 uint16_t port_of(const Descriptor& listener) {
-  static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
-  sockaddr_in6 address{};
-  socklen_t length = sizeof address;
-  getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &length);
-  return ntohs(address.sin6_port);
+  return own_address(listener.get()).value_or(SocketAddress{}).port;
+}
+
+std::optional<SocketAddress> own_address(int socket) {
+  sockaddr_in6 six{};
+  socklen_t length = sizeof six;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&six), &length);
+  if (six.sin6_family == AF_INET6) return SocketAddress{six.sin6_addr, ntohs(six.sin6_port)};
+  if (six.sin6_family != AF_INET) return std::nullopt;
+  sockaddr_in four{};
+  std::memcpy(&four, &six, sizeof four);
+  return SocketAddress{from_ipv4(four.sin_addr.s_addr), ntohs(four.sin_port)};
+}
+
+Descriptor start_connecting(const SocketAddress& listener) {
+  return open_at(connect, listener.address, listener.port);
 }
 
 void probe_when_idle(const Descriptor& socket, int seconds) {
@@ -152,34 +162,6 @@ void probe_when_idle(const Descriptor& socket, int seconds) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, seconds - 1);
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-}
-
-Dialer::Dialer(std::span<const IpAddress> addresses, std::span<const uint16_t> ports) {
-  for (const uint16_t port : ports) {
-    for (const IpAddress& address : addresses) calls_.push_back({address, port, {}, {}});
-  }
-}
-
-Descriptor Dialer::dial(const Key::Tag& tag, Deadline deadline) {
-  std::vector<pollfd> watched;
-  for (Call& call : calls_) {
-    if (!call.socket || Clock::now() >= call.give_up) {
-      call.socket = open_at(connect, call.address, call.port);
-      call.give_up = after(time_for_answer);
-    }
-    watched.push_back({call.socket.get(), POLLIN, 0});
-  }
-  while (wait_for_any(watched, deadline)) {
-    for (size_t i = 0; i < calls_.size(); ++i) {
-      if (watched[i].revents == 0) continue;
-      Descriptor socket = std::move(calls_[i].socket);
-      watched[i].fd = -1;
-      Key::Tag answer{};
-      const Transfer result = receive_all(socket.get(), answer.data(), answer.size(), deadline);
-      if (result == Transfer::done && answer == tag) return socket;
-    }
-  }
-  return {};
 }
 
 }  // namespace gshmem::impl

@@ -1,19 +1,25 @@
-// Reaching a listener that may be at any of several addresses and ports.
+// IP addresses, and TCP sockets that serve both of their families.
 #pragma once
 
 #include <netinet/in.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "bootstrap/auth_listener.hpp"
+#include "bootstrap/socket.hpp"
 
 namespace gshmem::impl {
 
 // IPv4 addresses take their mapped form, ::ffff:a.b.c.d.
 using IpAddress = in6_addr;
+
+struct SocketAddress {
+  IpAddress address;
+  uint16_t port;
+};
 
 IpAddress from_ipv4(in_addr_t ipv4);
 bool is_ipv4(const IpAddress& address);
@@ -40,27 +46,13 @@ Descriptor reserve_port();
 Descriptor listen_on_any(std::span<const uint16_t> ports);
 uint16_t port_of(const Descriptor& listener);
 
+// Empty for a Unix socket.
+std::optional<SocketAddress> own_address(int socket);
+
+// Does not wait. Empty if the attempt fails at once.
+Descriptor start_connecting(const SocketAddress& listener);
+
 // Makes the connection fail once the other host has been silent for about that long.
 void probe_when_idle(const Descriptor& socket, int seconds);
-
-// Connects to all candidates at once, so that a dead one delays no other.
-class Dialer {
- public:
-  Dialer(std::span<const IpAddress> addresses, std::span<const uint16_t> ports);
-
-  // Connects to each candidate that has no attempt under way. Returns the first to answer with
-  // `tag`, or nothing at the deadline.
-  Descriptor dial(const Key::Tag& tag, Deadline deadline);
-
- private:
-  struct Call {
-    IpAddress address;
-    uint16_t port;
-    Descriptor socket;
-    Deadline give_up;
-  };
-
-  std::vector<Call> calls_;
-};
 
 }  // namespace gshmem::impl

@@ -131,15 +131,16 @@ class Tree {
     Link& parent = links_[0];
     const Deadline deadline = after(timeout_);
     if (is_local) {
-      parent.socket = connect_locally(endpoint.key.socket_name(), deadline);
+      parent.socket = call_locally(endpoint.key, deadline);
     } else if (endpoint.port != 0) {
-      Dialer dialer(unpack_addresses(endpoint.counts, endpoint.addresses), {&endpoint.port, 1});
+      Dialer dialer(endpoint.key, unpack_addresses(endpoint.counts, endpoint.addresses),
+                    {&endpoint.port, 1});
       for (milliseconds pause{1}; !parent.socket; pause += pause / 4 + milliseconds(1)) {
         if (Clock::now() >= remote_deadline) fail_unconnected(me_, parent.pe);
-        parent.socket = dialer.dial(endpoint.key.tag, std::min(after(pause), remote_deadline));
+        parent.socket = dialer.dial(std::min(after(pause), remote_deadline));
       }
     }
-    const Hello hello = Hello::mine(endpoint.key, me_, size_, timeout_);
+    const Hello hello = Hello::mine(me_, size_, timeout_);
     const int socket = parent.socket.get();
     if (send_all(socket, &hello, sizeof hello, deadline) != Transfer::done ||
         receive_all(socket, &parent.process, sizeof parent.process, deadline) != Transfer::done) {

@@ -11,7 +11,7 @@ namespace gshmem::impl {
 namespace {
 
 constexpr std::array<char, 5> id_magic{'g', 's', 'h', 'i', 'd'};
-constexpr uint8_t id_version = 1;
+constexpr uint8_t id_version = 2;
 
 struct Layout {
   std::array<char, 5> magic;

@@ -75,12 +75,12 @@ Bootstrap open_root(const char* name, const UniqueId& id, const Hello& hello) {
 Descriptor reach_root(const UniqueId& id, Deadline deadline) {
   constexpr milliseconds longest_pause{200};
   // On PE 0's own host, TCP would only disturb whatever else listens on the candidate ports.
-  Dialer dialer(made_on_this_host(id) ? std::vector<IpAddress>{} : id.addresses, id.ports);
+  Dialer dialer(id.key, made_on_this_host(id) ? std::vector<IpAddress>{} : id.addresses, id.ports);
   for (milliseconds pause{1};;
        pause = std::min(pause + pause / 2 + milliseconds(1), longest_pause)) {
-    Descriptor socket = connect_locally(id.key.socket_name(), deadline);
+    Descriptor socket = call_locally(id.key, deadline);
     if (socket || Clock::now() >= deadline) return socket;
-    if ((socket = dialer.dial(id.key.tag, std::min(deadline, after(pause))))) return socket;
+    if ((socket = dialer.dial(std::min(deadline, after(pause))))) return socket;
   }
 }
 
@@ -88,7 +88,7 @@ Bootstrap open_unique_id(const gshmem_unique_id_t& id, int rank, int size,
                          const Settings& settings) {
   const UniqueId decoded = UniqueId::decode(id);
   if (size == 1) return open_single_pe();
-  const Hello hello = Hello::mine(decoded.key, rank, size, settings.init_timeout);
+  const Hello hello = Hello::mine(rank, size, settings.init_timeout);
   if (rank == 0) return open_root(provider_name, decoded, hello);
   Descriptor socket = reach_root(decoded, after(settings.init_timeout));
   if (!socket) fail_late("PE 0 was not found " + places(decoded), settings.init_timeout);

@@ -97,6 +97,29 @@ void a_service_on_the_first_port_is_passed_over_and_told_nothing(void**) {
   }
 }
 
+void a_listener_with_the_tag_but_not_the_secret_is_passed_over(void**) {
+  const Hosts hosts;
+  Descriptor first_port;
+  assert_succeeded(on_pes(1, [&](int) {
+    hosts.enter(0);
+    first_port = listen_on_any(std::span(hosts.id.ports).first(1));
+  }));
+  assert_succeeded(on_pes(2, [&](int rank) {
+    hosts.enter(rank);
+    if (rank == 0) {  // PE 0 starts only after PE 1 has turned the other down
+      require(wait_for(first_port.get(), POLLIN, after(patient)));
+      const Descriptor caller(accept(first_port.get(), nullptr, nullptr));
+      const Handshake::Challenge challenge{hosts.id.key.tag, {}};
+      Handshake::Response response{};
+      send_all(caller.get(), &challenge, sizeof challenge, never);
+      receive_all(caller.get(), &response, sizeof response, after(patient));
+      send_all(caller.get(), &response.proof, sizeof response.proof, never);
+      require(is_dropped(caller));
+    }
+    exchange(*open_id(hosts.id, rank, 2));
+  }));
+}
+
 void a_caller_without_the_secret_is_dropped(void**) {
   const Hosts hosts;
   UniqueId wrong = hosts.id;
@@ -104,10 +127,10 @@ void a_caller_without_the_secret_is_dropped(void**) {
   Outcome turned_away;
   assert_succeeded(on_pes(2, [&](int rank) {
     hosts.enter(rank);
-    if (rank == 1) turned_away = attempt([&] { exchange(*open_id(wrong, 1, 2)); });
+    if (rank == 1) turned_away = attempt([&] { exchange(*open_id(wrong, 1, 2, impatient)); });
     exchange(*open_id(hosts.id, rank, 2));
   }));
-  assert_failed({turned_away}, GSHMEM_ERR_PEER_LOST, "dropped the connection");
+  assert_failed({turned_away}, GSHMEM_ERR_TIMEOUT, "PE 0 was not found");
 }
 
 void an_error_reaches_the_other_host(void**) {
@@ -167,6 +190,7 @@ int run_all() {
       cmocka_unit_test(a_job_starts_past_an_unreachable_address),
       cmocka_unit_test(a_job_starts_over_ipv6),
       cmocka_unit_test(a_service_on_the_first_port_is_passed_over_and_told_nothing),
+      cmocka_unit_test(a_listener_with_the_tag_but_not_the_secret_is_passed_over),
       cmocka_unit_test(a_caller_without_the_secret_is_dropped),
       cmocka_unit_test(an_error_reaches_the_other_host),
       cmocka_unit_test(the_pes_own_sockets_carry_start_up_between_hosts),

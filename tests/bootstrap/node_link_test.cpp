@@ -204,7 +204,7 @@ void a_garbled_answer_of_the_hub_gives_a_known_status_and_a_reason(void**) {
     auto [near, far] = socket_pair();
     send_all(far.get(), &status_and_size, sizeof status_and_size, never);
     shutdown(far.get(), SHUT_WR);
-    Bootstrap hub = join_hub("", "the hub", std::move(near), Hello::mine({}, 1, 2, patient));
+    Bootstrap hub = join_hub("", "the hub", std::move(near), Hello::mine(1, 2, patient));
     return attempt([&] { allgather(hub, 0); });
   };
   assert_failed({outcome_of({1000, 0})}, GSHMEM_ERR_PEER_LOST, "the hub ended or dropped");

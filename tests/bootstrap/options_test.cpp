@@ -65,7 +65,7 @@ void an_id_keeps_as_many_addresses_as_fit(void**) {
 
 void missing_pes_are_listed(void**) {
   const UniqueId id = local_id();
-  const Hello hello = Hello::mine(id.key, 2, 6, impatient);
+  const Hello hello = Hello::mine(2, 6, impatient);
   // The first deadline of any PE counts, so PE 0 has all the time that it needs to hear of PE 2.
   const Outcomes outcomes = on_pes(2, [&](int thread) {
     if (thread == 0) return exchange(*open_id(id, 0, 6));
@@ -97,7 +97,7 @@ void pe_0_sends_each_pe_only_its_neighbours_endpoints(void**) {
   on_pes(4, [&](int rank) {
     if (rank == 0) return exchange(*open_id(id, 0, 4));
     const Descriptor socket = call_pe_0(id);
-    const Hello hello = Hello::mine(id.key, rank, 4, patient);
+    const Hello hello = Hello::mine(rank, 4, patient);
     send_all(socket.get(), &hello, sizeof hello, never);
     send_frame(socket.get(), GSHMEM_OK, std::string(128, '\0'), never);
     Frame answer;
@@ -114,7 +114,7 @@ void pes_that_disagree_all_fail(void**) {
   assert_failed(on_pes(3, [&](int thread) { exchange(*open_id(id, std::min(thread, 1), 3)); }),
                 GSHMEM_ERR_MISMATCH, "have the same rank: PE 1");
 
-  Hello newer = Hello::mine(id.key, 1, 2, patient);
+  Hello newer = Hello::mine(1, 2, patient);
   ++newer.protocol;
   Outcomes outcomes = on_pes(2, [&](int rank) {
     if (rank == 0) return exchange(*open_id(id, 0, 2));

@@ -25,11 +25,9 @@ void assert_job_starts_after(const std::function<void(const UniqueId&)>& visit) 
 void a_wrong_secret_is_dropped(void**) {
   assert_job_starts_after([](const UniqueId& id) {
     for (const size_t wrong : {size_t{0}, id.key.secret.size() - 1}) {
-      Hello hello = Hello::mine(id.key, 1, 2, patient);
-      hello.secret[wrong] ^= std::byte{1};
-      const Descriptor socket = call_pe_0(id);
-      send_all(socket.get(), &hello, sizeof hello, never);
-      require(is_dropped(socket));
+      UniqueId guess = id;
+      guess.key.secret[wrong] ^= std::byte{1};
+      require(is_dropped(call_pe_0(guess)));
     }
   });
 }
@@ -37,19 +35,23 @@ void a_wrong_secret_is_dropped(void**) {
 void empty_truncated_and_oversized_greetings_are_dropped(void**) {
   assert_job_starts_after([](const UniqueId& id) {
     const std::string noise(1 << 20, 'x');
-    for (const size_t bytes : {size_t{0}, sizeof(Hello) - 1, noise.size()}) {
-      const Descriptor socket = call_pe_0(id);
+    for (const size_t bytes : {size_t{0}, sizeof(Key::Secret) - 1, noise.size()}) {
+      const Descriptor socket = connect_to_pe_0(id);
       send_all(socket.get(), noise.data(), bytes, after(patient));
       shutdown(socket.get(), SHUT_WR);
       require(is_dropped(socket));
     }
+    const Descriptor with_secret = call_pe_0(id);
+    send_all(with_secret.get(), noise.data(), sizeof(Hello) - 1, after(patient));
+    shutdown(with_secret.get(), SHUT_WR);
+    require(is_dropped(with_secret));
   });
 }
 
 void idle_connections_make_way(void**) {
   std::vector<Descriptor> idle(100);  // they stay open while the job starts
   assert_job_starts_after([&](const UniqueId& id) {
-    for (Descriptor& socket : idle) socket = call_pe_0(id);
+    for (Descriptor& socket : idle) socket = connect_to_pe_0(id);
     require(is_dropped(idle[0]));
   });
 }
@@ -59,7 +61,7 @@ void an_idle_connection_is_dropped_in_time(void**) {
   skip();  // it takes 10 s
 #endif
   assert_job_starts_after([](const UniqueId& id) {
-    const Descriptor socket = call_pe_0(id);
+    const Descriptor socket = connect_to_pe_0(id);
     require(wait_for(socket.get(), POLLIN, after(std::chrono::seconds(15))) && is_dropped(socket));
   });
 }
@@ -76,20 +78,23 @@ void a_slow_pe_is_not_dropped_for_lack_of_descriptors(void**) {
   AuthListener auth_listener(listen_locally(key.socket_name()), key, 2);
   const Descriptor slow = connect_locally(key.socket_name(), deadline);
   const Descriptor next = connect_locally(key.socket_name(), deadline);
-  const Hello hello = Hello::mine(key, 1, 3, milliseconds(5000));
+  const struct {
+    Key::Secret secret;
+    Hello hello;
+  } greeting{key.secret, Hello::mine(1, 3, milliseconds(5000))};
   assert_true(auth_listener.wait({}, deadline).empty());
 
   rlimit plenty{};
   getrlimit(RLIMIT_NOFILE, &plenty);
   const rlimit none{3, plenty.rlim_max};
-  std::jthread greeting([&] {
+  std::jthread greeter([&] {
     std::this_thread::sleep_for(milliseconds(50));
-    send(slow.get(), &hello, sizeof hello, MSG_NOSIGNAL);
+    send(slow.get(), &greeting, sizeof greeting, MSG_NOSIGNAL);
   });
   setrlimit(RLIMIT_NOFILE, &none);
   const Outcome failure = attempt([&] { auth_listener.wait({}, deadline); });
   setrlimit(RLIMIT_NOFILE, &plenty);
-  greeting.join();
+  greeter.join();
   assert_false(failure.has_value());
   assert_int_equal(auth_listener.wait({}, deadline).size(), 1);
 }
@@ -101,7 +106,7 @@ void skip_without_a_second_user() {
 void another_user_is_dropped_despite_the_secret(void**) {
   skip_without_a_second_user();
   assert_job_starts_after([](const UniqueId& id) {
-    call_pe_0(id);
+    connect_to_pe_0(id);
     const Descriptor socket = open_socket(AF_UNIX);
     sockaddr_un address{AF_UNIX, {}};
     const size_t length = id.key.socket_name().copy(&address.sun_path[1], 100);
@@ -109,7 +114,8 @@ void another_user_is_dropped_despite_the_secret(void**) {
     const int result = connect(socket.get(), reinterpret_cast<sockaddr*>(&address),
                                offsetof(sockaddr_un, sun_path) + 1 + length);
     require(thread_becomes(0) && result == 0);
-    const Hello hello = Hello::mine(id.key, 1, 2, patient);
+    const Hello hello = Hello::mine(1, 2, patient);
+    send_all(socket.get(), &id.key.secret, sizeof id.key.secret, never);
     send_all(socket.get(), &hello, sizeof hello, never);
     require(is_dropped(socket));
   });

@@ -72,11 +72,17 @@ void gather_from_threads(std::barrier<>& barrier, std::span<const void*> parts, 
   barrier.arrive_and_wait();
 }
 
-Descriptor call_pe_0(const UniqueId& id) {
+Descriptor connect_to_pe_0(const UniqueId& id) {
   for (const Deadline deadline = after(patient);; std::this_thread::sleep_for(milliseconds(1))) {
     if (Descriptor socket = connect_locally(id.key.socket_name(), deadline)) return socket;
     require(Clock::now() < deadline);
   }
+}
+
+Descriptor call_pe_0(const UniqueId& id) {
+  Descriptor socket = connect_to_pe_0(id);
+  send_all(socket.get(), &id.key.secret, sizeof id.key.secret, never);
+  return socket;
 }
 
 bool is_dropped(const Descriptor& socket) {

@@ -42,6 +42,8 @@ void gather_from_threads(std::barrier<>& barrier, std::span<const void*> parts, 
                          const void* mine, void* all, size_t bytes);
 
 // Connects to the Unix socket of `id` as soon as PE 0 listens.
+Descriptor connect_to_pe_0(const UniqueId& id);
+// Also shows the secret.
 Descriptor call_pe_0(const UniqueId& id);
 
 // Whether the other end closes without sending a byte.

@@ -153,14 +153,14 @@ test_with_a_secret_hosts_need_no_shared_folder() {
 
 with_an_intruder() {
   ranks=0 play torchrun 2 2 "$pe" try &
-  GSHMEM_RUN_SECRET=$(printf %064d 43) ranks=1 play torchrun 2 2 "$pe" try
+  GSHMEM_INIT_TIMEOUT=200ms GSHMEM_RUN_SECRET=$(printf %064d 43) ranks=1 play torchrun 2 2 "$pe" try
   ranks=1 play torchrun 2 2 "$pe" try && wait $!
 }
 
-test_a_caller_with_another_secret_is_dropped() {
+test_a_caller_with_another_secret_finds_no_job() {
   add_second_host
   GSHMEM_RUN_SECRET=$(printf %064d 42) expect 0 with_an_intruder
-  says 1 "^GSHMEM_ERR_PEER_LOST: .*dropped the connection"
+  says 1 "^GSHMEM_ERR_TIMEOUT: .*PE 0 was not found at .*the same GSHMEM_RUN_SECRET"
   have_met 2
 }
 

@@ -44,7 +44,7 @@ void be_a_pe(Input& input) {
   auto [near, far] = socket_pair(SOCK_STREAM);
   send_frames(far, n_pes * sizeof(int), input);
   shutdown(far.get(), SHUT_WR);
-  Bootstrap hub = join_hub("", "the hub", std::move(near), Hello::mine({}, 1, n_pes, no_patience));
+  Bootstrap hub = join_hub("", "the hub", std::move(near), Hello::mine(1, n_pes, no_patience));
   fuzz::accepts([&] {
     for (int frame = 0; frame < 2; ++frame) allgather(hub, 1);
   });
@@ -55,15 +55,18 @@ void be_the_hub(Input& input) {
   AuthListener auth_listener(listen_locally(key.socket_name()), key, n_pes);
   std::vector<Descriptor> callers;
   for (int rank = 1; rank < n_pes || (rank < 2 * n_pes && input.ConsumeBool()); ++rank) {
-    Hello hello = Hello::mine(key, rank, n_pes, milliseconds(1));
+    Hello hello = Hello::mine(rank, n_pes, milliseconds(1));
     fuzz::damage(hello, input);
-    const Descriptor& socket = callers.emplace_back(connect_locally(key.socket_name(), never));
-    const size_t missing = input.ConsumeBool() ? input.ConsumeIntegral<uint8_t>() % 100 : 0;
+    Key shown = key;
+    fuzz::damage(shown.secret, input);
+    const Descriptor& socket = callers.emplace_back(call_locally(shown, never));
+    const size_t missing =
+        input.ConsumeBool() ? input.ConsumeIntegral<uint8_t>() % sizeof hello : 0;
     send_all(socket.get(), &hello, sizeof hello - missing, Clock::now());
     send_frames(socket, 4, input);
   }
   Hub hub(n_pes, {-1, -1, {}});
-  hub.take_part(Hello::mine(key, 0, n_pes, milliseconds(2)));
+  hub.take_part(Hello::mine(0, n_pes, milliseconds(2)));
   fuzz::accepts([&] {
     hub.admit(auth_listener);
     for (int frame = 0; frame < 2; ++frame) {
