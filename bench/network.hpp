@@ -95,11 +95,11 @@ class Bench {
         {"8-byte puts (million/s)", [&] { return put_small(); },
          plain(&Baseline::small_puts, small_count, false, small_count), 1e-6},
     };
-    for (int batch = 0; batch <= batches_; ++batch) {
+    for (int batch = 0; batch < batches_; ++batch) {
       for (Row& row : rows) {
         const double ours = row.measure(row.ours, *this);
         const double theirs = row.measure(row.theirs, *this);
-        if (batch != 0) row.add(ours, theirs);
+        row.add(ours, theirs);
       }
     }
     if (!is_origin_) return;
@@ -113,9 +113,14 @@ class Bench {
   using Case = std::function<double()>;
 
   struct Row {
+    // Only the second run counts. Otherwise the side that goes first would find the caches as the
+    // row before has left them, and warm them for the other.
     double measure(const Case& side, Bench& bench) const {
-      bench.refill();
-      const double seconds = side();
+      double seconds = 0;
+      for (int run = 0; run < 2; ++run) {
+        bench.refill();
+        seconds = side();
+      }
       return rate_unit != 0 ? rate_unit / seconds : seconds * 1e6;
     }
     void add(double our, double their) {
