@@ -1,30 +1,12 @@
 // The host's collectives on doubles beside those of MPI, in the same processes. MPI's buffers are
 // always from malloc. bench/compare-mpi starts it on one node or several.
-#include <gshmem_mpi.h>
-
 #include <span>
 
-#include "gshmem_job.hpp"
+#include "mpi_job.hpp"
 #include "twin.hpp"
 
 namespace gshmem::bench {
 namespace {
-
-class MpiJob final : public GshmemJob {
- public:
-  void start() override {
-    int level = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
-    gshmem_job_t job = nullptr;
-    must(gshmem_init_mpi(MPI_COMM_WORLD, nullptr, &job));
-    adopt(job);
-  }
-  void finish() override {
-    GshmemJob::finish();
-    MPI_Finalize();
-  }
-  void abort(const char* /*reason*/) override { MPI_Abort(MPI_COMM_WORLD, 1); }
-};
 
 struct Buffers {
   std::span<double> source;
@@ -104,16 +86,6 @@ class Comparison {
     return {source, {memory + source.size(), work_.dest_count()}};
   }
 
-  // The slowest PE's time counts.
-  template <class Call>
-  static std::function<double(uint64_t)> timed(Call call) {
-    return [call](uint64_t n) {
-      double ns = elapsed_ns([&] { repeated(call)(n); });
-      MPI_Allreduce(MPI_IN_PLACE, &ns, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-      return ns;
-    };
-  }
-
   template <class Call>
   Trial trial(Buffers buffers, Call call) {
     const auto prepare = [this, buffers] {
@@ -160,5 +132,5 @@ std::vector<Case> mpi_cases(MpiJob& job) {
 int main(int argc, char** argv) {
   gshmem::bench::MpiJob job;
   gshmem::bench::SpeedUps table("MPI");
-  return run_suite(argc, argv, job, mpi_cases(job), table);
+  return run_suite(argc, argv, job, gshmem::bench::mpi_cases(job), table);
 }
