@@ -863,7 +863,9 @@ typedef enum gshmem_atomic_op GSHMEM_INT_BASED {
   GSHMEM_ATOMIC_ADD = 2,   /**< Add the operand. Integers wrap around. */
   GSHMEM_ATOMIC_AND = 3,   /**< Bitwise and. */
   GSHMEM_ATOMIC_OR = 4,    /**< Bitwise or. */
-  GSHMEM_ATOMIC_XOR = 5    /**< Bitwise exclusive or. */
+  GSHMEM_ATOMIC_XOR = 5,   /**< Bitwise exclusive or. */
+  GSHMEM_ATOMIC_MIN = 6,   /**< Keep the lesser of the word and the operand. A NaN wins. */
+  GSHMEM_ATOMIC_MAX = 7    /**< Keep the greater. A NaN wins. */
 } gshmem_atomic_op_t;
 
 /**
@@ -877,7 +879,7 @@ typedef enum gshmem_atomic_op GSHMEM_INT_BASED {
  * @param pe The PE.
  * @return A status.
  * @fortran gshmem_atomic_fetch gshmem_atomic_set gshmem_atomic_add gshmem_atomic_and
- *   gshmem_atomic_or gshmem_atomic_xor
+ *   gshmem_atomic_or gshmem_atomic_xor gshmem_atomic_min gshmem_atomic_max
  */
 GSHMEM_API gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_type_t type,
                                          gshmem_atomic_op_t op, void* word, const void* operand,
@@ -887,7 +889,8 @@ GSHMEM_API gshmem_status_t gshmem_atomic(gshmem_ctx_t ctx, gshmem_type_t type,
  * @brief Start a gshmem_atomic(); gshmem_quiet() delivers its result.
  * @copydetails gshmem_atomic
  * @fortran gshmem_atomic_fetch_nbi gshmem_atomic_set_nbi gshmem_atomic_add_nbi
- *   gshmem_atomic_and_nbi gshmem_atomic_or_nbi gshmem_atomic_xor_nbi
+ *   gshmem_atomic_and_nbi gshmem_atomic_or_nbi gshmem_atomic_xor_nbi gshmem_atomic_min_nbi
+ *   gshmem_atomic_max_nbi
  */
 GSHMEM_API gshmem_status_t gshmem_atomic_nbi(gshmem_ctx_t ctx, gshmem_type_t type,
                                              gshmem_atomic_op_t op, void* word, const void* operand,
@@ -1527,6 +1530,126 @@ GSHMEM_API gshmem_status_t gshmem_exclusive_scan_nb(gshmem_team_t team, void* de
 
 /** @} */
 
+/** @defgroup irregular Indexed transfers and accumulates
+ *
+ * One call reaches many scattered elements of a PE, as for an unstructured mesh, a sparse matrix or
+ * a histogram. Between nodes its indices and data share one message, or as few as hold them. The
+ * remote buffer is symmetric memory of any space. The local one and the indices are any host or GPU
+ * memory, and must not overlap the remote blocks. The calls complete and are ordered as puts and
+ * gets are, and each has read its indices on return.
+ *
+ * An accumulate updates each element atomically with respect to all other accumulates and atomics
+ * of that type, so its blocks may overlap and its indices repeat. It takes #GSHMEM_OP_SUM,
+ * #GSHMEM_OP_MIN and #GSHMEM_OP_MAX on integers and reals of up to 64 bits, and the sum on complex
+ * numbers, whose two parts are updated one by one. The order of the updates is not fixed, so a
+ * floating sum may round differently from run to run.
+ *
+ * @retval GSHMEM_ERR_ARGUMENT The PE or an index is out of range, the remote range is not
+ * symmetric, a buffer is NULL or not aligned to its type, the two overlap, or an accumulate does
+ * not take the operation or the type. Nothing has been changed. An index is checked against its
+ * window or the used part of its heap, not against its array.
+ * @retval GSHMEM_ERR_UNSUPPORTED An accumulate's destination lies in a window that is not coherent.
+ * @retval GSHMEM_ERR_GPU The GPU runtime failed.
+ * @see gshmem_memory_model(7), gshmem_transports(7)
+ * @{ */
+
+/**
+ * @brief Copy consecutive blocks to listed places on a PE.
+ * @param ctx The context.
+ * @param dest The symmetric array of blocks.
+ * @param indices For each block of @p source, its place in @p dest, in blocks from 0. If one
+ *   repeats, that place may get bytes of any of its blocks.
+ * @param source The local blocks.
+ * @param block_bytes The size of a block.
+ * @param count The number of blocks.
+ * @param pe The PE.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_put_indexed(gshmem_ctx_t ctx, void* dest, const size_t* indices,
+                                              const void* source, size_t block_bytes, size_t count,
+                                              int pe);
+
+/** @brief Start a gshmem_put_indexed(). @copydetails gshmem_put_indexed */
+GSHMEM_API gshmem_status_t gshmem_put_indexed_nbi(gshmem_ctx_t ctx, void* dest,
+                                                  const size_t* indices, const void* source,
+                                                  size_t block_bytes, size_t count, int pe);
+
+/**
+ * @brief Copy blocks from listed places on a PE to consecutive ones.
+ * @param ctx The context.
+ * @param dest The local blocks.
+ * @param source The symmetric array of blocks.
+ * @param indices For each block of @p dest, its place in @p source, in blocks from 0.
+ * @param block_bytes The size of a block.
+ * @param count The number of blocks.
+ * @param pe The PE.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_get_indexed(gshmem_ctx_t ctx, void* dest, const void* source,
+                                              const size_t* indices, size_t block_bytes,
+                                              size_t count, int pe);
+
+/** @brief Start a gshmem_get_indexed(). @copydetails gshmem_get_indexed */
+GSHMEM_API gshmem_status_t gshmem_get_indexed_nbi(gshmem_ctx_t ctx, void* dest, const void* source,
+                                                  const size_t* indices, size_t block_bytes,
+                                                  size_t count, int pe);
+
+/**
+ * @brief Combine elements into those of a PE, each atomically.
+ * @param ctx The context.
+ * @param dest The symmetric elements.
+ * @param source The local operands. They may be reused on return.
+ * @param count The number of elements.
+ * @param type Their type.
+ * @param op The operation.
+ * @param pe The PE.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate(gshmem_ctx_t ctx, void* dest, const void* source,
+                                             size_t count, gshmem_type_t type,
+                                             gshmem_reduce_op_t op, int pe);
+
+/**
+ * @brief Accumulate evenly spaced elements or blocks.
+ * @param ctx The context.
+ * @param dest The first block of the symmetric elements.
+ * @param dest_stride The elements from one block's start to the next. It may be negative or zero.
+ * @param source The first block of the local operands. They may be reused on return.
+ * @param source_stride Likewise.
+ * @param block The number of elements in a block.
+ * @param count The number of blocks.
+ * @param type The elements' type.
+ * @param op The operation.
+ * @param pe The PE.
+ * @return A status.
+ * @fortran gshmem_accumulate
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate_strided(gshmem_ctx_t ctx, void* dest,
+                                                     ptrdiff_t dest_stride, const void* source,
+                                                     ptrdiff_t source_stride, size_t block,
+                                                     size_t count, gshmem_type_t type,
+                                                     gshmem_reduce_op_t op, int pe);
+
+/**
+ * @brief Accumulate consecutive blocks into listed places.
+ * @param ctx The context.
+ * @param dest The symmetric array of blocks.
+ * @param indices For each block of @p source, its place in @p dest, in blocks from 0.
+ * @param source The local operands. They may be reused on return.
+ * @param block The number of elements in a block, such as 3 for a force.
+ * @param count The number of blocks.
+ * @param type The elements' type.
+ * @param op The operation.
+ * @param pe The PE.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate_indexed(gshmem_ctx_t ctx, void* dest,
+                                                     const size_t* indices, const void* source,
+                                                     size_t block, size_t count, gshmem_type_t type,
+                                                     gshmem_reduce_op_t op, int pe);
+
+/** @} */
+
 /** @defgroup gpu GPUs
  *
  * What a host program needs from HIP or CUDA without linking either.
@@ -1868,6 +1991,56 @@ GSHMEM_API gshmem_status_t gshmem_get_strided_on_stream(gshmem_ctx_t ctx, void* 
                                                         ptrdiff_t source_stride, size_t block_bytes,
                                                         size_t count, int pe,
                                                         gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_put_indexed() whose indices the GPU reads when the call runs.
+ * @copydetails gshmem_put_indexed
+ * @param stream The stream.
+ */
+GSHMEM_API gshmem_status_t gshmem_put_indexed_on_stream(gshmem_ctx_t ctx, void* dest,
+                                                        const size_t* indices, const void* source,
+                                                        size_t block_bytes, size_t count, int pe,
+                                                        gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_get_indexed() whose indices the GPU reads when the call runs.
+ * @copydetails gshmem_get_indexed
+ * @param stream The stream.
+ */
+GSHMEM_API gshmem_status_t gshmem_get_indexed_on_stream(gshmem_ctx_t ctx, void* dest,
+                                                        const void* source, const size_t* indices,
+                                                        size_t block_bytes, size_t count, int pe,
+                                                        gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_accumulate(), which for one element is an atomic add, min or max.
+ * @copydetails gshmem_accumulate
+ * @param stream The stream.
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate_on_stream(gshmem_ctx_t ctx, void* dest,
+                                                       const void* source, size_t count,
+                                                       gshmem_type_t type, gshmem_reduce_op_t op,
+                                                       int pe, gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_accumulate_strided().
+ * @copydetails gshmem_accumulate_strided
+ * @param stream The stream.
+ * @fortran gshmem_accumulate
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate_strided_on_stream(
+    gshmem_ctx_t ctx, void* dest, ptrdiff_t dest_stride, const void* source,
+    ptrdiff_t source_stride, size_t block, size_t count, gshmem_type_t type, gshmem_reduce_op_t op,
+    int pe, gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_accumulate_indexed() whose indices the GPU reads when the call runs.
+ * @copydetails gshmem_accumulate_indexed
+ * @param stream The stream.
+ */
+GSHMEM_API gshmem_status_t gshmem_accumulate_indexed_on_stream(
+    gshmem_ctx_t ctx, void* dest, const size_t* indices, const void* source, size_t block,
+    size_t count, gshmem_type_t type, gshmem_reduce_op_t op, int pe, gshmem_stream_t stream);
 
 /**
  * @brief Enqueue a gshmem_put_signal().

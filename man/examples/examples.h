@@ -25,6 +25,7 @@ void serve_in_any_order(gshmem_job_t job);
 void sum_in_rows(gshmem_job_t job);
 void list_all(gshmem_team_t team);
 void find_pivot(gshmem_team_t team);
+void fill_histogram(gshmem_job_t job);
 void put_into_gpu(gshmem_job_t job);
 void read_own_buffers(gshmem_job_t job, void* buffer);
 void shift_and_sum(gshmem_job_t job);

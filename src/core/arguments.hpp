@@ -25,13 +25,17 @@ inline Shape strided_shape(size_t block, size_t count, ptrdiff_t dest_stride,
 // With `expected` it is a compare-and-swap.
 inline WordUpdate word_update(gshmem_atomic_op_t op, gshmem_type_t type, const void* operand,
                               const void* expected = nullptr) {
-  check_enum(op, GSHMEM_ATOMIC_XOR, "atomic operation");
+  check_enum(op, GSHMEM_ATOMIC_MAX, "atomic operation");
   const bool floating = type == GSHMEM_TYPE_FLOAT || type == GSHMEM_TYPE_DOUBLE;
-  if (type < GSHMEM_TYPE_INT32 || type > GSHMEM_TYPE_DOUBLE || (floating && op > GSHMEM_ATOMIC_ADD))
-      [[unlikely]] {
+  const bool bitwise = detail::is_bitwise(static_cast<Atomic>(op));
+  if (type < GSHMEM_TYPE_INT32 || type > GSHMEM_TYPE_DOUBLE || (floating && bitwise)) [[unlikely]] {
     fail(GSHMEM_ERR_ARGUMENT, "the type is ", name_of(type), ", but this atomic takes ",
-         op > GSHMEM_ATOMIC_ADD ? "integers" : "integers or reals", " of 32 or 64 bits");
+         bitwise ? "integers" : "integers or reals", " of 32 or 64 bits");
   }
+  const bool is_signed = type == GSHMEM_TYPE_INT32 || type == GSHMEM_TYPE_INT64;
+  const detail::Format format = floating    ? detail::Format::ieee
+                                : is_signed ? detail::Format::signed_integer
+                                            : detail::Format::unsigned_integer;
   const bool narrow = type <= GSHMEM_TYPE_UINT32 || type == GSHMEM_TYPE_FLOAT;
   const auto bits_of = [&](const void* value) -> uint64_t {
     uint32_t half = 0;
@@ -39,7 +43,7 @@ inline WordUpdate word_update(gshmem_atomic_op_t op, gshmem_type_t type, const v
     narrow ? copy_word<uint32_t>(&half, value) : copy_word<uint64_t>(&whole, value);
     return half | whole;
   };
-  WordUpdate update{static_cast<Atomic>(op), narrow ? uint8_t{4} : uint8_t{8}, floating,
+  WordUpdate update{static_cast<Atomic>(op), narrow ? uint8_t{4} : uint8_t{8}, format,
                     expected != nullptr};
   if (op == GSHMEM_ATOMIC_FETCH) return update;
   check_not_null(operand, update.conditional ? "desired" : "operand");

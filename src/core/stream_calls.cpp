@@ -9,14 +9,6 @@ const GpuTeam& gpu_state_of(const Team& team) {
   return *team.gpu();
 }
 
-template <class T>
-T* StreamCalls::for_kernels(T* buffer, const char* name) const {
-  check_not_null(buffer, name);
-  if (void* address = context_.router().gpu()->for_kernels(buffer)) return static_cast<T*>(address);
-  fail(GSHMEM_ERR_ARGUMENT, name, " (", buffer,
-       ") is host memory that kernels cannot touch; use GPU or pinned memory");
-}
-
 StreamCalls::StreamCalls(Team& team, gshmem_stream_t stream)
     : topology_(team.topology()),
       context_(team.context()),

@@ -10,6 +10,15 @@ namespace gshmem::impl {
 // Fails unless the job has GPU or pinned memory.
 const GpuTeam& gpu_state_of(const Team& team);
 
+// The address by which kernels reach the buffer. Fails if they cannot.
+template <class T>
+T* for_kernels(const Router& router, T* buffer, const char* name) {
+  check_not_null(buffer, name);
+  if (void* address = router.gpu()->for_kernels(buffer)) return static_cast<T*>(address);
+  fail(GSHMEM_ERR_ARGUMENT, name, " (", static_cast<const void*>(buffer),
+       ") is host memory that kernels cannot touch; use GPU or pinned memory");
+}
+
 class StreamCalls {
  public:
   StreamCalls(Team& team, gshmem_stream_t stream);
@@ -30,9 +39,10 @@ class StreamCalls {
 
  private:
   [[nodiscard]] const Regions& regions() const { return context_.router().regions(); }
-  // The address by which kernels reach the buffer. Fails if they cannot.
   template <class T>
-  T* for_kernels(T* buffer, const char* name) const;
+  T* for_kernels(T* buffer, const char* name) const {
+    return impl::for_kernels(context_.router(), buffer, name);
+  }
   void start_put(void* dest, const void* source, const Shape& shape, int pe);
 
   const Topology& topology_;

@@ -9,6 +9,7 @@
 // The later tasks are `if_direct`, and then do nothing.
 #pragma once
 
+#include <gshmem/device/scatter.hpp>
 #include <gshmem/device/variable_collectives.hpp>
 #include <variant>
 
@@ -311,6 +312,32 @@ struct UpdateWord {
   }
 };
 
+// An indexed transfer or an accumulate.
+struct Irregular {
+  // With `local`, the remote address is one of this process, and there is no handle.
+  enum Route { local, load_store, any };
+  static constexpr bool wide = true;
+
+  detail::Scatter what;
+  Route route;
+  size_t index_limit = SIZE_MAX;
+
+  // Each word costs a trip to memory, so it counts for more than its bytes.
+  [[nodiscard]] size_t work() const { return route == any ? 0 : 8 * what.block * what.count; }
+
+  template <class Group>
+  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    const auto admits = [&](size_t index) {
+      if (index < index_limit) return true;
+      detail::raise(handle, detail::Fault::bad_index, what.remote, index, what.command.pe);
+      return false;
+    };
+    char* const remote = route == local ? what.remote : detail::map_or_send(handle, group, what);
+    if (remote != nullptr) detail::scatter_mapped(group, what, remote, admits);
+    return true;
+  }
+};
+
 // Unless one is large it runs on one wave, like UpdateWord, and so fits where a waiting grid has
 // left the least room.
 struct RunWorkItems {
@@ -329,6 +356,6 @@ struct RunWorkItems {
 };
 
 using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, BeginCollectv, PutBlock,
-                          BeginAlltoallv, GetBlocks, UpdateWord, RunWorkItems>;
+                          BeginAlltoallv, GetBlocks, UpdateWord, Irregular, RunWorkItems>;
 
 }  // namespace gshmem::impl

@@ -35,6 +35,9 @@ std::string describe_kernel_fault(const Alarm& alarm) {
       return describe_difference(signature_of({alarm.address}), alarm.reporter,
                                  signature_of({alarm.bytes}), alarm.target);
     case Fault::null_buffer: return concat("a buffer for ", alarm.bytes, " bytes is NULL");
+    case Fault::bad_index:
+      return concat("the index ", alarm.bytes, " from ", address,
+                    " leads out of the symmetric memory of member ", alarm.target);
     default: return "an unknown fault";
   }
 }

@@ -1,5 +1,5 @@
 gshmem_add_layer(transport
-  SOURCES router.cpp gda/gda.cpp gda/key_table.cpp gda/queues.cpp
+  SOURCES op.cpp router.cpp gda/gda.cpp gda/key_table.cpp gda/queues.cpp
           ipc/gpu_transport.cpp ipc/load_store.cpp
           network/channels.cpp network/client.cpp network/client_rdma.cpp network/copy_launcher.cpp
           network/gpu_stager.cpp network/liveness.cpp network/local_wire.cpp network/network.cpp

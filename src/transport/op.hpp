@@ -44,14 +44,24 @@ namespace net {
 
 struct Op;
 
+enum class OpKind : uint8_t {
+  put,
+  get,
+  atomic,
+  accumulate,
+  put_indexed,
+  get_indexed,
+  accumulate_indexed
+};
+
 // What the routes need to know of a kind of operation.
 struct OpRow {
   bool sends_data;  // its local buffer travels to the target; otherwise any that it has is filled
-  bool has_update;  // it applies Op::update to the target
+  bool has_update;  // it applies Op::update to the target: once, or with each element that it sends
+  bool is_indexed;  // Op::indices place its blocks on the target
+  OpKind of_one_block;
   void (*run_on_cpu)(const Op& op, char* target);
 };
-
-enum class OpKind : uint8_t { put, get, atomic };
 inline const OpRow& row_of(OpKind kind);
 
 // `count` blocks of `block` bytes, with a stride in bytes on each side.
@@ -69,10 +79,12 @@ struct Op {
   // an atomic that fetches nothing.
   char* local;
   Layout layout;
-  WordUpdate update{};  // the type and the operation of an atomic
+  WordUpdate update{};  // the type and the operation of an atomic or an accumulate
   Completion completion = Completion::on_return;
   bool local_on_gpu = false;
   bool is_ordered = false;  // after the earlier operations on its PE, as a signal is
+  // In host memory: for each block, how many strides lie between the target and it.
+  const size_t* indices = nullptr;
 
   // A put or a get.
   static Op transfer(OpKind kind, Target target, const void* local, const Shape& shape,
@@ -93,6 +105,8 @@ struct Op {
 
   [[nodiscard]] const OpRow& row() const { return row_of(kind); }
   [[nodiscard]] bool fetches() const { return !row().sends_data && local != nullptr; }
+  // An indexed transfer or an accumulate, which no copy engine and no NIC can carry out as a whole.
+  [[nodiscard]] bool is_irregular() const { return kind >= OpKind::accumulate; }
   // `address` stands for the target.
   void run_on_cpu(char* address) const { row().run_on_cpu(*this, address); }
 
@@ -103,16 +117,31 @@ struct Op {
     return row().sends_data ? Shape{block, count, at_target, at_local}
                             : Shape{block, count, at_local, at_target};
   }
-  // The offsets that it touches in the target's region.
+  // Of a block, from the target.
+  [[nodiscard]] ptrdiff_t offset_of(size_t block) const {
+    return static_cast<ptrdiff_t>((indices != nullptr ? indices[block] : block) *
+                                  layout.target_stride);
+  }
+  // The offsets that it touches in the target's region. A vast index gives a vast range.
   [[nodiscard]] Range footprint() const {
+    if (indices != nullptr) return footprint_of_indices();
     const detail::Footprint touched = detail::footprint(shape(), layout.target_stride);
     return {target.location.offset + touched.begin, touched.bytes};
   }
+  // The lowest index whose block the target's PE lacks.
+  [[nodiscard]] size_t index_limit() const;
+  // Sets the target's location from its symmetric `address`, the argument `name`. Fails unless the
+  // PE has all blocks, aligned for the update.
+  void locate(const Regions& regions, const void* address, const char* name);
 
   // The part of it that moves `count` blocks from the block `first` on.
   [[nodiscard]] Op blocks(size_t first, size_t count) const {
     Op part = *this;
-    part.target.location.offset += first * layout.target_stride;
+    if (indices != nullptr) {
+      part.indices += first;
+    } else {
+      part.target.location.offset += offset_of(first);
+    }
     part.local += static_cast<ptrdiff_t>(first) * layout.local_stride;
     part.layout.count = count;
     return part;
@@ -120,11 +149,19 @@ struct Op {
   // The part that moves a range of its first block.
   [[nodiscard]] Op slice(Range range) const {
     Op part = *this;
-    part.target.location.offset += range.offset;
+    part.kind = row().of_one_block;
+    part.target.location.offset += offset_of(0) + range.offset;
     part.local += range.offset;
     part.layout = {range.bytes};
+    part.indices = nullptr;
     return part;
   }
+  // The part after `done` bytes whose data and indices fit `room`: whole blocks, or a slice of one.
+  [[nodiscard]] Op piece(size_t done, size_t room, size_t most_blocks = SIZE_MAX) const;
+  // The atomic for the element of an accumulate that follows `done` bytes.
+  [[nodiscard]] Op element(size_t done) const;
+  // The same for kernels, with their addresses.
+  [[nodiscard]] detail::Scatter for_kernels(char* remote, int pe) const;
   // A put or a get of `dense` data, whose target is this operation's local buffer.
   [[nodiscard]] Op on_local(OpKind put_or_get, const void* dense) const {
     return {
@@ -133,15 +170,28 @@ struct Op {
         static_cast<char*>(const_cast<void*>(dense)),
         {layout.block, layout.count, layout.local_stride, static_cast<ptrdiff_t>(layout.block)}};
   }
+
+ private:
+  [[nodiscard]] Range footprint_of_indices() const;
 };
+
+void cpu_copy_indexed(const Op& op, char* target);
+void cpu_accumulate(const Op& op, char* target);
 
 // By OpKind.
 inline constexpr std::array op_table{
-    OpRow{true, false, [](const Op& op, char* target) { cpu_copy(target, op.local, op.shape()); }},
-    OpRow{false, false, [](const Op& op, char* target) { cpu_copy(op.local, target, op.shape()); }},
-    OpRow{false, true, [](const Op& op, char* target) {
+    OpRow{true, false, false, OpKind::put,
+          [](const Op& op, char* target) { cpu_copy(target, op.local, op.shape()); }},
+    OpRow{false, false, false, OpKind::get,
+          [](const Op& op, char* target) { cpu_copy(op.local, target, op.shape()); }},
+    OpRow{false, true, false, OpKind::atomic,
+          [](const Op& op, char* target) {
             store_fetched(op.local, cpu_atomic(target, op.update, op.fetches()), op.update);
-          }}};
+          }},
+    OpRow{true, true, false, OpKind::accumulate, cpu_accumulate},
+    OpRow{true, false, true, OpKind::put, cpu_copy_indexed},
+    OpRow{false, false, true, OpKind::get, cpu_copy_indexed},
+    OpRow{true, true, true, OpKind::accumulate, cpu_accumulate}};
 
 inline const OpRow& row_of(OpKind kind) { return op_table[static_cast<size_t>(kind)]; }
 

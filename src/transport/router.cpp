@@ -18,6 +18,7 @@ enum class Reach { none, part, all };
 Reach reach_of(const net::Op& op) {
   const Range mapped = op.target.mapped();
   if (mapped.bytes == 0) return Reach::none;
+  if (mapped.bytes == SIZE_MAX) return Reach::all;
   const Range touched = op.footprint();
   if (touched.offset >= mapped.offset && touched.end() <= mapped.end()) return Reach::all;
   return touched.end() <= mapped.offset || touched.offset >= mapped.end() ? Reach::none
@@ -103,12 +104,25 @@ void Router::close_network() noexcept {
 }
 
 bool Router::is_remote(const Op& op) const {
-  return op.row().has_update ? is_remote_word(op.target, op.update) : reach_of(op) == Reach::none;
+  return (op.row().has_update && updates_remotely(op.target)) || reach_of(op) == Reach::none;
 }
 
 void Router::issue(Op op) const {
   op.local_on_gpu = !op.row().has_update && in_gpu_memory(op.local);
   route(op);
+}
+
+// Only a kernel on mapped GPU memory works on a local buffer there. The other routes get a copy.
+void Router::scatter(Op op) const {
+  if ((op.target.location.on_gpu() && !is_remote(op)) || !in_gpu_memory(op.local)) return route(op);
+  const auto dense = std::make_unique_for_overwrite<char[]>(op.bytes());
+  const Op pack = op.on_local(OpKind::get, dense.get());
+  char* const on_gpu = std::exchange(op.local, dense.get());
+  op.layout.local_stride = static_cast<ptrdiff_t>(op.layout.block);
+  op.completion = Completion::on_return;
+  if (!op.fetches()) copy(dense.get(), on_gpu, pack.shape());
+  route(op);
+  if (op.fetches()) copy(on_gpu, dense.get(), {op.bytes()});
 }
 
 // A transfer that reaches into the ragged ends of a window is cut until each part has one route.
@@ -123,7 +137,7 @@ void Router::route(const Op& op) const {
     return route(op.blocks(count / 2, count - count / 2));
   }
   const Range mapped = op.target.mapped();
-  const size_t start = op.target.location.offset;
+  const size_t start = op.footprint().offset;
   const size_t cut = (start < mapped.offset ? mapped.offset : mapped.end()) - start;
   route(op.slice({0, cut}));
   route(op.slice({cut, op.bytes() - cut}));
@@ -131,6 +145,7 @@ void Router::route(const Op& op) const {
 
 void Router::run_on_gpu(const Op& op) const {
   char* there = op.target.address();
+  if (op.is_irregular()) return gpu()->scatter(op);
   if (op.row().has_update) {
     return store_fetched(op.local, gpu()->atomic(there, op.update, op.fetches()), op.update);
   }

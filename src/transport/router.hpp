@@ -119,8 +119,10 @@ class Router {
     cpu_atomic(signal.address(), update, false);
   }
 
-  // Any operation, by whichever route.
+  // By whichever route. Only a put or a get may have its local buffer in GPU memory.
   void issue(Op op) const;
+  // An irregular one whose local buffer may be GPU memory.
+  void scatter(Op op) const;
   // Whether all of it takes the network.
   [[nodiscard]] bool is_remote(const Op& op) const;
 
@@ -150,7 +152,7 @@ class Router {
     return remote.is_mapped() && !remote.location.on_gpu() && !in_gpu_memory(local);
   }
   [[nodiscard]] bool is_load_store(Target word, const WordUpdate& update) const {
-    return !is_remote_word(word, update) && !word.location.on_gpu();
+    return word.is_mapped(update.bytes) && !word.location.on_gpu() && !updates_remotely(word);
   }
   [[nodiscard]] bool is_gpu_address(const void* local) const;
   void complete_gpu() const {
@@ -159,9 +161,8 @@ class Router {
     }
   }
   // The NIC's atomics are not used on the library's own words.
-  [[nodiscard]] bool is_remote_word(Target word, const WordUpdate& update) const {
-    return !word.is_mapped(update.bytes) ||
-           (has_nic_atomics() && !word.location.region->is_librarys());
+  [[nodiscard]] bool updates_remotely(Target target) const {
+    return has_nic_atomics() && !target.location.region->is_librarys();
   }
 
   void start_network(net::ChosenWire chosen, Bootstrap& bootstrap);

@@ -71,6 +71,28 @@ void puts_and_gets(void** /*state*/) {
   assert_holds(got, {p + 5, p, p + 1, p + 2, p, 0, p + 3, p + 4, p + 1});
 }
 
+void irregular(void** /*state*/) {
+  const Fixture f;
+  Buffer<int> box(f.job, 6, f.space);
+  int* const words = box.data();
+  const size_t indices[] = {2, 0};
+  const Ints mine{1, 2, 3, 4};
+  f.ctx.put_indexed(words, indices, mine.data(), 2, 2, f.next);
+  f.ctx.fence();
+  f.ctx.accumulate(words + 1, mine.data(), 2, Op::sum, f.next);
+  f.ctx.accumulate_strided(words + 5, -2, mine.data(), 3, 1, 2, Op::max, f.next);
+  f.ctx.accumulate_indexed(words, indices, mine.data(), 1, 2, Op::sum, f.next);
+  f.ctx.atomic_min(words + 4, -1, f.next);
+  f.ctx.quiet();
+  assert_int_equal(f.ctx.atomic_fetch_max(words + 5, 7, f.next), 2);
+  Ints got(6);
+  f.ctx.get_indexed(got.data(), words, indices, 2, 2, f.next);
+  f.ctx.get_indexed_nbi(&got[4], words + 1, indices, 1, 2, f.next);
+  f.world.barrier();
+  assert_holds(box, {5, 5, 3, 4, -1, 7});
+  assert_holds(got, {-1, 7, 5, 5, 4, 5});
+}
+
 void signals(void** /*state*/) {
   const Fixture f;
   Buffer<int> box(f.job, 4, f.space);
@@ -239,10 +261,10 @@ void stream_collectives(void** /*state*/) {
 }  // namespace
 
 int main() {
-  const CMUnitTest tests[] = {cmocka_unit_test(puts_and_gets), cmocka_unit_test(signals),
-                              cmocka_unit_test(atomics),       cmocka_unit_test(locks),
-                              cmocka_unit_test(waits),         cmocka_unit_test(teams),
-                              cmocka_unit_test(collectives)};
+  const CMUnitTest tests[] = {cmocka_unit_test(puts_and_gets), cmocka_unit_test(irregular),
+                              cmocka_unit_test(signals),       cmocka_unit_test(atomics),
+                              cmocka_unit_test(locks),         cmocka_unit_test(waits),
+                              cmocka_unit_test(teams),         cmocka_unit_test(collectives)};
   const CMUnitTest on_streams[] = {cmocka_unit_test(stream_transfers),
                                    cmocka_unit_test(stream_collectives)};
   start_test_job(nullptr);

@@ -1,5 +1,6 @@
-// Atomics under contention from every group of every PE.
+// Atomics and accumulates under contention from every group of every PE.
 #include "device/kernels/atomics.hpp"
+#include "device/kernels/irregular.hpp"
 #include "device/support/run.hpp"
 
 namespace gshmem::test {
@@ -66,8 +67,45 @@ void fences_make_a_lock_of_atomics(void** /*state*/) {
   }
 }
 
+void scattered_elements_all_arrive(void** /*state*/) {
+  // More than a slot of the proxy holds, unless each element is an atomic of the NIC's.
+  const size_t count = gshmem_has_cpu_atomics(here->job) != 0 ? 601 : 13;
+  constexpr unsigned groups = 2;
+  const int all_groups = static_cast<int>(groups) * here->n_pes;
+  std::vector<size_t> indices(count);
+  std::vector<int32_t> values(2 * count);
+  std::vector<int32_t> placed(2 * count);
+  std::vector<int32_t> summed(2 * count);
+  std::vector<int8_t> lowest(count);
+  for (size_t i = 0; i < 2 * count; ++i) {
+    const size_t place = 2 * (indices[i / 2] = i / 2 * 7 % count) + i % 2;
+    placed[place] = values[i] = 37 * static_cast<int>(i) - 500;
+    summed[place] = all_groups * values[i];
+    if (i < count) lowest[count - 1 - i] = std::min<int8_t>(0, static_cast<int8_t>(values[i]));
+  }
+  const Local<size_t> own_indices(indices);
+  const Local<int32_t> own_values(values);
+  for (const Crew& crew : crews()) {
+    const Local<int32_t> fetched(std::vector<int32_t>(2 * count * groups));
+    const Symmetric<int32_t> rows(2 * count * groups);
+    const Symmetric<int32_t> sums(2 * count);
+    const Symmetric<int8_t> least(count);
+    const Symmetric<double> extremes(2);
+    const Symmetric<Complex<float>> total;
+    run(crew, groups,
+        Scatters{{}, own_indices, count, own_values, rows, fetched, sums, least, extremes, total});
+    assert_bytes(rows + 2 * count * (groups - 1), placed.data(), placed.size() * sizeof placed[0]);
+    if (here->me != here->n_pes - 1) continue;
+    assert_bytes(sums, summed.data(), summed.size() * sizeof summed[0]);
+    assert_bytes(least, lowest.data(), count);
+    assert_true(extremes.read(0) == -all_groups && extremes.read(1) == all_groups);
+    assert_true(total.read().re == all_groups && total.read().im == -2 * all_groups);
+  }
+}
+
 const Suite suite("atomics", {cmocka_unit_test(no_update_is_lost_or_repeated),
-                              cmocka_unit_test(fences_make_a_lock_of_atomics)});
+                              cmocka_unit_test(fences_make_a_lock_of_atomics),
+                              cmocka_unit_test(scattered_elements_all_arrive)});
 
 }  // namespace
 }  // namespace gshmem::test

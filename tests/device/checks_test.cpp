@@ -62,6 +62,7 @@ void not_symmetric(void** /*state*/) {
   commit_each({{BadCall::put_signal, Address::not_symmetric, 1, 0, "symmetric"},
                {BadCall::put_signal, Address::good, too_many, 0, "symmetric"},
                {BadCall::get_strided, Address::good, too_many, 0, "symmetric"},
+               {BadCall::put_indexed, Address::good, size_t{1} << 61, here->n_pes - 1, "symmetric"},
                {BadCall::atomic, Address::host_heap, 1, 0, "symmetric"},
                {BadCall::wait, Address::null, 1, 0, "symmetric"},
                {BadCall::broadcast, Address::good, too_many, 0, "symmetric"}});

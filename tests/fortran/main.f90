@@ -3,6 +3,7 @@
 program main
   use testing
   use collective_tests
+  use irregular_tests
   use job_tests
   use memory_tests
   use section_tests
@@ -24,6 +25,7 @@ program main
     call test_teams()
     call test_solvers()
     call test_windows()
+    call test_indices_in_uneven_windows()
     call test_space(GSHMEM_SPACE_HOST)
   case ('gpu')
     call choose_gpu()
@@ -32,6 +34,7 @@ program main
   case ('routes')
     call test_routes()
     call test_windows()
+    call test_indices_in_uneven_windows()
   case ('exit')
     call finalize_at_exit()
     stop
@@ -50,6 +53,7 @@ contains
     call test_memory()
     call test_sections()
     call test_words()
+    call test_irregular()
     call test_collectives()
     if (space /= GSHMEM_SPACE_HOST) call test_streams()
   end subroutine

@@ -34,8 +34,13 @@ std::vector<std::byte> draw_message(Input& input) {
       append(Stride{number<uint64_t>(input), number<int64_t>(input)});
     }
     if (row_of(record.op()).has_update) {
-      append(Operands{number<uint64_t>(input), number<uint64_t>(input), number<uint32_t>(input),
-                      input.ConsumeBool(), input.ConsumeBool()});
+      append(Operands{number<uint64_t>(input), number<uint64_t>(input),
+                      input.ConsumeIntegralInRange<uint16_t>(0, 8), number<uint16_t>(input),
+                      input.ConsumeIntegralInRange<uint16_t>(0, 4), input.ConsumeBool()});
+    }
+    for (size_t at = 0; row_of(record.op()).is_indexed && at < std::min(record.bytes, 512U);
+         at += 8) {
+      append(number<uint64_t>(input));
     }
     message.resize(std::min(start + length_of(record), message_bytes), std::byte{'x'});
   } while (message.size() < message_bytes && input.ConsumeBool());

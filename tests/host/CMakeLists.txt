@@ -1,14 +1,14 @@
-foreach(topic atomic bad_input failure gpu job memory rma shortage wait)
+foreach(topic atomic bad_input failure gpu irregular job memory rma shortage wait)
   gshmem_add_test_program(host-${topic} SOURCES ${topic}_test.cpp USES test-harness)
 endforeach()
 target_include_directories(test-host-gpu PRIVATE ${PROJECT_SOURCE_DIR}/include/cpp)
 
-foreach(topic atomic job memory rma wait)
+foreach(topic atomic irregular job memory rma wait)
   gshmem_add_job_test(host.${topic} host-${topic} PES 3 GPU_LABEL gpu)
 endforeach()
 gshmem_add_job_test(host.bad_input host-bad_input PES 2 GPU_LABEL gpu)
 gshmem_add_job_test(host.rma.alone host-rma)
-foreach(topic memory wait)
+foreach(topic irregular memory wait)
   gshmem_add_job_test(host.${topic}.without-svm host-${topic} PES 2 ENV GSHMEM_TEST_NO_SVM=1)
 endforeach()
 gshmem_add_route_tests(host.rma.without-svm test-host-rma PES 3 ROUTES mixed

@@ -1,4 +1,5 @@
 // Atomics and locks, alone and under contention.
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <limits>
@@ -23,6 +24,8 @@ template <class T>
 T applied(gshmem_atomic_op_t op, T word, T operand) {
   if (op == GSHMEM_ATOMIC_FETCH) return word;
   if (op == GSHMEM_ATOMIC_SET) return operand;
+  if (op == GSHMEM_ATOMIC_MIN) return std::min(word, operand);
+  if (op == GSHMEM_ATOMIC_MAX) return std::max(word, operand);
   if constexpr (std::is_integral_v<T>) {
     if (op == GSHMEM_ATOMIC_AND) return word & operand;
     if (op == GSHMEM_ATOMIC_OR) return word | operand;
@@ -36,16 +39,17 @@ T applied(gshmem_atomic_op_t op, T word, T operand) {
 template <class T>
 T random_value(Random& random) {
   if constexpr (std::is_integral_v<T>) return static_cast<T>(random.next());
-  return static_cast<T>(random.below(1000)) / 7;
+  return static_cast<T>(random.below(1000)) / 7 - 70;
 }
 
 void each_operation_matches_a_model(void**) {
   for_each_type([]<class T>(T model, gshmem_type_t type) {
     const Symmetric<T> words(3);  // the outer two must stay zero
     Random random{static_cast<uint64_t>(here->me)};
-    const int n_ops = std::is_integral_v<T> ? 6 : 3;
+    constexpr int n_ops = GSHMEM_ATOMIC_MAX + 1;
     for (int round = 0; round < 4 * n_ops; ++round) {
       const auto op = static_cast<gshmem_atomic_op_t>(round % n_ops);
+      if (!std::is_integral_v<T> && op >= GSHMEM_ATOMIC_AND && op <= GSHMEM_ATOMIC_XOR) continue;
       const bool blocking = round / n_ops % 2 == 0;
       const bool fetching = round / n_ops < 2 || op == GSHMEM_ATOMIC_FETCH;
       T operand = random_value<T>(random);

@@ -42,6 +42,12 @@ __global__ void put_strided(DeviceContext ctx, int* dest, ptrdiff_t dest_stride,
   ctx.put_strided(Block{}, dest, dest_stride, source, source_stride, block, count, pe);
 }
 
+__global__ void scatter(DeviceContext ctx, double* array, const size_t* indices, double* local,
+                        size_t block, size_t count, int pe) {
+  ctx.get_indexed(Block{}, local, array, indices, block, count, pe);
+  ctx.accumulate_indexed<Op::sum>(Block{}, array, indices, local, block, count, pe);
+}
+
 __global__ void fence(DeviceContext ctx) { ctx.fence(Block{}); }
 
 __global__ void atomics(DeviceContext ctx, Atomic op, long* word, float* real, int pe) {

@@ -9,7 +9,7 @@ int main(int argc, char** /*argv*/) {
   greet();
   start_test_job(nullptr);
   for (auto* example : {read_neighbour, put_at_end, publish_pair, put_column, pass_token,
-                        share_tasks, serve_in_any_order, sum_in_rows}) {
+                        share_tasks, serve_in_any_order, sum_in_rows, fill_histogram}) {
     example(here->job);
   }
   list_all(here->world);

@@ -3,86 +3,10 @@
 //
 // Specifics are numbered within their generic and are ABI, so a new row goes after those of its
 // name.
-#include "table.hpp"
+#include "arguments.hpp"
 
 namespace gshmem::generator {
 namespace {
-
-// Of any type and rank. A buffer may still be in use after the call has returned.
-constexpr Passing buffer_in{"type(*)", "dimension(..), target, asynchronous, intent(in)"};
-constexpr Passing buffer_inout{"type(*)", "dimension(..), target, asynchronous, intent(inout)"};
-constexpr Passing any_in{"type(*)", "dimension(..), intent(in)"};
-constexpr Passing any_inout{"type(*)", "dimension(..), intent(inout)"};
-
-constexpr Passing text_in{"character(kind=c_char, len=*)", "intent(in)"};
-constexpr Passing text_out{"character(kind=c_char, len=*)", "intent(out)"};
-constexpr Passing integer_in{"integer(c_int)", "intent(in)", "const int"};
-constexpr Passing integer_out{"integer(c_int)", "intent(out)", "int"};
-constexpr Passing word{"integer(c_int64_t)", "target, asynchronous, intent(inout)", "uint64_t"};
-constexpr Passing word_out{"integer(c_int64_t)", "intent(out)", "uint64_t"};
-constexpr Passing size_from_gpu{"integer(c_size_t)", "target, asynchronous, intent(inout)",
-                                "size_t"};
-constexpr Passing address_in{"type(c_ptr)", "intent(in)", "void* const"};
-constexpr Passing address_inout{"type(c_ptr)", "intent(inout)", "void*"};
-constexpr Passing address_out{"type(c_ptr)", "intent(out)", "void*"};
-
-constexpr Passing id_in{"type(gshmem_unique_id)", "intent(in)", "const gshmem_unique_id_t"};
-constexpr Passing id_out{"type(gshmem_unique_id)", "intent(out)", "gshmem_unique_id_t"};
-constexpr Passing ipc_handle_out{"type(gshmem_ipc_handle)", "intent(out)", "gshmem_ipc_handle_t"};
-constexpr Passing allgather_procedure{"procedure(gshmem_allgather)", "", "Allgather"};
-constexpr Passing failure_procedure{"procedure(gshmem_failure_handler)", "", "FailureHandler"};
-
-// A handle that a call uses, makes or ends.
-struct Handle {
-  std::string_view name, type, cxx, const_cxx, of_job{};
-
-  [[nodiscard]] constexpr Argument used() const {
-    return {name, {type, "intent(in)", const_cxx, of_job}};
-  }
-  [[nodiscard]] constexpr Argument made() const { return {name, {type, "intent(out)", cxx}}; }
-  [[nodiscard]] constexpr Argument ended() const { return {name, {type, "intent(inout)", cxx}}; }
-};
-
-constexpr Handle a_job{"job", "type(gshmem_job)", "gshmem_job_t", "const gshmem_job_t"};
-constexpr Handle a_team{"team", "type(gshmem_team)", "gshmem_team_t", "const gshmem_team_t",
-                        "gshmem_world"};
-constexpr Handle a_ctx{"ctx", "type(gshmem_ctx)", "gshmem_ctx_t", "const gshmem_ctx_t",
-                       "gshmem_default_ctx"};
-constexpr Handle a_window{"window", "type(gshmem_window)", "gshmem_window_t",
-                          "const gshmem_window_t"};
-constexpr Handle a_stream{"stream", "type(gshmem_stream)", "gshmem_stream_t",
-                          "const gshmem_stream_t"};
-constexpr Handle a_request{"request", "type(gshmem_request)", "gshmem_request_t",
-                           "const gshmem_request_t"};
-constexpr Handle an_event{"event", "type(gshmem_ipc_event)", "gshmem_ipc_event_t",
-                          "const gshmem_ipc_event_t"};
-
-constexpr Argument optional(Argument argument) {
-  return {argument.name, argument.passing, Presence::optional};
-}
-constexpr Argument by_keyword(Argument argument) {
-  return {argument.name, argument.passing, Presence::by_keyword};
-}
-constexpr Argument named(std::string_view name, Argument argument) {
-  return {name, argument.passing};
-}
-
-// The arguments that many calls have.
-constexpr Argument job = a_job.used();
-constexpr Argument team = a_team.used();
-constexpr Argument ctx = a_ctx.used();
-constexpr Argument window = a_window.used();
-constexpr Argument stream = a_stream.used();
-constexpr Argument event = an_event.used();
-constexpr Argument dest{"dest", buffer_inout};
-constexpr Argument source{"source", buffer_in};
-constexpr Argument signal{"signal", word};
-constexpr Argument value{"value", any_in};
-constexpr Argument bytes{"bytes", any_in};
-constexpr Argument pe{"pe", integer_in};
-constexpr Argument root{"root", integer_in};
-constexpr Argument op{"op", integer_in};
-constexpr Argument cmp{"cmp", integer_in};
 
 Section jobs() {
   return {
@@ -243,6 +167,43 @@ Section transfers() {
   return section;
 }
 
+Section irregular() {
+  constexpr Argument packed{"source", packed_in};
+  constexpr Argument indices{"indices", packed_in};
+  // The GPU reads these itself, so they count from 0, as in C.
+  constexpr Argument offsets{"offsets", buffer_in};
+  return {"irregular",
+          {
+              {"put_indexed",
+               {ctx, dest, indices, packed, pe},
+               "put_indexed({ctx, dest, indices, source, pe}, on(nullptr))"},
+              {"put_indexed_nbi",
+               {ctx, dest, indices, source, pe},
+               "put_indexed({ctx, dest, indices, source, pe}, nbi)"},
+              {"get_indexed",
+               {ctx, dest, source, indices, pe},
+               "get_indexed({ctx, source, indices, dest, pe}, on(nullptr))"},
+              {"get_indexed_nbi",
+               {ctx, dest, source, indices, pe},
+               "get_indexed({ctx, source, indices, dest, pe}, nbi)"},
+              {"accumulate",
+               {ctx, dest, source, op, pe, optional(stream)},
+               "accumulate(ctx, dest, source, op, pe, stream)"},
+              {"accumulate_indexed",
+               {ctx, dest, indices, packed, op, pe},
+               "accumulate_indexed({ctx, dest, indices, source, pe}, op, on(nullptr))"},
+              {"put_indexed_on_stream",
+               {ctx, dest, offsets, source, pe, stream},
+               "put_indexed({ctx, dest, offsets, source, pe}, on(&stream))"},
+              {"get_indexed_on_stream",
+               {ctx, dest, source, offsets, pe, stream},
+               "get_indexed({ctx, source, offsets, dest, pe}, on(&stream))"},
+              {"accumulate_indexed_on_stream",
+               {ctx, dest, offsets, source, op, pe, stream},
+               "accumulate_indexed({ctx, dest, offsets, source, pe}, op, on(&stream))"},
+          }};
+}
+
 Section words() {
   constexpr Argument atom{"atom", buffer_inout};
   constexpr Argument old = by_keyword({"old", buffer_inout});
@@ -265,6 +226,8 @@ Section words() {
             {"atomic_and" + nbi, update, atomic + "AND, ctx, atom, value, pe, old)"},
             {"atomic_or" + nbi, update, atomic + "OR, ctx, atom, value, pe, old)"},
             {"atomic_xor" + nbi, update, atomic + "XOR, ctx, atom, value, pe, old)"},
+            {"atomic_min" + nbi, update, atomic + "MIN, ctx, atom, value, pe, old)"},
+            {"atomic_max" + nbi, update, atomic + "MAX, ctx, atom, value, pe, old)"},
             {"compare_swap" + nbi,
              {ctx, atom, {"expected", any_in}, {"desired", any_in}, pe, old},
              "compare_swap(gshmem_compare_swap" + nbi + ", ctx, atom, expected, desired, pe, old)"},
@@ -476,7 +439,7 @@ Section ipc() {
 }  // namespace
 
 std::vector<Section> table(const std::vector<std::string_view>& more_types) {
-  return {jobs(),  memory(more_types), windows(),  transfers(), words(),
+  return {jobs(),  memory(more_types), windows(),  transfers(), irregular(), words(),
           teams(), collectives(),      requests(), gpus(),      ipc()};
 }
 

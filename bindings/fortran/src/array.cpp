@@ -74,14 +74,14 @@ auto with_integer(size_t bytes, Use use) {
   }
 }
 
+}  // namespace
+
 int64_t load_integer(const void* place, size_t bytes) {
   return with_integer(bytes, [&](auto word) -> int64_t {
     std::memcpy(&word, place, sizeof word);
     return word;
   });
 }
-
-}  // namespace
 
 void store_integer(void* place, size_t bytes, int64_t value, const char* name) {
   with_integer(bytes, [&]<class Word>(Word word) {

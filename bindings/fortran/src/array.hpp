@@ -110,6 +110,7 @@ class Array {
 // The C library's name for the elements, with logicals as integers. Fails if it has none.
 gshmem_type_t library_type(const Array& array);
 
+int64_t load_integer(const void* place, size_t bytes);
 // Stores an integer of `bytes` bytes, or fails if the value, called `name`, is out of its range.
 void store_integer(void* place, size_t bytes, int64_t value, const char* name);
 

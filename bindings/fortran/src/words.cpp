@@ -124,8 +124,9 @@ bool ask_of_one_word(Call call, const Condition& condition, Results... results) 
 void atomic(decltype(&gshmem_atomic) call, gshmem_atomic_op_t op, gshmem_ctx_t ctx, Array atom,
             Array value, int pe, Array old) {
   const gshmem_type_t type = atom_type(atom, old);
-  if (op == GSHMEM_ATOMIC_ADD && atom.category() == Category::logical) {
-    refuse("logicals cannot be added");
+  if (atom.category() == Category::logical) {
+    if (op == GSHMEM_ATOMIC_ADD) refuse("logicals cannot be added");
+    if (op >= GSHMEM_ATOMIC_MIN) refuse("logicals have no minimum or maximum");
   }
   Operands operands(value, atom);
   const OnPe words(ctx, atom, pe);

@@ -64,6 +64,31 @@ class DeviceContext {
   [[nodiscard]] GSHMEM_DEVICE T g(const T* source, int pe) const;
   /// @}
 
+  /// @name Indexed transfers and accumulates
+  /// As the C functions of the same names. Each moves `count` blocks of `block` elements, and
+  /// starts and ends by synchronizing the group. The remote block i is the `indices[i]`th of its
+  /// array.
+  /// @{
+  template <class Group, class T>
+  GSHMEM_DEVICE void put_indexed(Group, T* dest, const size_t* indices, const Same<T>* source,
+                                 size_t block, size_t count, int pe) const;
+  template <class Group, class T>
+  GSHMEM_DEVICE void get_indexed(Group, T* dest, const Same<T>* source, const size_t* indices,
+                                 size_t block, size_t count, int pe) const;
+
+  /// `op` is sum, min or max. Each element is updated atomically, and orders nothing else.
+  template <Op op, class Group, class T>
+  GSHMEM_DEVICE void accumulate(Group, T* dest, const Same<T>* source, size_t count, int pe) const;
+  template <Op op, class Group, class T>
+  GSHMEM_DEVICE void accumulate_strided(Group, T* dest, ptrdiff_t dest_stride,
+                                        const Same<T>* source, ptrdiff_t source_stride,
+                                        size_t block, size_t count, int pe) const;
+  template <Op op, class Group, class T>
+  GSHMEM_DEVICE void accumulate_indexed(Group, T* dest, const size_t* indices,
+                                        const Same<T>* source, size_t block, size_t count,
+                                        int pe) const;
+  /// @}
+
   /// @name Signals
   /// Whoever sees the update also sees the data, and all that the group wrote before.
   /// @{
@@ -220,5 +245,6 @@ inline DeviceWindow device_window(gshmem_ctx_t ctx, gshmem_window_t window) {
 }  // namespace gshmem
 
 #include <gshmem/device/context_collectives.hpp>
+#include <gshmem/device/context_irregular.hpp>
 #include <gshmem/device/context_one_sided.hpp>
 #include <gshmem/device/context_waits.hpp>

@@ -41,7 +41,9 @@ enum class Atomic {
   add = GSHMEM_ATOMIC_ADD,
   bit_and = GSHMEM_ATOMIC_AND,
   bit_or = GSHMEM_ATOMIC_OR,
-  bit_xor = GSHMEM_ATOMIC_XOR
+  bit_xor = GSHMEM_ATOMIC_XOR,
+  min = GSHMEM_ATOMIC_MIN,
+  max = GSHMEM_ATOMIC_MAX
 };
 
 enum class Op {

@@ -72,6 +72,31 @@ uint64_t GpuTransport::atomic(void* word, const WordUpdate& update, bool wanted)
   return *cell;
 }
 
+// The indices pass through the bounce buffer, and so does local data that kernels cannot touch.
+void GpuTransport::scatter(const net::Op& op) {
+  const bool is_pageable = kind_of(op.local) == MemoryKind::pageable;
+  const std::scoped_lock lock(bounce_mutex_);
+  for (size_t done = 0; done < op.bytes();) {
+    const net::Op piece = op.piece(done, bounce_bytes - 16);
+    detail::Scatter what = piece.for_kernels(piece.target.address(), 0);
+    char* const data = bounce_ + (piece.indices != nullptr ? detail::index_bytes(what.count) : 0);
+    if (piece.indices != nullptr) {
+      what.indices = reinterpret_cast<size_t*>(bounce_);
+      std::memcpy(bounce_, piece.indices, what.count * sizeof(size_t));
+    }
+    if (is_pageable) {
+      what.local = data;
+      what.local_stride = static_cast<ptrdiff_t>(what.block);
+      if (!piece.fetches()) piece.on_local(net::OpKind::get, data).run_on_cpu(piece.local);
+    }
+    launch({}, Irregular{what, Irregular::local});
+    complete();
+    if (is_pageable && piece.fetches())
+      piece.on_local(net::OpKind::put, data).run_on_cpu(piece.local);
+    done += piece.bytes();
+  }
+}
+
 void GpuTransport::complete() {
   const uint64_t awaited = started_.load();
   uint64_t completed = completed_.load();

@@ -25,6 +25,8 @@ class GpuTransport {
 
   // Complete on return. Returns the word's old bits if they are `wanted`.
   uint64_t atomic(void* word, const WordUpdate& update, bool wanted);
+  // An irregular operation on mapped GPU memory. Complete on return.
+  void scatter(const net::Op& op);
   void complete();
   // With false, the GPU has been abandoned.
   bool complete_within(std::chrono::seconds limit);

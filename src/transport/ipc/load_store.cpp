@@ -31,4 +31,12 @@ void cpu_copy_blocks(void* dest, const void* source, const Shape& shape) {
   }
 }
 
+uint64_t cpu_combine(void* word, const WordUpdate& update) {
+  uint64_t old = 0;
+  detail::with_width<8>(update.bytes, [&](auto width) {
+    old = cpu_combine<detail::Unsigned<width()>>(word, update);
+  });
+  return old;
+}
+
 }  // namespace gshmem::impl

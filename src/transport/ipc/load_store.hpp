@@ -43,7 +43,22 @@ inline void cpu_copy(void* dest, const void* source, const Shape& shape) {
   cpu_copy_blocks(dest, source, shape);
 }
 
-template <class Word, class Real>
+// Applies a sum, a minimum or a maximum to a word of any size, and returns its old bits.
+template <class Word>
+__attribute__((always_inline)) inline Word cpu_combine(void* address, const WordUpdate& update) {
+  using Wide = detail::Unsigned<sizeof(Word) == 8 ? 8 : 4>;
+  const std::atomic_ref word(*static_cast<Word*>(address));
+  if (update.is_integer_add()) return word.fetch_add(static_cast<Word>(update.operand));
+  Word old = word.load(std::memory_order_relaxed);
+  while (!word.compare_exchange_weak(old, static_cast<Word>(detail::combined<Wide>(old, update)))) {
+  }
+  return old;
+}
+
+// The rarer atomics, which would swell every caller of cpu_atomic().
+uint64_t cpu_combine(void* word, const WordUpdate& update);
+
+template <class Word>
 uint64_t cpu_update(void* address, const WordUpdate& update, bool wanted) {
   const std::atomic_ref word(*static_cast<Word*>(address));
   const auto operand = static_cast<Word>(update.operand);
@@ -58,20 +73,18 @@ uint64_t cpu_update(void* address, const WordUpdate& update, bool wanted) {
       if (wanted) return word.exchange(operand);
       word.store(operand, std::memory_order_release);
       return 0;
-    case Atomic::add:
-      if (!update.floating) return word.fetch_add(operand);
-      return std::bit_cast<Word>(
-          std::atomic_ref(*static_cast<Real*>(address)).fetch_add(std::bit_cast<Real>(operand)));
     case Atomic::bit_and: return word.fetch_and(operand);
     case Atomic::bit_or: return word.fetch_or(operand);
-    default: return word.fetch_xor(operand);
+    case Atomic::bit_xor: return word.fetch_xor(operand);
+    default:
+      return update.is_integer_add() ? word.fetch_add(operand) : cpu_combine(address, update);
   }
 }
 
 // Releases what came before it, and acquires what it fetches.
 inline uint64_t cpu_atomic(void* word, const WordUpdate& update, bool wanted) {
-  return update.bytes == 8 ? cpu_update<uint64_t, double>(word, update, wanted)
-                           : cpu_update<uint32_t, float>(word, update, wanted);
+  if (update.bytes == 8) return cpu_update<uint64_t>(word, update, wanted);
+  return update.bytes == 4 ? cpu_update<uint32_t>(word, update, wanted) : cpu_combine(word, update);
 }
 
 // Gives the caller of an atomic the old value in the word's size, if it has a place for it.

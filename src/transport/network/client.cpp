@@ -41,16 +41,17 @@ size_t Client::start_piece(const Op& op, Cursor& cursor) {
   const auto [block, count, target_stride, local_stride] = op.layout;
   const bool has_nic = rdma_ != nullptr && Registry::is_registrable(*op.target.location.region);
   if (op.row().has_update) {
-    return has_nic && nic_atomics_ ? start_nic_atomic(op) : send_record(op, cursor);
+    const bool is_one = op.kind == OpKind::atomic;
+    if (has_nic && nic_atomics_) return start_nic_atomic(is_one ? op : op.element(cursor.bytes));
+    return send_record(is_one ? op : piece_for_record(op, cursor), cursor);
   }
   const bool one_sided = has_nic && (block >= small_bytes || (op.fetches() && count == 1));
-  if (!one_sided && count == 1 && block <= largest_piece_) [[likely]] {
-    return send_record(op, cursor);
+  if (!one_sided && block <= largest_piece_) [[likely]] {
+    const bool is_whole = count == 1 && op.indices == nullptr;
+    return send_record(is_whole ? op : piece_for_record(op, cursor), cursor);
   }
-  const size_t first = cursor.bytes / block;
-  const size_t together = std::min({largest_piece_ / block, Stride::most_blocks, count - first});
-  if (!one_sided && together > 1) return send_record(op.blocks(first, together), cursor);
 
+  const size_t first = cursor.bytes / block;
   const size_t done = cursor.bytes % block;
   const Op rest = op.blocks(first, 1).slice({done, block - done});
   if (one_sided) {
@@ -59,6 +60,16 @@ size_t Client::start_piece(const Op& op, Cursor& cursor) {
     return send_payload(rest, cursor);
   }
   return send_record(rest.slice({0, std::min(rest.bytes(), largest_piece_)}), cursor);
+}
+
+Op Client::piece_for_record(const Op& op, const Cursor& cursor) const {
+  const bool on_gpu = op.target.location.on_gpu();
+  size_t room = largest_piece_;
+  if (op.row().has_update) {
+    room = std::min(room - sizeof(Operands), on_gpu ? Stride::most_blocks * op.update.bytes : room);
+  }
+  return op.piece(cursor.bytes, room,
+                  op.indices != nullptr && !on_gpu ? SIZE_MAX : Stride::most_blocks);
 }
 
 size_t Client::send_record(const Op& op, Cursor& cursor) {

@@ -28,6 +28,7 @@ class Client {
  private:
   static constexpr size_t small_bytes = size_t{8} << 10;
 
+  [[nodiscard]] Op piece_for_record(const Op& op, const Cursor& cursor) const;
   // These start the beginning of an operation, and return its size: 0 for want of room.
   size_t start_piece(const Op& op, Cursor& cursor);
   size_t send_record(const Op& op, Cursor& cursor);

@@ -20,8 +20,7 @@ struct NicAtomic {
   bool is_flushing = false;
 
   [[nodiscard]] bool is_one_step() const {
-    return update.op == Atomic::fetch ||
-           (update.op == Atomic::add && update.bytes == 8 && !update.floating);
+    return update.op == Atomic::fetch || (update.is_integer_add() && update.bytes == 8);
   }
   [[nodiscard]] uint64_t applied_to(uint64_t bits) const {
     alignas(8) char bytes[sizeof bits];

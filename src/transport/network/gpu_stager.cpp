@@ -24,6 +24,10 @@ GpuStager::Serial GpuStager::enqueue(Work work) {
       work.data.assign(work.op.local, work.op.local + work.op.bytes());
       work.op.local = work.data.data();
     }
+    if (work.op.indices != nullptr) {
+      work.indices.assign(work.op.indices, work.op.indices + work.op.layout.count);
+      work.op.indices = work.indices.data();
+    }
     waiting_.push_back(std::move(work));
   }
   return ++submitted_;
@@ -32,7 +36,7 @@ GpuStager::Serial GpuStager::enqueue(Work work) {
 bool GpuStager::try_start(Work& work) {
   constexpr uint64_t most_items = 2048;  // of a message's blocks, in pieces
   const Op& op = work.op;
-  const size_t bytes = op.row().has_update ? sizeof(detail::Change)
+  const size_t bytes = op.row().has_update ? op.bytes() / op.update.bytes * sizeof(detail::Change)
                        : work.is_staged    ? op.bytes()
                                            : 0;
   if (arena_used_ + bytes > CopyLauncher::arena_bytes || launcher_->room() < most_items)
@@ -42,28 +46,42 @@ bool GpuStager::try_start(Work& work) {
   if (work.starts_phase) launcher_->end_phase();
 
   if (op.row().has_update) {
-    launcher_->add(work.address, new (staged) detail::Change{op.update, 0},
-                   detail::WorkItem::update);
+    add_updates(op, work.address, reinterpret_cast<detail::Change*>(staged));
     staged += offsetof(detail::Change, old);
-  } else if (!op.row().sends_data) {
-    move_blocks(staged, work.address, op.shape());
   } else {
-    if (work.is_staged) std::memcpy(staged, op.local, bytes);
-    move_blocks(work.address, work.is_staged ? staged : op.local, op.shape());
+    if (work.is_staged && op.row().sends_data) std::memcpy(staged, op.local, bytes);
+    move_blocks(op, work.address, work.is_staged ? staged : op.local);
   }
   running_.push_back({launcher_->added(), staged, std::move(work.then)});
   return true;
 }
 
-void GpuStager::move_blocks(char* dest, const char* source, const Shape& shape) {
+void GpuStager::add_updates(const Op& op, char* target, detail::Change* changes) {
+  const char* operands = op.local;
+  for (size_t i = 0; i < op.layout.count; ++i) {
+    for (size_t at = 0; at < op.layout.block; at += op.update.bytes) {
+      auto* const change = new (changes++) detail::Change{op.update, 0};
+      if (op.row().sends_data) {
+        change->update.operand = 0;
+        std::memcpy(&change->update.operand, operands, op.update.bytes);
+        operands += op.update.bytes;
+      }
+      launcher_->add(target + op.offset_of(i) + at, change, detail::WorkItem::update);
+    }
+  }
+}
+
+void GpuStager::move_blocks(const Op& op, char* target, char* local) {
   // From here on a block is worth a phase of its own.
   constexpr size_t least_for_a_phase = size_t{4} << 10;
-  const size_t step =
-      shape.block >= least_for_a_phase ? shape.block : detail::WorkItem::most_for_a_thread;
-  for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(shape.count); ++i) {
-    for (size_t at = 0; at < shape.block; at += step) {
-      launcher_->add(dest + i * shape.dest_stride + at, source + i * shape.source_stride + at,
-                     std::min(step, shape.block - at));
+  const size_t block = op.layout.block;
+  const size_t step = block >= least_for_a_phase ? block : detail::WorkItem::most_for_a_thread;
+  for (size_t i = 0; i < op.layout.count; ++i) {
+    char* dest = target + op.offset_of(i);
+    char* source = local + i * block;
+    if (!op.row().sends_data) std::swap(dest, source);
+    for (size_t at = 0; at < block; at += step) {
+      launcher_->add(dest + at, source + at, std::min(step, block - at));
     }
   }
 }

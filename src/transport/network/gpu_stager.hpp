@@ -50,7 +50,8 @@ class GpuStager {
     bool is_staged;     // through the arena
     bool starts_phase;  // work items run side by side within a phase, and phases in order
     Then then;
-    std::vector<char> data{};  // while it waits for room
+    std::vector<char> data{};  // these two while it waits for room
+    std::vector<size_t> indices{};
   };
   struct Running {
     uint64_t items;  // the launcher's count, once it is done
@@ -60,7 +61,9 @@ class GpuStager {
 
   Serial enqueue(Work work);
   bool try_start(Work& work);
-  void move_blocks(char* dest, const char* source, const Shape& shape);
+  // `local` stands for the operation's local buffer.
+  void move_blocks(const Op& op, char* target, char* local);
+  void add_updates(const Op& op, char* target, detail::Change* changes);
 
   std::unique_ptr<CopyLauncher> launcher_;
   size_t arena_used_ = 0;  // it fills from the start, and is empty again when nothing runs

@@ -14,7 +14,7 @@ namespace gshmem::impl::net {
 static_assert(std::endian::native == std::endian::little, "a word of 32 bits is a low half");
 
 enum class Kind : uint8_t {
-  op,       // an Op: [Stride] [Operands] [data], as its row says. If it fetches, there is a reply.
+  op,       // an Op: [Stride] [Operands] [indices] [data], as its row says. A fetch gets a reply.
   payload,  // a put or a get whose data travels beside the messages
   key,      // the reply is a Key
   ack,      // the reply is empty
@@ -36,7 +36,7 @@ struct Record {
   Kind kind;
   uint8_t flags = 0;  // above them, the kind of operation
   RegionId region{};
-  uint32_t bytes = 0;
+  uint32_t bytes = 0;  // that it moves; if it is indexed, those of the indices and data that follow
   uint64_t offset = 0;
 
   [[nodiscard]] OpKind op() const { return static_cast<OpKind>(flags >> 4); }
@@ -45,8 +45,10 @@ struct Record {
 };
 static_assert(sizeof(Record) == 16);
 
-// The target's side of a strided transfer. The data in a message is dense.
+// The target's side of several blocks. The data in a message is dense.
 struct Stride {
+  // Indexed blocks in host memory may be more. An accumulate's elements in GPU memory may not,
+  // since each is a work item.
   static constexpr size_t most_blocks = 1024;
 
   uint64_t block;
@@ -56,8 +58,9 @@ struct Stride {
 struct Operands {
   uint64_t operand;
   uint64_t expected;
-  uint32_t op;
-  uint16_t floating;
+  uint16_t op;
+  uint16_t bytes;
+  uint16_t format;
   uint16_t conditional;
 };
 
@@ -85,7 +88,7 @@ inline size_t length_of(const Record& record) {
   }
   const OpRow& row = row_of(record.op());
   return sizeof record + (record.has(Record::strided) ? sizeof(Stride) : 0) +
-         (row.has_update ? sizeof(Operands) : 0) + (row.sends_data ? data : 0);
+         (row.has_update ? sizeof(Operands) : 0) + (row.sends_data || row.is_indexed ? data : 0);
 }
 
 // The most data that a record can carry.
@@ -112,8 +115,11 @@ inline Record record_for(Kind kind, const Op& op) {
   const int flags = static_cast<int>(op.kind) << 4 | (op.is_ordered ? Record::ordered : 0) |
                     (op.layout.count > 1 ? Record::strided : 0) |
                     (op.fetches() ? Record::fetching : 0);
+  const size_t bytes = op.indices == nullptr
+                           ? op.bytes()
+                           : op.layout.count * sizeof(size_t) + (op.fetches() ? 0 : op.bytes());
   return {kind, static_cast<uint8_t>(flags), region->id_on(op.target.pe),
-          static_cast<uint32_t>(op.bytes()), offset};
+          static_cast<uint32_t>(bytes), offset};
 }
 
 // Writes what follows the record of an operation whose data is in host memory.
@@ -122,9 +128,13 @@ inline void encode(const Op& op, std::byte* body) {
   const WordUpdate& update = op.update;
   if (count > 1) body = write_part(body, Stride{block, target_stride});
   if (op.row().has_update) {
-    body =
-        write_part(body, Operands{update.operand, update.expected, static_cast<uint32_t>(update.op),
-                                  update.floating, update.conditional});
+    body = write_part(
+        body, Operands{update.operand, update.expected, static_cast<uint16_t>(update.op),
+                       update.bytes, static_cast<uint16_t>(update.format), update.conditional});
+  }
+  if (op.indices != nullptr) {
+    std::memcpy(body, op.indices, count * sizeof(size_t));
+    body += count * sizeof(size_t);
   }
   if (op.row().sends_data) {
     cpu_copy(body, op.local, {block, count, static_cast<ptrdiff_t>(block), local_stride});

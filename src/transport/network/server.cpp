@@ -92,6 +92,9 @@ bool Server::execute(Origin& origin, Op op, bool fetches) {
   char* address = op.target.location.address();
   if (bytes > largest_piece_) refuse_record("its reply would not fit a message");
   if (op.target.location.on_gpu()) {
+    if ((op.row().has_update ? bytes / op.update.bytes : op.layout.count) > Stride::most_blocks) {
+      refuse_record("it has too many blocks for GPU memory");
+    }
     const auto send = [this, pe = origin.pe, size = static_cast<uint32_t>(bytes)](
                           const char* fetched) { std::memcpy(reply(pe, size), fetched, size); };
     origin.staged = stager_.submit(op, address, fetches ? GpuStager::Then(send) : nullptr);

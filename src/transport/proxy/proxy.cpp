@@ -151,19 +151,13 @@ void Proxy::issue(const detail::Request& request) {
   } else {
     op_ = decode(request);
     step_ = Step::done;
-    const detail::Footprint touched = detail::footprint(op_->shape(), op_->layout.target_stride);
-    const auto* start = reinterpret_cast<const void*>(request.address + touched.begin);
-    op_->target.location =
-        team != nullptr
-            ? Location{&team->region, offset}
-            : regions.locate(start, touched.bytes, pe, "its remote buffer").plus(-touched.begin);
+    if (team != nullptr) {
+      op_->target.location = {&team->region, offset};
+    } else {
+      op_->locate(regions, reinterpret_cast<const void*>(request.address), "its remote buffer");
+    }
   }
-  const Location word = op_->target.location;
-  if (op_->row().has_update && ((word.offset | word.region->alignment) & (op_->bytes() - 1)) != 0) {
-    fail(GSHMEM_ERR_ARGUMENT, "the word at ", reinterpret_cast<void*>(request.address),
-         " is not aligned to its size");
-  }
-  // Only an atomic skips the network. A local copy might need the GPU's runtime, which this thread
+  // Only an update skips the network. A local copy might need the GPU's runtime, which this thread
   // must not enter.
   if (op_->row().has_update && !router_.is_remote(*op_)) {
     router_.issue(*std::exchange(op_, std::nullopt));
@@ -178,19 +172,30 @@ net::Op Proxy::decode(const detail::Request& request) {
   const bool is_answered = has(command, Command::answered);
   const Completion when = is_answered ? Completion::by_quiet : Completion::on_return;
   if (command.kind == Command::update) {
-    const WordUpdate update{
-        static_cast<Atomic>(command.op),    command.bytes,   has(command, Command::floating),
-        has(command, Command::conditional), request.operand, request.expected};
-    return net::Op::atomic(target, update, is_answered ? &values_[slot] : nullptr,
-                           Completion::by_quiet);
+    return net::Op::atomic(target, command.change(request.operand, request.expected),
+                           is_answered ? &values_[slot] : nullptr, Completion::by_quiet);
   }
-  const bool is_put = command.kind == Command::put || command.kind == Command::store;
+  const bool is_put = command.kind != Command::get && command.kind != Command::load;
   const OpKind kind = is_put ? OpKind::put : OpKind::get;
   if (command.kind < Command::put) {
     values_[slot] = is_put ? request.operand : 0;
     return net::Op::transfer(kind, target, &values_[slot], {command.bytes}, when);
   }
   net::Op op = net::Op::transfer(kind, target, queue_->payloads[slot], queue_->shapes[slot], when);
+  if (command.kind == Command::accumulate) {
+    op.kind = OpKind::accumulate;
+    op.update = command.change(0);
+  }
+  if (has(command, Command::indexed)) {
+    const Shape& shape = queue_->shapes[slot];
+    op.kind = op.row().has_update ? OpKind::accumulate_indexed
+              : is_put            ? OpKind::put_indexed
+                                  : OpKind::get_indexed;
+    op.layout = {shape.block, shape.count, is_put ? shape.dest_stride : shape.source_stride,
+                 static_cast<ptrdiff_t>(shape.block)};
+    op.indices = reinterpret_cast<const size_t*>(op.local);
+    op.local += detail::index_bytes(shape.count);
+  }
   // A buffer that the kernel names is copied by a kernel too, so it counts as GPU memory.
   op.local_on_gpu = request.operand != 0;
   if (op.local_on_gpu) op.local = reinterpret_cast<char*>(request.operand);

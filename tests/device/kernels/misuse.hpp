@@ -8,6 +8,7 @@ namespace gshmem::test {
 enum class BadCall {
   put_signal,
   get_strided,
+  put_indexed,
   p,
   atomic,
   wait,
@@ -33,6 +34,10 @@ struct Misuse : CompiledOnce {
       case BadCall::put_signal:
         return ctx.put_signal(group, word, zeros + 8, count, zeros, 1, Signal::set, pe);
       case BadCall::get_strided: return ctx.get_strided(group, zeros, 1, word, -64, 1, count, pe);
+      case BadCall::put_indexed: {
+        const size_t index = count;
+        return ctx.put_indexed(Thread{}, word, &index, zeros, 1, 1, pe);
+      }
       case BadCall::p: return ctx.p(word, 1, pe);
       case BadCall::atomic: return EXPECT(ctx.atomic(group, Atomic::add, word, 1, pe) == 0);
       case BadCall::wait: return EXPECT(!ctx.wait(group, word, Cmp::eq, 0));

@@ -1,5 +1,6 @@
 #include "device/kernels/atomics.hpp"
 #include "device/kernels/gda.hpp"
+#include "device/kernels/irregular.hpp"
 #include "device/kernels/relay.hpp"
 #include "device/kernels/signals.hpp"
 #include "device/kernels/transfers.hpp"
@@ -17,6 +18,7 @@ INSTANTIATE_KERNEL(Barriers);
 INSTANTIATE_KERNEL(Stuck);
 INSTANTIATE_KERNEL(Atomics);
 INSTANTIATE_KERNEL(Locked);
+INSTANTIATE_KERNEL(Scatters);
 INSTANTIATE_KERNEL(Relay);
 INSTANTIATE_KERNEL(Direct);
 

@@ -14,14 +14,13 @@ template <class Group, class T, class Change>
 GSHMEM_DEVICE T change_once(const Handle& handle, Group group, T* word, int pe, Atomic op,
                             T operand, const T* expected, Change change) {
   using Word = Unsigned<sizeof(T)>;
-  const auto flags =
-      static_cast<uint8_t>(Command::answered | (std::is_integral_v<T> ? 0 : Command::floating) |
-                           (expected != nullptr ? Command::conditional : 0));
+  Command command =
+      Command::of(Command::update, {op, sizeof(T), format_of<T>, expected != nullptr}, pe);
+  command.flags |= Command::answered;
   group.sync();
   return once(group, [&] {
-    return bit_cast<T>(on_peer_word(
-        handle, word, {Command::update, flags, 0, static_cast<uint8_t>(op), pe},
-        bit_cast<Word>(operand), expected != nullptr ? bit_cast<Word>(*expected) : 0, change));
+    return bit_cast<T>(on_peer_word(handle, word, command, bit_cast<Word>(operand),
+                                    expected != nullptr ? bit_cast<Word>(*expected) : 0, change));
   });
 }
 
@@ -163,7 +162,7 @@ GSHMEM_DEVICE void DeviceContext::signal(Group group, uint64_t* signal, uint64_t
 template <class Group, class T>
 GSHMEM_DEVICE T DeviceContext::atomic(Group group, Atomic op, T* word, Same<T> operand,
                                       int pe) const {
-  if (!std::is_integral_v<T> && op > Atomic::add) {
+  if (!std::is_integral_v<T> && detail::is_bitwise(op)) {
     detail::raise(handle_, detail::Fault::bad_operation, word, sizeof(T), pe);
     return T{};
   }

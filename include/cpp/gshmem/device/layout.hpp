@@ -28,7 +28,8 @@ enum class Fault : int32_t {
   not_coherent,
   route_left_out,
   calls_differ,  // the alarm's address and bytes are two PackedCalls, and its target is of the job
-  null_buffer
+  null_buffer,
+  bad_index  // the alarm's bytes are the index
 };
 
 // Why the job failed, in pinned memory that all PEs of a node share. The first to claim it writes.

@@ -48,12 +48,11 @@ GSHMEM_DEVICE uint64_t updated(uint64_t whole, unsigned shift, Command command, 
   if (op == Atomic::bit_and) value &= old;
   if (op == Atomic::bit_or) value |= old;
   if (op == Atomic::bit_xor) value ^= old;
-  if (op == Atomic::add) {
-    const auto single = [](uint64_t bits) { return bit_cast<float>(static_cast<uint32_t>(bits)); };
-    value = (command.flags & Command::floating) == 0 ? old + operand
-            : command.bytes == 8
-                ? bit_cast<uint64_t>(bit_cast<double>(old) + bit_cast<double>(operand))
-                : bit_cast<uint32_t>(single(old) + single(operand));
+  if (op == Atomic::add || op >= Atomic::min) {
+    WordUpdate change = command.change(operand);
+    change.bytes = command.bytes == 8 ? 8 : 4;  // leaves the code for narrower words out
+    value =
+        command.bytes == 8 ? combined(old, change) : combined(static_cast<uint32_t>(old), change);
   }
   return (whole & ~(mask << shift)) | (value & mask) << shift;
 }
@@ -141,8 +140,7 @@ class NicWord : public NicOperation {
     work.bytes = 8;
     work.remote.address &= ~uint64_t{7};
     if (op() == Atomic::fetch) work.data[0] = 0;
-    const bool is_integer = (command.flags & Command::floating) == 0;
-    if (op() == Atomic::fetch || (op() == Atomic::add && command.bytes == 8 && is_integer))
+    if (op() == Atomic::fetch || (command.bytes == 8 && command.change(0).is_integer_add()))
       return true;
     work.kind = Work::compare_swap;
     work.data[0] = updated(seen_, shift(), command, request_.operand, request_.expected);

@@ -74,6 +74,14 @@ class Ticket {
     (void)spin(state_, group, group.rank() == 0, [&] { return is_answered(); });
   }
 
+  // Likewise, but the group then sees what the host wrote before it answered.
+  template <class Group>
+  GSHMEM_DEVICE void await_reply(Group group) {
+    await_answer(group);
+    if (group.rank() == 0) ordering_fence();
+    group.sync();
+  }
+
   // Once the answer and the payload have been read.
   GSHMEM_DEVICE_OUTLINED void release() const {
     store<Order::relaxed>(&entrance().laps[slot()], number_ / queue_slots + 1);
@@ -189,9 +197,7 @@ class RemoteTransfer {
         ticket_.post();
       }
       if (by_host_ || !is_put()) {
-        ticket_.await_answer(group);
-        if (group.rank() == 0) ordering_fence();
-        group.sync();
+        ticket_.await_reply(group);
         if (!by_host_) copy_piece(group);
         group.sync();
       }

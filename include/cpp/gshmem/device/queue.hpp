@@ -7,6 +7,7 @@
 #pragma once
 
 #include <gshmem/detail/shape.hpp>
+#include <gshmem/device/words.hpp>
 
 namespace gshmem::detail {
 
@@ -14,14 +15,15 @@ inline constexpr uint64_t queue_slots = 512;
 inline constexpr size_t payload_size = size_t{8} << 10;
 
 struct Command {
-  enum Kind : uint8_t { fence, quiet, store, load, update, put, get };
+  enum Kind : uint8_t { fence, quiet, store, load, update, put, get, accumulate };
   enum Flags : uint8_t {
     answered = 1,     // once it is complete
     ordered = 2,      // after the earlier requests for its PE
-    floating = 4,     // these two are of an update
+    indexed = 4,      // the payload starts with an index for each block: see index_bytes()
     conditional = 8,  // a set, if the word has the expected value
     by_quiet = 16,    // a put whose source stays as it is until a quiet
     after_nic = 32,   // behind what is in the NIC's queues, for a kernel that cannot see those
+    format_unit = 64  // the top two bits are the word's Format
   };
 
   Kind kind;
@@ -29,7 +31,23 @@ struct Command {
   uint8_t bytes;  // of a word
   uint8_t op;     // an Atomic
   int32_t pe;     // of the job
+
+  GSHMEM_HOST_DEVICE static Command of(Kind kind, const WordUpdate& change, int pe) {
+    const int flags =
+        format_unit * static_cast<int>(change.format) | (change.conditional ? conditional : 0);
+    return {kind, static_cast<uint8_t>(flags), change.bytes, static_cast<uint8_t>(change.op), pe};
+  }
+  [[nodiscard]] GSHMEM_HOST_DEVICE WordUpdate change(uint64_t operand,
+                                                     uint64_t expected = 0) const {
+    return {static_cast<Atomic>(op),    bytes,   static_cast<Format>(flags / format_unit),
+            (flags & conditional) != 0, operand, expected};
+  }
 };
+
+// Where the data starts in the payload of an indexed request.
+GSHMEM_HOST_DEVICE size_t index_bytes(size_t blocks) {
+  return round_up(blocks * sizeof(size_t), 16);
+}
 
 struct Request {
   uintptr_t address;  // a symmetric one, in the caller's terms

@@ -13,6 +13,11 @@ GSHMEM_DEVICE_OUTLINED inline NicQueue* queue_for(const TeamState* state, int pe
   return nic != nullptr ? nic->by_pe[state->job_pes[pe]] : nullptr;
 }
 
+// Before a request to the proxy, which must not overtake what kernels have posted to that member.
+GSHMEM_DEVICE void drain_nic_queue(const TeamState* state, int pe) {
+  if (NicQueue* const queue = queue_for(state, pe)) QueueUser(state, queue).drain();
+}
+
 // After a request that the proxy does not answer. A kernel without gda counts its own too, for the
 // quiet of a later kernel that has it.
 GSHMEM_DEVICE_OUTLINED inline void note_proxied(const TeamState* state) {

@@ -95,6 +95,73 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   GSHMEM_STRIDED_FORMS(get_strided)
 #undef GSHMEM_STRIDED_FORMS
 
+// Indexed transfers and accumulates, of `count` blocks of `block` elements each.
+#define GSHMEM_INDEXED_FORMS(suffix)                                                              \
+  template <class T>                                                                              \
+  void put_indexed##suffix(T* dest, const size_t* indices, const T* source, size_t block,         \
+                           size_t count, int pe) const {                                          \
+    check(gshmem_put_indexed##suffix(handle(), dest, indices, source, detail::in_bytes<T>(block), \
+                                     count, pe));                                                 \
+  }                                                                                               \
+  template <class T>                                                                              \
+  void get_indexed##suffix(T* dest, const T* source, const size_t* indices, size_t block,         \
+                           size_t count, int pe) const {                                          \
+    check(gshmem_get_indexed##suffix(handle(), dest, source, indices, detail::in_bytes<T>(block), \
+                                     count, pe));                                                 \
+  }
+  GSHMEM_INDEXED_FORMS()
+  GSHMEM_INDEXED_FORMS(_nbi)
+#undef GSHMEM_INDEXED_FORMS
+  template <class T>
+  void put_indexed_on_stream(T* dest, const size_t* indices, const T* source, size_t block,
+                             size_t count, int pe, StreamRef stream) const {
+    check(gshmem_put_indexed_on_stream(handle(), dest, indices, source, detail::in_bytes<T>(block),
+                                       count, pe, stream));
+  }
+  template <class T>
+  void get_indexed_on_stream(T* dest, const T* source, const size_t* indices, size_t block,
+                             size_t count, int pe, StreamRef stream) const {
+    check(gshmem_get_indexed_on_stream(handle(), dest, source, indices, detail::in_bytes<T>(block),
+                                       count, pe, stream));
+  }
+
+  template <class T>
+  void accumulate(T* dest, const T* source, size_t count, Op op, int pe) const {
+    check(gshmem_accumulate(handle(), dest, source, count, type_of<T>, detail::to_c(op), pe));
+  }
+  template <class T>
+  void accumulate_on_stream(T* dest, const T* source, size_t count, Op op, int pe,
+                            StreamRef stream) const {
+    check(gshmem_accumulate_on_stream(handle(), dest, source, count, type_of<T>, detail::to_c(op),
+                                      pe, stream));
+  }
+  template <class T>
+  void accumulate_strided(T* dest, ptrdiff_t dest_stride, const T* source, ptrdiff_t source_stride,
+                          size_t block, size_t count, Op op, int pe) const {
+    check(gshmem_accumulate_strided(handle(), dest, dest_stride, source, source_stride, block,
+                                    count, type_of<T>, detail::to_c(op), pe));
+  }
+  template <class T>
+  void accumulate_strided_on_stream(T* dest, ptrdiff_t dest_stride, const T* source,
+                                    ptrdiff_t source_stride, size_t block, size_t count, Op op,
+                                    int pe, StreamRef stream) const {
+    check(gshmem_accumulate_strided_on_stream(handle(), dest, dest_stride, source, source_stride,
+                                              block, count, type_of<T>, detail::to_c(op), pe,
+                                              stream));
+  }
+  template <class T>
+  void accumulate_indexed(T* dest, const size_t* indices, const T* source, size_t block,
+                          size_t count, Op op, int pe) const {
+    check(gshmem_accumulate_indexed(handle(), dest, indices, source, block, count, type_of<T>,
+                                    detail::to_c(op), pe));
+  }
+  template <class T>
+  void accumulate_indexed_on_stream(T* dest, const size_t* indices, const T* source, size_t block,
+                                    size_t count, Op op, int pe, StreamRef stream) const {
+    check(gshmem_accumulate_indexed_on_stream(handle(), dest, indices, source, block, count,
+                                              type_of<T>, detail::to_c(op), pe, stream));
+  }
+
   // Signals.
 
   template <class T>
@@ -156,6 +223,8 @@ class Context : public detail::SharedHandle<gshmem_ctx_t> {
   GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_AND, atomic_and, atomic_fetch_and)
   GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_OR, atomic_or, atomic_fetch_or)
   GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_XOR, atomic_xor, atomic_fetch_xor)
+  GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_MIN, atomic_min, atomic_fetch_min)
+  GSHMEM_ATOMIC_FORMS(GSHMEM_ATOMIC_MAX, atomic_max, atomic_fetch_max)
 #undef GSHMEM_ATOMIC_FORMS
 
   /// Returns the old value.
