@@ -11,8 +11,10 @@ endforeach()
 
 foreach(family openmpi mpich)
   if(TARGET gshmem_${family})
-    add_executable(network-bench-${family} network.cpp)
-    target_link_libraries(network-bench-${family} PRIVATE gshmem::gshmem gshmem_${family})
+    foreach(name accumulate network)
+      add_executable(${name}-bench-${family} ${name}.cpp)
+      target_link_libraries(${name}-bench-${family} PRIVATE gshmem::gshmem gshmem_${family})
+    endforeach()
   endif()
 endforeach()
 

@@ -16,6 +16,8 @@ gshmem_add_test(route.start
 foreach(topic atomic rma wait)
   gshmem_add_route_tests(host.${topic} test-host-${topic} PES 3 GPU_LABEL gpu)
 endforeach()
+gshmem_add_route_tests(host.irregular test-host-irregular PES 3 GPU_LABEL gpu
+                       ROUTES one-sided mixed mixed-nic openmpi)
 gshmem_add_route_tests(host.memory test-host-memory PES 3 ROUTES one-sided mixed-rdma openmpi)
 gshmem_add_route_tests(window test-window PES 3 GPU_LABEL gpu)
 gshmem_add_route_tests(collective.host test-collective-data PES 3 ARGS host GPU_LABEL gpu)
@@ -42,6 +44,9 @@ foreach(family openmpi mpich)
   endif()
   gshmem_add_test(route.${family}.start COMMAND ${here}/mpi.sh ${family} ${launcher} ${programs})
 endforeach()
+if(TARGET accumulate-bench-openmpi AND TARGET gshmem-ofi)
+  gshmem_add_route_tests(bench.accumulate accumulate-bench-openmpi PES 2 ARGS 1 ROUTES openmpi-local)
+endif()
 if(TARGET mpi-bench)
   gshmem_add_route_tests(bench.collectives mpi-bench PES 3 ARGS --sizes 4K --seconds 0.001
                          ROUTES openmpi)
