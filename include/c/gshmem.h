@@ -2199,6 +2199,326 @@ GSHMEM_API gshmem_status_t gshmem_exclusive_scan_on_stream(gshmem_team_t team, v
 
 /** @} */
 
+/** @defgroup halo Halo plans
+ *
+ * A plan says which cells each member of a team wants from the others: its ghosts. An exchange then
+ * fills the ghosts of any arrays of that shape, in host or GPU memory, with one message for each
+ * neighbour. The arrays need not be symmetric. A reduction goes the other way, from the ghosts to
+ * their owners.
+ *
+ * Every member makes a plan's exchanges in the same order, one at a time, with fields of the same
+ * types. Only neighbours wait for each other, and no barrier is needed.
+ *
+ * When a plan is made or destroyed, every member gets the same status, and the job goes on. An
+ * exchange has no such step, so a bad field or neighbours that disagree make the job fail: that
+ * gives every member the message.
+ *
+ * @retval GSHMEM_ERR_ARGUMENT Owned boxes overlap, no member owns a wanted cell, an index is out of
+ *   range, or a field has the wrong shape or type. Or a start and its wait do not pair up.
+ * @retval GSHMEM_ERR_MISMATCH The members differ in the call, the flags, the global array or the
+ *   grid.
+ * @retval GSHMEM_ERR_ABORTED The job has failed: another member passed a bad field to an exchange,
+ *   or neighbours differ in their fields.
+ * @retval GSHMEM_ERR_NO_MEMORY Some member has no room for the plan's buffers.
+ * @retval GSHMEM_ERR_NO_GPU The plan needs a GPU, and some member has none that is usable.
+ * @retval GSHMEM_ERR_GPU The GPU runtime failed.
+ * @see gshmem_halo_plans(7)
+ * @{ */
+
+/** A pattern of communication on a team, with its buffers. It ends with the team at the latest. */
+typedef struct gshmem_halo* gshmem_halo_t;
+
+#define GSHMEM_MAX_DIMS 7
+
+/** Options of a plan, to be added up. All but the last are the same on every member. */
+typedef enum gshmem_halo_flag GSHMEM_INT_BASED {
+  /** Leave out the ghosts that lie beyond the owned box in more than one dimension. */
+  GSHMEM_HALO_NO_CORNERS = 1,
+  /** The ghosts have an array of their own, as in a transpose. Fields then come in pairs: the
+   * array of owned cells, and that of ghosts. A member's own cells can be among its ghosts. */
+  GSHMEM_HALO_SEPARATE = 2,
+  /** The first dimension varies fastest, in arrays and in the grid of PEs, and indices count from
+   * 1. Otherwise the last does, and they count from 0. */
+  GSHMEM_HALO_FORTRAN = 4,
+  /** Make a plan for streams and kernels, even if no member shows a field in GPU memory. */
+  GSHMEM_HALO_GPU = 8
+} gshmem_halo_flag_t;
+
+/** A contiguous array of cells, such as {u, GSHMEM_TYPE_DOUBLE, 2, {rows, columns}}. */
+typedef struct gshmem_field {
+  void* data;         /**< Host or GPU memory, aligned to its type. NULL if it has no cells. */
+  gshmem_type_t type; /**< For a struct, take GSHMEM_TYPE_UINT8 and its size as @c components. */
+  int dims; /**< The plan's; or 1, to give only the number of cells; or 0, for no check. */
+  size_t shape[GSHMEM_MAX_DIMS]; /**< In cells, ghosts included. */
+  size_t components;             /**< The adjacent elements that make up a cell. 0 stands for 1. */
+} gshmem_field_t;
+
+/** A box of cells in the coordinates of a global array. */
+typedef struct gshmem_box {
+  int64_t start[GSHMEM_MAX_DIMS]; /**< Its first cell. */
+  int64_t count[GSHMEM_MAX_DIMS]; /**< Its extents. If one is 0, it is empty. */
+} gshmem_box_t;
+
+/** A member's part of a global array. Start from zeros. */
+typedef struct gshmem_halo_boxes {
+  int dims;                      /**< From 1 to #GSHMEM_MAX_DIMS, the same on every member. */
+  int periodic[GSHMEM_MAX_DIMS]; /**< Whether a dimension wraps around. Likewise the same. */
+  gshmem_box_t global;           /**< The whole array. Likewise the same. */
+  gshmem_box_t owned;            /**< Within @c global. No cell has two owners. */
+  /** Its cells are the ghosts, apart from those of @c owned unless the plan is separate. Those
+   * beyond an edge of @c global that is not periodic are left alone. */
+  gshmem_box_t wanted;
+  /** The cells that a field holds. If it is all zeros: @c wanted, or @c owned in a separate plan
+   * and where nothing is wanted. */
+  gshmem_box_t array;
+  /** In a separate plan, those that the second of a pair holds. If it is all zeros: @c wanted. */
+  gshmem_box_t ghost_array;
+} gshmem_halo_boxes_t;
+
+/**
+ * @brief Make a plan for an array with a rim of ghosts, on a grid of PEs.
+ *
+ * The first field gives the dimensions and this member's shape. Members may differ in their shapes,
+ * as long as they line up, and an array without cells owns nothing.
+ *
+ * The fields are samples, and are not touched. If any member has one in GPU memory, the plan keeps
+ * its buffers there, and serves streams and kernels too. The first such plan binds each PE to its
+ * GPU, as the first GPU allocation does, and must then be on the job's world team. The buffers hold
+ * these fields at least. An exchange that they do not hold takes several rounds.
+ *
+ * @param team The team, whose members fill the grid in the order of an array's cells.
+ * @param fields Arrays like those that the exchanges will carry.
+ * @param n_fields Their number, at least 1.
+ * @param width For each dimension, the ghosts at each end.
+ * @param pes For each dimension, the number of members along it.
+ * @param periodic For each dimension, whether it wraps around. NULL if none does.
+ * @param flags A sum of gshmem_halo_flag_t, without #GSHMEM_HALO_SEPARATE.
+ * @param[out] halo The new plan, or NULL on failure.
+ * @return A status.
+ * @collective Over @p team.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_create(gshmem_team_t team, const gshmem_field_t* fields,
+                                              size_t n_fields, const int* width, const int* pes,
+                                              const int* periodic, int flags, gshmem_halo_t* halo);
+
+/**
+ * @brief Make a plan from the boxes of a global array that each member owns and wants.
+ * @param team The team.
+ * @param fields Samples, as for gshmem_halo_create().
+ * @param n_fields Their number. With none, the buffers hold at least 8 bytes for each ghost.
+ * @param boxes This member's boxes.
+ * @param flags A sum of gshmem_halo_flag_t.
+ * @param[out] halo The new plan, or NULL on failure.
+ * @return A status.
+ * @collective Over @p team.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_create_boxes(gshmem_team_t team,
+                                                    const gshmem_field_t* fields, size_t n_fields,
+                                                    const gshmem_halo_boxes_t* boxes, int flags,
+                                                    gshmem_halo_t* halo);
+
+/**
+ * @brief Make a plan from the owner and the index of each ghost.
+ *
+ * The lists are in host memory, and are not needed afterwards. Several ghosts may name one cell,
+ * and a field may be longer than the plan needs.
+ *
+ * @param team The team.
+ * @param fields Samples, as for gshmem_halo_create().
+ * @param n_fields Their number, which may be 0.
+ * @param n_owned How many cells, at the start of this member's fields, the ghosts may name.
+ * @param n_ghosts The number of this member's ghosts.
+ * @param pes For each ghost, the member that owns it.
+ * @param indices For each ghost, its index in the owner's fields.
+ * @param places For each ghost, its index in this member's fields, which may be among the first
+ *   @p n_owned if no ghost names that. With NULL, they follow the owned cells in their order, or
+ *   start their own array in a separate plan.
+ * @param flags A sum of gshmem_halo_flag_t, without #GSHMEM_HALO_NO_CORNERS.
+ * @param[out] halo The new plan, or NULL on failure.
+ * @return A status.
+ * @collective Over @p team.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_create_indexed(gshmem_team_t team,
+                                                      const gshmem_field_t* fields, size_t n_fields,
+                                                      size_t n_owned, size_t n_ghosts,
+                                                      const int* pes, const int64_t* indices,
+                                                      const int64_t* places, int flags,
+                                                      gshmem_halo_t* halo);
+
+/**
+ * @brief Destroy a plan.
+ *
+ * Its exchanges must have finished, also those of streams and kernels.
+ *
+ * @param halo The plan.
+ * @return A status.
+ * @collective Over the plan's team, and a barrier.
+ * @threads One thread at a time among the team's collective calls, and no other may be using the
+ *   plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_destroy(gshmem_halo_t halo);
+
+/**
+ * @brief Get the team of a plan.
+ * @param halo The plan.
+ * @return The team, or NULL if @p halo is NULL.
+ */
+GSHMEM_API gshmem_team_t gshmem_halo_team(gshmem_halo_t halo);
+
+/**
+ * @brief Fill the ghosts of some fields from their owners.
+ *
+ * It is not ordered with any stream: synchronize those that use the fields first.
+ *
+ * @param halo The plan.
+ * @param fields Any arrays of the plan's shape, each in host or GPU memory.
+ * @param n_fields Their number.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_exchange(gshmem_halo_t halo, const gshmem_field_t* fields,
+                                                size_t n_fields);
+
+/**
+ * @brief Combine the ghosts of some fields into the cells that they stand for.
+ *
+ * A cell takes its own value first, and then its ghosts in the order of their members. So a result
+ * has the same bits in every run, on the host and on the GPU. The ghosts keep their values.
+ *
+ * @param halo The plan.
+ * @param fields As for gshmem_halo_exchange(), of integers or reals, or complex for a sum.
+ * @param n_fields Their number.
+ * @param op #GSHMEM_OP_SUM, #GSHMEM_OP_MIN or #GSHMEM_OP_MAX.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_reduce(gshmem_halo_t halo, const gshmem_field_t* fields,
+                                              size_t n_fields, gshmem_reduce_op_t op);
+
+/**
+ * @brief Start a gshmem_halo_exchange(), which gshmem_halo_wait() ends.
+ *
+ * On return the owned cells have been read, and may change. The ghosts must be left alone until the
+ * wait. It waits for no neighbour's call, unless the fields take several rounds.
+ *
+ * @param halo The plan.
+ * @param fields The arrays must last until the wait, but this list need not.
+ * @param n_fields Their number.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_start(gshmem_halo_t halo, const gshmem_field_t* fields,
+                                             size_t n_fields);
+
+/**
+ * @brief Start a gshmem_halo_reduce(), which gshmem_halo_wait() ends.
+ *
+ * On return the ghosts have been read, and may change. The owned cells that have ghosts must be
+ * left alone until the wait.
+ *
+ * @param halo The plan.
+ * @param fields As for gshmem_halo_start().
+ * @param n_fields Their number.
+ * @param op #GSHMEM_OP_SUM, #GSHMEM_OP_MIN or #GSHMEM_OP_MAX.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_start_reduce(gshmem_halo_t halo,
+                                                    const gshmem_field_t* fields, size_t n_fields,
+                                                    gshmem_reduce_op_t op);
+
+/**
+ * @brief End the exchange or the reduction that the host has started.
+ * @param halo The plan.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_wait(gshmem_halo_t halo);
+
+/**
+ * @brief Enqueue a gshmem_halo_exchange(), as one kernel.
+ *
+ * The stream calls of a plan can be captured in a graph. Members may differ in whether they call
+ * from the host, a stream or a kernel. The caller orders one exchange of a plan after the other, as
+ * one stream does.
+ *
+ * @param halo A plan with its buffers in GPU memory.
+ * @param fields Arrays in GPU or pinned memory. The list itself is read during the call.
+ * @param n_fields Their number.
+ * @param stream The stream.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_exchange_on_stream(gshmem_halo_t halo,
+                                                          const gshmem_field_t* fields,
+                                                          size_t n_fields, gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_halo_reduce().
+ * @param halo A plan with its buffers in GPU memory.
+ * @param fields Arrays in GPU or pinned memory.
+ * @param n_fields Their number.
+ * @param op #GSHMEM_OP_SUM, #GSHMEM_OP_MIN or #GSHMEM_OP_MAX.
+ * @param stream The stream.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_reduce_on_stream(gshmem_halo_t halo,
+                                                        const gshmem_field_t* fields,
+                                                        size_t n_fields, gshmem_reduce_op_t op,
+                                                        gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_halo_start().
+ * @param halo A plan with its buffers in GPU memory.
+ * @param fields Arrays in GPU or pinned memory.
+ * @param n_fields Their number.
+ * @param stream The stream.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_start_on_stream(gshmem_halo_t halo,
+                                                       const gshmem_field_t* fields,
+                                                       size_t n_fields, gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue a gshmem_halo_start_reduce().
+ * @param halo A plan with its buffers in GPU memory.
+ * @param fields Arrays in GPU or pinned memory.
+ * @param n_fields Their number.
+ * @param op #GSHMEM_OP_SUM, #GSHMEM_OP_MIN or #GSHMEM_OP_MAX.
+ * @param stream The stream.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_start_reduce_on_stream(gshmem_halo_t halo,
+                                                              const gshmem_field_t* fields,
+                                                              size_t n_fields,
+                                                              gshmem_reduce_op_t op,
+                                                              gshmem_stream_t stream);
+
+/**
+ * @brief Enqueue the end of the exchange or the reduction whose start was enqueued last.
+ * @param halo The plan.
+ * @param stream The stream of the start, or one that has waited for it.
+ * @return A status.
+ * @threads One thread at a time for each plan.
+ */
+GSHMEM_API gshmem_status_t gshmem_halo_wait_on_stream(gshmem_halo_t halo, gshmem_stream_t stream);
+
+/**
+ * @brief Fill in the handle through which kernels exchange. gshmem::device_halo() calls this.
+ * @param halo A plan with its buffers in GPU memory.
+ * @param layout The version of the handle's layout that the kernel was compiled with.
+ * @param[out] handle The handle, which is valid as long as the plan is.
+ * @param handle_bytes Its size.
+ * @return A status.
+ */
+GSHMEM_API gshmem_status_t gshmem_device_halo_handle(gshmem_halo_t halo, int layout, void* handle,
+                                                     size_t handle_bytes);
+
+/** @} */
+
 #ifdef __cplusplus
 }
 #endif

@@ -26,6 +26,7 @@ void sum_in_rows(gshmem_job_t job);
 void list_all(gshmem_team_t team);
 void find_pivot(gshmem_team_t team);
 void fill_histogram(gshmem_job_t job);
+void fill_ghost_rows(gshmem_team_t team);
 void put_into_gpu(gshmem_job_t job);
 void read_own_buffers(gshmem_job_t job, void* buffer);
 void shift_and_sum(gshmem_job_t job);

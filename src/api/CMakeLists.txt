@@ -1,5 +1,5 @@
 add_library(gshmem SHARED collective.cpp gpu.cpp job.cpp one_sided.cpp status.cpp team.cpp wait.cpp
-  ipc.cpp irregular.cpp request.cpp window.cpp)
+  ipc.cpp irregular.cpp request.cpp window.cpp halo.cpp)
 add_library(gshmem::gshmem ALIAS gshmem)
 target_link_libraries(gshmem PRIVATE gshmem_core)
 target_include_directories(gshmem INTERFACE

@@ -28,6 +28,7 @@ GSHMEM_HANDLE(gshmem_team_t, Team, "the team", " was destroyed, or its job has e
 GSHMEM_HANDLE(gshmem_ctx_t, Context, "the context",
               " or its team was destroyed, or its job has ended")
 GSHMEM_HANDLE(gshmem_window_t, Window, "the window", " was destroyed, or its job has ended")
+GSHMEM_HANDLE(gshmem_halo_t, Halo, "the plan", " or its team was destroyed, or its job has ended")
 GSHMEM_HANDLE(gshmem_request_t, Outstanding, "the request",
               " has ended already, or its team was destroyed, or its job has ended")
 
@@ -41,10 +42,12 @@ Result query(Handle* handle, Result otherwise, Get get) {
 inline Job& job_of(Job& job) { return job; }
 inline Job& job_of(Team& team) { return team.job(); }
 inline Job& job_of(Context& context) { return context.team().job(); }
+inline Job& job_of(Halo& plan) { return plan.team.job(); }
 
 inline Observer* observer_of(Job& job) { return job.observer(); }
 inline Observer* observer_of(Team& team) { return team.context().observer(); }
 inline Observer* observer_of(Context& context) { return context.observer(); }
+inline Observer* observer_of(Halo& plan) { return observer_of(plan.team); }
 
 struct NoTraffic {};
 

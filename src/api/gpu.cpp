@@ -103,6 +103,13 @@ gshmem_status_t gshmem_device_window_handle(gshmem_ctx_t ctx, gshmem_window_t wi
   });
 }
 
+gshmem_status_t gshmem_device_halo_handle(gshmem_halo_t halo, int layout, void* handle,
+                                          size_t handle_bytes) {
+  return enter(__func__, halo, [&](const Halo& self) {
+    hand_out(self.plan.gpu().handle(), layout, handle, handle_bytes);
+  });
+}
+
 gshmem_status_t gshmem_put_on_stream(gshmem_ctx_t ctx, void* dest, const void* source, size_t bytes,
                                      int pe, gshmem_stream_t stream) {
   return enqueue(

@@ -14,6 +14,7 @@ struct GpuCommons {
   GpuTransport& transport;
   Proxy& proxy;
   const std::vector<int>& mapped_pes;
+  unsigned processors;  // this PE's share of its GPU's
   detail::Alarm* alarm;
   detail::WatchdogState* watchdog;
   const size_t* extents;

@@ -1,5 +1,6 @@
 #include "core/gpu_binding.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "gpu/loader.hpp"
@@ -55,7 +56,12 @@ GpuCommons GpuBinding::commons() {
   if (!proxy_) proxy_.emplace(router_, *device_, node_.progress());
   if (!watchdog_)
     watchdog_.emplace(*device_, node_.monitor(), node_.progress().watchdog(), settings_);
-  return {*device_, *transport_, *proxy_, mapped_pes(), alarm_, watchdog_->state(), extents_};
+  // With this variable, MPS has given each process its share already.
+  const int ways =
+      std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != nullptr ? 1 : sharers_.load();
+  const unsigned share = std::max(device_->processors() / ways, 1);
+  return {*device_, *transport_,        *proxy_, mapped_pes(), share,
+          alarm_,   watchdog_->state(), extents_};
 }
 
 bool GpuBinding::pins_in_place() {
@@ -115,15 +121,17 @@ bool GpuBinding::adopt(const void* address) {
   return true;
 }
 
-void GpuBinding::warn_of_idle_gpus(Peers& world) {
+void GpuBinding::survey_gpus(Peers& world) {
   struct Use {
     size_t gpu;
     int visible;
   } mine{};
   world.agree(attempt([&] { mine = {identity_, driver_->device_count()}; }));
   const std::vector<Use> all = world.allgather(mine);
-  if (node_.local_rank() != 0) return;
   const std::vector<int>& local_pes = node_.link().local_pes();
+  sharers_ = static_cast<int>(
+      std::ranges::count_if(local_pes, [&](int pe) { return all[pe].gpu == identity_; }));
+  if (node_.local_rank() != 0) return;
   std::set<size_t> in_use;
   int visible = 0;
   for (const int pe : local_pes) {

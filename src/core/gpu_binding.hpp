@@ -53,8 +53,8 @@ class GpuBinding {
   // Before the memory and the network go.
   void stop_serving() noexcept;
 
-  // Collective.
-  void warn_of_idle_gpus(Peers& world);
+  // Collective. Counts the PEs that share this one's GPU, and warns if others sit idle.
+  void survey_gpus(Peers& world);
   // Tells kernels that check their arguments how far the heaps reach.
   void publish_extents();
   // Waits for all kernels, which end once the job has failed.
@@ -81,6 +81,7 @@ class GpuBinding {
   std::optional<int> count_;
   int number_ = -1;
   size_t identity_ = 0;
+  std::atomic<int> sharers_ = 1;
   std::unique_ptr<Device> device_;
   std::optional<GpuTransport> transport_;
   std::optional<Proxy> proxy_;

@@ -80,7 +80,7 @@ void Job::attach_gpu() {
       world.agree(teams_.build_gpu_state().finding);
     }
     world.agree(attempt([&] { gpu_.serve_kernels(GSHMEM_SPACE_GPU); }));
-    gpu_.warn_of_idle_gpus(world);
+    gpu_.survey_gpus(world);
     if (Gda* gda = router_.gda()) {
       gda->attach(*router_.gpu(), gpu_.mapped_pes(), gpu_.commons().proxy.entrance(), world);
     }

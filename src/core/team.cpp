@@ -40,7 +40,8 @@ Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes,
       by_job_pe_(topology_.size()),
       workspace_(topology_, node.scratch(), router, node.progress()),
       collectives_(workspace_, node.progress(), job.settings().collective_algorithm),
-      context_(*this, topology_, router, node.progress(), job.observer()) {
+      context_(*this, topology_, router, node.progress(), job.observer()),
+      halos_(*this, {workspace_, collectives_, node.scratch()}) {
   std::iota(by_job_pe_.begin(), by_job_pe_.end(), 0);
   std::ranges::sort(by_job_pe_, {}, [&](int pe) { return topology_.job_pes[pe]; });
 }

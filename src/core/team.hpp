@@ -8,6 +8,7 @@
 #include "collective/host_collectives.hpp"
 #include "core/context.hpp"
 #include "core/exchange.hpp"
+#include "core/halos.hpp"
 #include "core/node.hpp"
 #include "core/outstanding.hpp"
 
@@ -27,6 +28,7 @@ class Team {
   [[nodiscard]] OutstandingCalls& outstanding() { return outstanding_; }
   [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] Exchange& exchange() { return exchange_; }
+  [[nodiscard]] Halos& halos() { return halos_; }
 
   // The number of `pe` in `other`, or -1.
   [[nodiscard]] int translate(int pe, const Team& other) const;
@@ -50,6 +52,7 @@ class Team {
   Context context_;
   std::unique_ptr<GpuTeam> gpu_;
   Exchange exchange_{*this};
+  Halos halos_;
 
   std::mutex contexts_mutex_;
   std::unordered_map<Context*, std::unique_ptr<Context>> contexts_;

@@ -134,12 +134,16 @@ Team* Teams::divide(Team& parent, int color, int key) {
 
 void Teams::destroy(Team& team) {
   team.collectives().barrier({Operation::team_destroy}, attempt([&] {
+                               if (team.halos().has_started()) {
+                                 fail(GSHMEM_ERR_ARGUMENT, "a halo's last start lacks its wait");
+                               }
                                if (&team != world_ && &team != node_team_ && &team != shared_team_)
                                  return;
                                fail(GSHMEM_ERR_ARGUMENT,
                                     "the team is one of the job's own, not one from a split");
                              }));
   if (team.gpu() != nullptr) {
+    team.halos().detach_gpu();
     team.gpu()->detach();
     team.collectives().agree(Outcome{});
   }
@@ -154,7 +158,9 @@ void Teams::forget(Team* team) {
 
 bool Teams::cancel_collectives() noexcept {
   bool had_any = false;
-  for (const auto& team : std::views::values(all_)) had_any |= team->collectives().cancel();
+  for (const auto& team : std::views::values(all_)) {
+    had_any |= team->collectives().cancel() || team->halos().has_started();
+  }
   return had_any;
 }
 
@@ -202,6 +208,7 @@ void Teams::remove_gpu_window(const Region& window) noexcept {
 
 void Teams::detach_gpu() noexcept {
   for (const auto& team : std::views::values(all_)) {
+    team->halos().detach_gpu();
     if (team->gpu() != nullptr) team->gpu()->detach();
   }
 }

@@ -29,7 +29,7 @@ class Teams {
   void destroy(Team& team);
 
   // Drops every team's non-blocking collectives, before the job's memory goes. Returns whether
-  // there were any.
+  // there were any, or halo exchanges that lack their wait.
   bool cancel_collectives() noexcept;
 
   [[nodiscard]] bool has_gpu() const { return has_gpu_; }

@@ -93,6 +93,8 @@ class Device {
   // The caller closes it. -1 if the runtime cannot make one.
   virtual int export_dma_buf(void* /*start*/, size_t /*bytes*/, uint64_t& /*offset*/) { return -1; }
   [[nodiscard]] virtual GpuId id() const = 0;
+  // The multiprocessors or compute units that this process may use.
+  [[nodiscard]] virtual int processors() const = 0;
   // Whether a running kernel sees a NIC's writes to this GPU's memory in their order.
   [[nodiscard]] virtual bool orders_nic_writes() const = 0;
 

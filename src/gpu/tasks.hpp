@@ -1,8 +1,9 @@
 // The library's own kernels, each as a function object that a group of threads runs. C++17.
 //
 // A wide task runs on a grid, whose blocks cannot synchronize, and never waits for a PE. It uses
-// the proxy only if it has no work(), and so gets one block, like the other tasks. So no task needs
-// more than one block to be resident.
+// the proxy only if it has no work(), and so gets one block. A task with blocks() gets that many,
+// which start in order and learn their numbers. The others get one. No task needs more than one
+// block to be resident.
 //
 // The host cannot know whether the other members' buffers allow a collective's direct path. So the
 // first task of such a call finds out, and if they do not, runs the staged path in its own block.
@@ -13,7 +14,14 @@
 #include <gshmem/device/variable_collectives.hpp>
 #include <variant>
 
+#include "gpu/halo_tasks.hpp"
+
 namespace gshmem::impl {
+
+template <class Work, class = void>
+inline constexpr bool has_blocks = false;
+template <class Work>
+inline constexpr bool has_blocks<Work, std::void_t<decltype(std::declval<Work>().blocks())>> = true;
 
 GSHMEM_DEVICE bool is_direct(const detail::Handle& handle) {
   return handle.memory->state.is_direct != 0;
@@ -356,6 +364,7 @@ struct RunWorkItems {
 };
 
 using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, BeginCollectv, PutBlock,
-                          BeginAlltoallv, GetBlocks, UpdateWord, Irregular, RunWorkItems>;
+                          BeginAlltoallv, GetBlocks, UpdateWord, Irregular, RunWorkItems,
+                          HaloRound<false>, HaloRound<true>, CopyCells>;
 
 }  // namespace gshmem::impl

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <thread>
 
+#include "support/halo_call.hpp"
 #include "support/signature.hpp"
 
 namespace gshmem::impl {
@@ -38,6 +39,12 @@ std::string describe_kernel_fault(const Alarm& alarm) {
     case Fault::bad_index:
       return concat("the index ", alarm.bytes, " from ", address,
                     " leads out of the symmetric memory of member ", alarm.target);
+    case Fault::halos_differ:
+      return describe_halo_difference(alarm.address, alarm.reporter, alarm.bytes, alarm.target);
+    case Fault::halo_too_small:
+      return concat("its fields have ", alarm.bytes, " bytes a cell, but the halo plan holds ",
+                    alarm.address, "; give such fields as samples when the plan is made");
+    case Fault::halo_not_awaited: return "a halo plan's last start still lacks its wait";
     default: return "an unknown fault";
   }
 }

@@ -1,5 +1,7 @@
 #include "monitor/kernel_watchdog.hpp"
 
+#include "support/halo_call.hpp"
+
 namespace gshmem::impl {
 namespace {
 
@@ -15,6 +17,9 @@ milliseconds tick_for(const Settings& settings) {
 }
 
 Awaited awaited_in(const WatchdogState& watchdog) {
+  if (watchdog.word.cmp == detail::awaits_halo) {
+    return halo_exchange_of(static_cast<int>(watchdog.word.value));
+  }
   if (watchdog.word.address != nullptr) return {{}, describe_awaited(watchdog.word)};
   return {{watchdog.pe},
           watchdog.may_relay != 0 ? " to enter a collective, or to pass it on"

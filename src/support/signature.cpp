@@ -18,6 +18,8 @@ struct Meaning {
 constexpr const char* in_bytes = "the size in bytes";
 constexpr const char* the_space = "the space";
 constexpr const char* block_offset = "the block's offset in its heap";
+constexpr const char* dimensions = "the number of dimensions";
+constexpr const char* halo_flags = "the sum of the flags";
 
 constexpr auto meanings = std::to_array<Meaning>({
     {"gshmem_broadcast", in_bytes, "the root"},
@@ -47,6 +49,10 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"gshmem_window_destroy", "", "the number of the window"},
     {"gshmem_ipc_exchange", "the count", "", "GSHMEM_IPC_CACHE"},
     {"gshmem_ipc_forget"},
+    {"gshmem_halo_create", dimensions, halo_flags},
+    {"gshmem_halo_create_boxes", dimensions, halo_flags},
+    {"gshmem_halo_create_indexed", dimensions, halo_flags},
+    {"gshmem_halo_destroy", "", "the number of the plan"},
     {"gshmem_finalize"},
     {"another collective"},
 });

@@ -37,6 +37,10 @@ enum class Operation : uint16_t {
   window_destroy,
   ipc_exchange,
   ipc_forget,
+  halo_create,
+  halo_create_boxes,
+  halo_create_indexed,
+  halo_destroy,
   finalize,
 
   inner,    // a later step of one of those

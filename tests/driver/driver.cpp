@@ -62,10 +62,26 @@ void check_addresses(const impl::Task& task) {
   }
 }
 
+// The GPU has room for three blocks of a grid at a time.
+template <class Work>
+void run_task(const detail::Handle& handle, const Work& work) {
+  if constexpr (impl::has_blocks<Work>) {
+    std::atomic<unsigned> started = 0;
+    const auto run_blocks = [&] {
+      for (unsigned block = 0; (block = started++) < work.blocks();) work(handle, Thread{}, block);
+    };
+    std::vector<std::jthread> others;
+    while (others.size() + 1 < std::min(work.blocks(), 3U)) others.emplace_back(run_blocks);
+    run_blocks();
+  } else {
+    work(handle, Thread{});
+  }
+}
+
 void launch_on(ThreadStream& stream, const detail::Handle& handle, const impl::Task& task) {
   if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr) impl::fail(GSHMEM_ERR_GPU, "it is at fault");
   check_addresses(task);
-  stream.enqueue([=] { std::visit([&](const auto& work) { work(handle, Thread{}); }, task); });
+  stream.enqueue([=] { std::visit([&](const auto& work) { run_task(handle, work); }, task); });
 }
 
 class TestUrgentStream final : public impl::UrgentStream {
@@ -113,6 +129,7 @@ class TestDevice final : public impl::Device {
   impl::VirtualMemory* virtual_memory() override { return &virtual_memory_; }
 
   [[nodiscard]] impl::GpuId id() const override { return {impl::GpuId::Runtime::rocm, gpu_}; }
+  [[nodiscard]] int processors() const override { return 16; }
   // As over PCIe with CUDA.
   [[nodiscard]] bool orders_nic_writes() const override {
     return std::getenv("GSHMEM_TEST_UNORDERED_WRITES") == nullptr;

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$1"
 
-layers=(tools rocshmem openshmem compat api core collective transport memory progress monitor bootstrap gpu support)
+layers=(tools rocshmem openshmem compat api core halo collective transport memory progress monitor bootstrap gpu support)
 status=0
 for folder in */; do
   if [[ " ${layers[*]} " != *" ${folder%/} "* ]]; then

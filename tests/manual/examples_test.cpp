@@ -14,6 +14,7 @@ int main(int argc, char** /*argv*/) {
   }
   list_all(here->world);
   find_pivot(here->world);
+  fill_ghost_rows(here->world);
 
   require_gpu();
   put_into_gpu(here->job);

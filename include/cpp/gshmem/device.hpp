@@ -13,6 +13,7 @@
 
 #include <gshmem/device/bulk_copy.hpp>
 #include <gshmem/device/groups.hpp>
+#include <gshmem/device/halo.hpp>
 #include <gshmem/device/launch.hpp>
 #include <gshmem/device/layout.hpp>
 #include <gshmem/error.hpp>

@@ -7,6 +7,7 @@
 
 #include <gshmem/host/buffer.hpp>
 #include <gshmem/host/context.hpp>
+#include <gshmem/host/halo.hpp>
 #include <gshmem/host/ipc.hpp>
 #include <gshmem/host/job.hpp>
 #include <gshmem/host/request.hpp>

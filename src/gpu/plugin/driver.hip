@@ -53,6 +53,7 @@ class RuntimeDevice final : public Device {
   }
 
   [[nodiscard]] GpuId id() const override { return {vendor::runtime_kind, number_}; }
+  [[nodiscard]] int processors() const override { return kernels_.processors(); }
 
   [[nodiscard]] bool orders_nic_writes() const override {
     return vendor::orders_nic_writes(number_);

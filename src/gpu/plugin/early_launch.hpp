@@ -22,12 +22,12 @@ GSHMEM_DEVICE void wait_for_earlier_work() {
 #endif
 }
 
-inline cudaError_t launch_block(const void* kernel, unsigned threads, void** arguments,
-                                cudaStream_t stream) {
+inline cudaError_t launch(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
+                          cudaStream_t stream) {
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{1, threads, 0, stream, &early, 1};
+  const cudaLaunchConfig_t config{blocks, threads, 0, stream, &early, 1};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
@@ -35,9 +35,9 @@ inline cudaError_t launch_block(const void* kernel, unsigned threads, void** arg
 
 inline bool is_possible(const hipFuncAttributes& /*kernel*/) { return false; }
 GSHMEM_DEVICE void wait_for_earlier_work() {}
-inline hipError_t launch_block(const void* kernel, unsigned threads, void** arguments,
-                               hipStream_t stream) {
-  return hipLaunchKernel(kernel, 1, threads, arguments, 0, stream);
+inline hipError_t launch(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
+                         hipStream_t stream) {
+  return hipLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
 }
 
 #endif

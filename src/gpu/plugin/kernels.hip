@@ -22,11 +22,17 @@ struct Grid : Block {
   [[nodiscard]] GSHMEM_DEVICE static unsigned size() { return gridDim.x * blockDim.x; }
 };
 
+// Two blocks of a task that has many fit on a processor, so that one works while the other waits.
 template <class Work>
-__global__ void __launch_bounds__(Work::wide ? wide_threads : narrow_threads)
+__global__ void __launch_bounds__(Work::wide ? wide_threads : narrow_threads,
+                                  has_blocks<Work> ? 2 : 1)
     run(const detail::Handle handle, const Work work) {
   if (!Work::wide) early_launch::wait_for_earlier_work();
-  work(handle, std::conditional_t<Work::wide, Grid, Block>{});
+  if constexpr (has_blocks<Work>) {
+    work(handle, Block{}, blockIdx.x);
+  } else {
+    work(handle, std::conditional_t<Work::wide, Grid, Block>{});
+  }
 }
 
 template <class... Works>
@@ -49,6 +55,7 @@ Kernels::Geometry Kernels::geometry(const detail::Handle& handle, const Task& ta
   const auto geometry_of = [&](const auto& work) -> Geometry {
     constexpr size_t pack = sizeof(detail::Pack);
     constexpr unsigned wave = 64;
+    if constexpr (has_blocks<std::decay_t<decltype(work)>>) return {work.blocks(), narrow_threads};
     if (work.wide) {
       return {parts(work.work(), 4 * pack * wide_threads, 16 * processors_), wide_threads};
     }
@@ -76,7 +83,7 @@ hipError_t Kernels::launch(const detail::Handle& handle, const Task& task,
     using Work = std::decay_t<decltype(work)>;
     void* arguments[] = {const_cast<detail::Handle*>(&handle), const_cast<Work*>(&work)};
     return !Work::wide && can_launch_early_
-               ? early_launch::launch_block(kernel, size.threads, arguments, stream)
+               ? early_launch::launch(kernel, size.blocks, size.threads, arguments, stream)
                : hipLaunchKernel(kernel, size.blocks, size.threads, arguments, 0, stream);
   };
   return std::visit(launch_work, task);

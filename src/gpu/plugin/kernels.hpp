@@ -18,6 +18,7 @@ class Kernels {
   // By the index in Task. Each takes a handle and its task, by value.
   static const std::array<const void*, std::variant_size_v<Task>>& all();
   [[nodiscard]] Geometry geometry(const detail::Handle& handle, const Task& task) const;
+  [[nodiscard]] int processors() const { return processors_; }
 
   // These two act on the current device.
   hipError_t load(int device);

@@ -17,7 +17,13 @@ struct Arguments {
 template <class Work>
 void run(const void* segment) {
   const auto arguments = *static_cast<const Arguments<Work>*>(segment);
-  arguments.work(arguments.handle, Thread{});
+  if constexpr (impl::has_blocks<Work>) {
+    for (unsigned block = 0; block < arguments.work.blocks(); ++block) {
+      arguments.work(arguments.handle, Thread{}, block);
+    }
+  } else {
+    arguments.work(arguments.handle, Thread{});
+  }
 }
 
 template <class... Works>

@@ -29,7 +29,10 @@ enum class Fault : int32_t {
   route_left_out,
   calls_differ,  // the alarm's address and bytes are two PackedCalls, and its target is of the job
   null_buffer,
-  bad_index  // the alarm's bytes are the index
+  bad_index,       // the alarm's bytes are the index
+  halos_differ,    // the alarm's address and bytes are two HaloCalls, and its target is of the job
+  halo_too_small,  // they are the bytes for each cell that the plan has and that the call needs
+  halo_not_awaited
 };
 
 // Why the job failed, in pinned memory that all PEs of a node share. The first to claim it writes.
@@ -51,6 +54,9 @@ struct AwaitedWord {
   uint16_t cmp;
   uint16_t is_signed;
 };
+
+// In place of a comparison: `value` is a PE of the job, whose message in a halo exchange is due.
+inline constexpr uint16_t awaits_halo = 256;
 
 // A PE's clock for the waits of its kernels, and room for the report of one long wait, in pinned
 // memory.

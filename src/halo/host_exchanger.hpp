@@ -1,0 +1,64 @@
+// The rounds of a plan whose buffers are in host memory. A PE packs straight into the inbox of a
+// neighbour on its node, and sends one put with a signal to any other. The flow control is that of
+// <gshmem/device/halo_layout.hpp>.
+#pragma once
+
+#include "halo/fields.hpp"
+#include "transport/network/network.hpp"
+
+namespace gshmem::impl::halo {
+
+struct HostRound {
+  std::span<const HaloField> fields;
+  HaloCall call;
+  std::span<const Link> packed;  // the links' cells in arrays that are packed, if there are any
+};
+
+class HostExchanger {
+ public:
+  // Collective. The buffers take memory for `expected` bytes of each cell, and more when needed.
+  HostExchanger(const Members& team, const Pattern& pattern, size_t capacity, size_t expected);
+
+  void send(const HostRound& round);
+  void receive(const HostRound& round);
+
+ private:
+  // A link's part of the block: two flags, two slots, and an outbox if the network is the way.
+  struct Inbox {
+    [[nodiscard]] static size_t flag(uint32_t epoch) { return epoch % 2 * flag_spacing; }
+    [[nodiscard]] size_t slot(uint32_t epoch) const { return nth_slot(epoch % 2); }
+    [[nodiscard]] size_t outbox() const { return nth_slot(2); }
+    [[nodiscard]] size_t n_slots() const { return is_remote ? 3 : 2; }
+    [[nodiscard]] size_t nth_slot(size_t n) const { return 2 * flag_spacing + n * slot_bytes; }
+
+    static constexpr size_t flag_spacing = 128;
+    size_t offset;  // in the block
+    size_t cells;   // the most in either direction, padded
+    size_t slot_bytes;
+    bool is_remote;
+    bool is_direct;  // an exchange can copy this PE's own cells straight to its ghosts
+    char* own = nullptr;
+    Target peers{};
+  };
+
+  void commit(size_t cell_bytes);
+  void send_link(size_t number, const HostRound& round);
+  void send_over_network(net::Op op);
+  void await(size_t number, HaloCall call) const;
+  [[nodiscard]] const Cells& cells_of(size_t number, const HostRound& round, const HaloField& field,
+                                      HaloSide side) const {
+    return (field.is_packed[side] ? round.packed[number] : links_[number]).cells[side];
+  }
+  [[nodiscard]] bool goes_direct(size_t number, const HostRound& round) const;
+
+  const Members& team_;
+  const std::vector<Link>& links_;
+  std::vector<Inbox> inboxes_;
+  std::vector<size_t> send_order_;
+  std::optional<Scratch::Block> block_;
+  size_t committed_ = 0;  // bytes for each cell
+  uint32_t epoch_ = 0;
+  net::Receipts receipts_;  // of the outboxes
+};
+
+}  // namespace gshmem::impl::halo
