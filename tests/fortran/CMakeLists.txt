@@ -21,8 +21,8 @@ add_library(fortran_testing STATIC testing.f90)
 target_link_libraries(fortran_testing PUBLIC gshmem::fortran)
 
 # In the order in which they use each other.
-set(suite collectives.f90 irregular.f90 jobs.f90 memory.f90 sections.f90 solvers.f90 streams.f90
-          windows.f90 words.f90 main.f90)
+set(suite collectives.f90 halos.f90 irregular.f90 jobs.f90 memory.f90 sections.f90 solvers.f90
+          streams.f90 windows.f90 words.f90 main.f90)
 add_executable(test-fortran ${suite})
 target_link_libraries(test-fortran PRIVATE fortran_testing)
 foreach(pes 1 2 5)

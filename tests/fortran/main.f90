@@ -3,6 +3,7 @@
 program main
   use testing
   use collective_tests
+  use halo_tests
   use irregular_tests
   use job_tests
   use memory_tests
@@ -24,6 +25,7 @@ program main
     call test_routes()
     call test_teams()
     call test_solvers()
+    call test_halos()
     call test_windows()
     call test_indices_in_uneven_windows()
     call test_space(GSHMEM_SPACE_HOST)
@@ -56,6 +58,7 @@ contains
     call test_irregular()
     call test_collectives()
     if (space /= GSHMEM_SPACE_HOST) call test_streams()
+    if (space /= GSHMEM_SPACE_HOST) call test_halos_on_streams()
   end subroutine
 
   subroutine choose_gpu()

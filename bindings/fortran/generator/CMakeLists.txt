@@ -1,5 +1,5 @@
 # The program that writes the module, its entry points and their lines in the manual.
-add_executable(gshmem-fortran-generator calls.cpp generate.cpp)
+add_executable(gshmem-fortran-generator calls.cpp generate.cpp halo_calls.cpp)
 target_compile_features(gshmem-fortran-generator PRIVATE cxx_std_20)
 target_compile_options(gshmem-fortran-generator PRIVATE -O0) # it runs for milliseconds
 set_target_properties(gshmem-fortran-generator PROPERTIES UNITY_BUILD OFF

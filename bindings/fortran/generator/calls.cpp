@@ -440,7 +440,7 @@ Section ipc() {
 
 std::vector<Section> table(const std::vector<std::string_view>& more_types) {
   return {jobs(),  memory(more_types), windows(),  transfers(), irregular(), words(),
-          teams(), collectives(),      requests(), gpus(),      ipc()};
+          teams(), collectives(),      requests(), halos(),     gpus(),      ipc()};
 }
 
 }  // namespace gshmem::generator

@@ -54,8 +54,11 @@ std::vector<Specific> specifics_of(const Call& call) {
 // The dummy arguments of a specific, with stat and errmsg.
 std::string dummies(const Specific& specific) {
   std::ostringstream out;
-  out << "( &\n        ";
-  for (const Argument& argument : specific.arguments) out << argument.name << ", ";
+  out << '(';
+  constexpr size_t per_line = 8;  // a line of Fortran has at most 132 characters
+  for (size_t i = 0; const Argument& argument : specific.arguments) {
+    out << (i++ % per_line == 0 ? " &\n        " : "") << argument.name << ", ";
+  }
   out << "stat, errmsg)";
   return out.str();
 }
@@ -217,7 +220,7 @@ std::vector<std::string> lines_of(const std::string& path) {
 }
 
 // The header's numbers: "#define GSHMEM_A (-1)" and "GSHMEM_B = 2,". Fortran needs no name for a
-// type or an atomic operation.
+// type, an atomic operation or a plan's flag.
 void write_constants(std::ostream& out, const std::string& header) {
   for (std::string line : lines_of(header)) {
     std::replace_if(
@@ -229,6 +232,7 @@ void write_constants(std::ostream& out, const std::string& header) {
     const std::string& name = second == "=" ? first : second;
     if (!name.starts_with("GSHMEM_") || number.find_first_of("-0123456789") != 0) continue;
     if (name.starts_with("GSHMEM_TYPE_") || name.starts_with("GSHMEM_ATOMIC_")) continue;
+    if (name.starts_with("GSHMEM_HALO_")) continue;
     if (!more.empty() || number.find_first_not_of("-0123456789") != std::string::npos) {
       throw std::runtime_error("the module can copy only decimal constants, and " + name +
                                " is none");

@@ -56,6 +56,8 @@ struct Section {
   std::vector<Handwritten> handwritten{};
 };
 
+Section halos();
+
 // `more_types` are the kinds, beyond those of every compiler, that a symmetric pointer can have.
 std::vector<Section> table(const std::vector<std::string_view>& more_types);
 

@@ -92,6 +92,8 @@ void store_integer(void* place, size_t bytes, int64_t value, const char* name) {
   });
 }
 
+bool has_library_type(const Array& array) { return look_up(array.type()).in_library.has_value(); }
+
 gshmem_type_t library_type(const Array& array) {
   const auto type = look_up(array.type()).in_library;
   if (!type) refuse(array.name(), " is ", array.type_text(), ", which gshmem cannot compute with");

@@ -107,6 +107,7 @@ class Array {
   const char* name_ = "";
 };
 
+bool has_library_type(const Array& array);
 // The C library's name for the elements, with logicals as integers. Fails if it has none.
 gshmem_type_t library_type(const Array& array);
 

@@ -26,6 +26,7 @@ inline void check(gshmem_status_t status) {
 inline gshmem_job_t job_of(gshmem_job_t job) { return job; }
 inline gshmem_job_t job_of(gshmem_team_t team) { return gshmem_team_job(team); }
 inline gshmem_job_t job_of(gshmem_ctx_t ctx) { return job_of(gshmem_ctx_team(ctx)); }
+inline gshmem_job_t job_of(gshmem_halo_t halo) { return job_of(gshmem_halo_team(halo)); }
 inline gshmem_job_t job_of(gshmem_window_t window) { return gshmem_window_job(window); }
 inline gshmem_job_t job_of(const gshmem_unique_id_t& /*id*/) { return nullptr; }
 inline gshmem_job_t job_of(gshmem_ipc_event_t /*event*/) { return nullptr; }
