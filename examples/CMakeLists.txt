@@ -1,5 +1,6 @@
 add_subdirectory(cg)
 add_subdirectory(jacobi)
 add_subdirectory(life)
+add_subdirectory(mesh)
 add_subdirectory(own_buffers)
 add_subdirectory(stencil)

@@ -1,55 +1,52 @@
-! The stencil of cpu.f90 on the GPU. Kernels compute and send the halos, and the stream waits for
-! those of the neighbours, so the driver enqueues every step without waiting for any.
+! The stencil of cpu.f90 on the GPU. The driver enqueues every step without waiting for any.
 program stencil_gpu
   use, intrinsic :: iso_c_binding
   use gshmem
   use problem
   implicit none
 
-  interface
-    ! In kernels.hip. It prints the cause of a failure.
-    logical(c_bool) function enqueue_step(ctx, stream, part, rate, new, old, arrived) bind(C)
+  interface  ! to kernels.hip
+    type(c_ptr) function allocate_on_gpu(count) bind(C)
       import
-      type(gshmem_ctx), value :: ctx
-      type(gshmem_stream), value :: stream
-      type(subdomain), intent(in) :: part
-      real(c_double), value :: rate
-      type(c_ptr), value :: new, old, arrived
+      integer(c_size_t), value :: count
     end function
+    subroutine enqueue_relax(stream, n, rate, new, old) bind(C)
+      import
+      type(gshmem_stream), value :: stream
+      integer(c_int), intent(in) :: n(3)
+      real(c_double), value :: rate
+      type(c_ptr), value :: new, old
+    end subroutine
   end interface
 
   type(gshmem_job) :: job
+  type(gshmem_halo) :: halo
   type(gshmem_stream) :: stream
-  type(subdomain) :: part
-  real(c_double), pointer :: u(:, :, :, :) => null()  ! on the GPU: Fortran only names its parts
-  integer(c_int64_t), pointer :: arrived(:) => null()
+  real(c_double), pointer :: u(:, :, :, :)  ! on the GPU: Fortran only names its parts
   real(c_double), allocatable :: on_host(:, :, :)
   integer :: gpus, step, now
 
-  call start(job, part)
+  call start(job)
   call gshmem_gpu_count(job, gpus)
   call gshmem_reduce(job, gpus, GSHMEM_OP_MIN)
   if (gpus == 0) call leave(job, 77, 'a PE has no GPU; gshmem-info says why')
   call gshmem_gpu_select(job)
   call gshmem_stream_create(job, stream)
 
-  call gshmem_allocate(job, u, lbounds=0, ubounds=[part%largest + 1, 1], space=GSHMEM_SPACE_GPU)
-  call gshmem_allocate(job, arrived, lbounds=0, ubounds=1, space=GSHMEM_SPACE_GPU, zero=.true.)
-  allocate (on_host(0:ubound(u, 1), 0:ubound(u, 2), 0:ubound(u, 3)))
-  call initial_values(on_host, part%offset - 1)
-  call gshmem_copy(job, u(:, :, :, 0), on_host)
+  call c_f_pointer(allocate_on_gpu(2*product(n + 2_c_size_t)), u, [n + 2, 2])
+  allocate (on_host, source=initial_values(n, offset))
+  call gshmem_copy(job, u(2:n(1) + 1, 2:n(2) + 1, 2:n(3) + 1, 1), on_host)
+  call gshmem_halo_create(job, halo, u(:, :, :, 1), width=1, pes=parts, periodic=.true., corners=.false.)
 
-  now = 0
+  now = 1
   do step = 1, steps
-    now = 1 - now
-    if (.not. enqueue_step(gshmem_default_ctx(job), stream, part, rate, c_loc(u(0, 0, 0, now)), &
-                           c_loc(u(0, 0, 0, 1 - now)), c_loc(arrived(now)))) error stop 1
-    call gshmem_signal_wait(job, arrived(now), GSHMEM_CMP_GE, 6*((step + 1_c_int64_t)/2), &
-                            stream=stream)
+    call gshmem_halo_exchange(halo, u(:, :, :, now), stream=stream)
+    call enqueue_relax(stream, n, rate, c_loc(u(1, 1, 1, 3 - now)), c_loc(u(1, 1, 1, now)))
+    now = 3 - now
   end do
   call gshmem_stream_synchronize(job, stream)
   call gshmem_stream_destroy(job, stream)
 
-  call gshmem_copy(job, on_host, u(:, :, :, now))
-  call finish(job, part, on_host(1:part%n(1), 1:part%n(2), 1:part%n(3)), 'GPU')
+  call gshmem_copy(job, on_host, u(2:n(1) + 1, 2:n(2) + 1, 2:n(3) + 1, now))
+  call finish(job, on_host, 'GPU')
 end program

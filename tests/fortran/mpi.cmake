@@ -23,3 +23,22 @@ foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
   gshmem_add_test(gpu.fortran.stencil.${vendor} ENV GSHMEM_GPU_DRIVER=${vendor} LABELS gpu
                   COMMAND ${run_${mpi}} -n 4 $<TARGET_FILE:stencil-${vendor}>)
 endforeach()
+
+# As 2 nodes of 2 PEs.
+if(mpi STREQUAL openmpi)
+  set(in_pairs ${run_openmpi} -n 4 --bind-to none ${PROJECT_SOURCE_DIR}/tests/programs/in_pairs.sh)
+  set(networks mpi)
+  if(TARGET gshmem-ofi)
+    list(APPEND networks ofi)
+  endif()
+  foreach(network IN LISTS networks)
+    set(environment GSHMEM_NETWORK=${network} GSHMEM_OFI_PROVIDER=tcp GSHMEM_OFI_TIMEOUT=1min
+                    FI_PROVIDER=tcp,ofi_rxm FI_TCP_IFACE=lo)
+    gshmem_add_test(fortran.stencil.two-nodes.${network} ENV ${environment}
+                    COMMAND ${in_pairs} $<TARGET_FILE:stencil-cpu>)
+    foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
+      gshmem_add_test(gpu.fortran.stencil.two-nodes.${network}.${vendor} LABELS gpu
+        ENV ${environment} GSHMEM_GPU_DRIVER=${vendor} COMMAND ${in_pairs} $<TARGET_FILE:stencil-${vendor}>)
+    endforeach()
+  endforeach()
+endif()

@@ -5,12 +5,13 @@ endif()
 # As 2 nodes of 2 PEs.
 gshmem_add_route_tests(example.jacobi jacobi PES 4 ARGS 37 21 101 ROUTES ofi-pairs)
 gshmem_add_route_tests(example.cg cg-cpu PES 4 ARGS 23 ROUTES ofi-pairs)
+gshmem_add_route_tests(example.mesh mesh-cpu PES 4 ARGS 9 ROUTES ofi-pairs)
 gshmem_add_route_tests(example.life life PES 4 ROUTES ofi-pairs)
 if(TARGET life-fortran)
   gshmem_add_route_tests(example.life-fortran life-fortran PES 4 ROUTES ofi-pairs)
 endif()
 foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
-  foreach(example "jacobi;37;301;41" "cg;256" rod)
+  foreach(example "jacobi;37;301;41" "cg;256" "mesh;12" rod)
     list(POP_FRONT example name)
     gshmem_add_test(gpu.example.${name}.ofi.${vendor} ENV GSHMEM_GPU_DRIVER=${vendor} LABELS gpu
       COMMAND test-with-gpu ${GSHMEM_ON_ROUTE} ofi-pairs $<TARGET_FILE:gshmem-run> 4

@@ -14,11 +14,12 @@ foreach(vendor IN LISTS GSHMEM_GPU_VENDORS)
   add_gpu_program_test(example.jacobi ${vendor} 4 jacobi-${vendor} 37 301 41)
   add_gpu_program_test(example.jacobi.a-row-each ${vendor} 3 jacobi-${vendor} 3 5 20)
   add_gpu_program_test(example.cg ${vendor} 4 cg-${vendor} 23)
+  add_gpu_program_test(example.mesh ${vendor} 4 mesh-${vendor})
   add_gpu_program_test(example.own-buffers ${vendor} 3 rod-${vendor})
 
   # As 2 nodes of 2 PEs. At this size cg fills its stream, which once locked the network out.
   gshmem_route_launcher(mpiexec openmpi)
-  foreach(example "jacobi;37;301;41" "cg;256")
+  foreach(example "jacobi;37;301;41" "cg;256" "mesh;12")
     list(POP_FRONT example name)
     gshmem_add_test(gpu.example.${name}.two-nodes.${vendor} ENV GSHMEM_GPU_DRIVER=${vendor} LABELS gpu
       COMMAND test-with-gpu ${GSHMEM_ON_ROUTE} openmpi-local ${mpiexec} 4

@@ -30,6 +30,7 @@ gshmem_add_route_tests(collective.team test-collective-team PES 3 ROUTES one-sid
 
 gshmem_add_route_tests(example.jacobi jacobi PES 4 ARGS 37 21 101 ROUTES mixed openmpi mpich)
 gshmem_add_route_tests(example.cg cg-cpu PES 4 ARGS 23 ROUTES mixed openmpi mpich)
+gshmem_add_route_tests(example.mesh mesh-cpu PES 4 ARGS 9 ROUTES mixed openmpi)
 if(TARGET stencil-cpu)
   list(GET GSHMEM_FORTRAN_MPIS 0 family)
   gshmem_add_route_tests(example.stencil stencil-cpu PES 4 ROUTES ${family})
@@ -49,5 +50,7 @@ if(TARGET accumulate-bench-openmpi AND TARGET gshmem-ofi)
 endif()
 if(TARGET mpi-bench)
   gshmem_add_route_tests(bench.collectives mpi-bench PES 3 ARGS --sizes 4K --seconds 0.001
+                         ROUTES openmpi)
+  gshmem_add_route_tests(bench.halo mpi-halo-bench PES 4 ARGS --sizes 1K --seconds 0.001
                          ROUTES openmpi)
 endif()
