@@ -2375,6 +2375,7 @@ GSHMEM_API gshmem_team_t gshmem_halo_team(gshmem_halo_t halo);
  * @param n_fields Their number.
  * @return A status.
  * @threads One thread at a time for each plan.
+ * @fortran gshmem_halo_exchange gshmem_field_of
  */
 GSHMEM_API gshmem_status_t gshmem_halo_exchange(gshmem_halo_t halo, const gshmem_field_t* fields,
                                                 size_t n_fields);
