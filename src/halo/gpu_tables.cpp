@@ -1,6 +1,20 @@
 #include "halo/gpu_tables.hpp"
 
+#include <bit>
+
 namespace gshmem::impl::halo {
+namespace {
+
+detail::CellRuns runs_of(std::span<const uint64_t> indices) {
+  size_t breaks = indices.size() | 1024;
+  for (size_t i = 1; i < indices.size(); ++i) breaks |= indices[i] != indices[i - 1] + 1 ? i : 0;
+  const int shift = std::countr_zero(breaks);
+  uint64_t starts = 0;
+  for (size_t i = 0; i < indices.size(); i += size_t{1} << shift) starts |= indices[i];
+  return {static_cast<uint8_t>(shift), static_cast<uint8_t>(starts)};
+}
+
+}  // namespace
 
 GpuTables::GpuTables(const Pattern& pattern, const detail::HaloHandle& plan)
     : cells{pattern.list(halo_owned), pattern.list(halo_ghosts)} {
@@ -14,14 +28,14 @@ GpuTables::GpuTables(const Pattern& pattern, const detail::HaloHandle& plan)
                          static_cast<uint32_t>(i % chunk_cells)});
     }
     for (uint32_t index = 0; index * chunk_cells < std::max(owned, ghosts); ++index) {
-      const size_t first = index * chunk_cells;
-      chunks.push_back({nullptr,
-                        nullptr,
-                        nullptr,
-                        {owned, ghosts},
-                        {place[0] + std::min(first, owned), place[1] + std::min(first, ghosts)},
-                        index,
-                        link.pe});
+      detail::HaloChunk chunk{nullptr, nullptr, nullptr, {owned, ghosts}, {}, index, link.pe, {}};
+      for (const HaloSide side : {halo_owned, halo_ghosts}) {
+        const size_t first = std::min<size_t>(index * chunk_cells, chunk.link_cells[side]);
+        const size_t count = std::min<size_t>(chunk_cells, chunk.link_cells[side] - first);
+        chunk.place[side] = place[side] + first;
+        chunk.runs[side] = runs_of(std::span(cells[side]).subspan(chunk.place[side], count));
+      }
+      chunks.push_back(chunk);
     }
     place = {place[0] + owned, place[1] + ghosts};
   }

@@ -71,7 +71,7 @@ void Shadows::move(const Shadow& shadow, bool to_array) const {
   const auto* on_gpu = reinterpret_cast<const uint64_t*>(shadow.cells->on_gpu.get());
   const size_t most = INT32_MAX / shadow.cell_bytes;
   for (size_t first = 0; first < indices.size(); first += most) {
-    const detail::CellList array{shadow.array, shadow.cell_bytes, on_gpu + first};
+    const detail::CellList array{shadow.array, shadow.cell_bytes, on_gpu + first, {0, 1}};
     const detail::CellList copy{shadow.copy + first * shadow.cell_bytes, shadow.cell_bytes};
     gpu_.launch({}, CopyCells{to_array ? array : copy, to_array ? copy : array,
                               static_cast<unsigned>(std::min(most, indices.size() - first))});

@@ -11,6 +11,10 @@ function(add_isa_tests compiler target)
   gshmem_add_test(isa.${target}.faults COMMAND ${here}/faults.sh ${compiler} ${target})
   set_tests_properties(isa.${target}.one-sided isa.${target}.collectives isa.${target}.faults
                        PROPERTIES LABELS long TIMEOUT 600)
+  if(target MATCHES "^(sm_90|gfx942)$")
+    gshmem_add_test(isa.${target}.halos COMMAND ${here}/check.sh ${compiler} ${target} ${here}/halos.hip)
+    set_tests_properties(isa.${target}.halos PROPERTIES LABELS long TIMEOUT 600)
+  endif()
 endfunction()
 
 if(GSHMEM_ISA_HIPCC)

@@ -83,8 +83,8 @@ class [[nodiscard]] StartedHalo {
                                call_.cell_bytes, plan_.my_pe);
       return false;
     }
-    return detail::HaloExchange<Group, reduces>(plan_, group, call_, fields_, n_fields)
-        .run(phase, parts_);
+    detail::HaloExchange<Group, reduces> exchange(plan_, group, call_, fields_, n_fields);
+    return exchange.run(phase, parts_);
   }
 
   detail::HaloHandle plan_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gshmem/device/copy.hpp>
+#include <gshmem/device/halo_layout.hpp>
 
 namespace gshmem::detail {
 
@@ -11,6 +12,7 @@ struct CellList {
   char* base;
   size_t stride;
   const uint64_t* indices = nullptr;  // null if they are the first ones, in their order
+  CellRuns runs{UINT8_MAX, 0};
 
   [[nodiscard]] GSHMEM_DEVICE uint64_t index(unsigned i) const {
     return indices != nullptr ? *in_global_memory(indices + i) : i;
@@ -20,52 +22,54 @@ struct CellList {
   }
 };
 
-// Calls `put(dest cell, word, get(source cell, word))` for the group's share of the words, until
-// one returns false. A thread loads several indices, then their words, and only then stores.
+// Calls `put(dest run, word, get(source run, word))` for the group's share of the words, until one
+// returns false. A thread loads several indices, then their words, and only then stores.
 template <class Group, class Get, class Put>
 GSHMEM_DEVICE bool for_each_word(Group group, CellList dest, CellList source, unsigned cells,
-                                 unsigned words, Get get, Put put) {
+                                 unsigned run_shift, unsigned words, Get get, Put put) {
   constexpr unsigned depth = (GSHMEM_COPY_DEPTH + 1) / 2;
-  const unsigned total = cells * words;
+  const unsigned total = (cells >> run_shift) * words;
   bool goes_on = true;
   GSHMEM_NO_UNROLL
   for (unsigned first = group.rank(); goes_on && first < total; first += depth * group.size()) {
-    uint64_t from[depth];
-    uint64_t to[depth];
-    unsigned word[depth];
+    const auto number = [&](unsigned k) {
+      return first + k * group.size() < total ? first + k * group.size() : first;
+    };
+    const auto cell = [&](unsigned k) { return number(k) / words << run_shift; };
+    uint64_t indices[depth];
     decltype(get(nullptr, 0)) held[depth];
     GSHMEM_UNROLL
+    for (unsigned k = 0; k < depth; ++k) indices[k] = source.index(cell(k));
+    GSHMEM_UNROLL
     for (unsigned k = 0; k < depth; ++k) {
-      const unsigned wanted = first + k * group.size();
-      const unsigned number = wanted < total ? wanted : first;
-      word[k] = number % words;
-      from[k] = source.index(number / words);
-      to[k] = dest.index(number / words);
+      held[k] = get(source.at(indices[k]), number(k) % words);
+      indices[k] = dest.index(cell(k));
     }
     GSHMEM_UNROLL
-    for (unsigned k = 0; k < depth; ++k) held[k] = get(source.at(from[k]), word[k]);
-    GSHMEM_UNROLL
     for (unsigned k = 0; k < depth; ++k) {
-      if (first + k * group.size() < total && !put(dest.at(to[k]), word[k], held[k]))
+      if (first + k * group.size() < total && !put(dest.at(indices[k]), number(k) % words, held[k]))
         goes_on = false;
     }
   }
   return goes_on;
 }
 
-// `cells` times `bytes` is below 2 GiB.
+// `cells` times `bytes` is below 2 GiB. One of the lists has runs that divide `cells`.
 template <class Group>
 GSHMEM_DEVICE void copy_cells(Group group, CellList dest, CellList source, unsigned cells,
                               unsigned bytes) {
-  const uintptr_t bits =
-      address_of(dest.base) | address_of(source.base) | dest.stride | source.stride | bytes;
-  with_width<8>(bits, [&](auto width) {
+  const bool are_whole = dest.stride == bytes && source.stride == bytes;
+  const unsigned shift = are_whole ? smaller(dest.runs.shift, source.runs.shift) : 0;
+  const uintptr_t steps = are_whole ? (dest.runs.start_bits | source.runs.start_bits) * bytes
+                                    : dest.stride | source.stride;
+  const uintptr_t bits = address_of(dest.base) | address_of(source.base) | steps | bytes << shift;
+  with_width<16>(bits, [&](auto width) {
     constexpr unsigned size = decltype(width)::value;
     for_each_word(
-        group, dest, source, cells, bytes / size,
-        [](const char* cell, unsigned word) { return read<size>(cell + word * size); },
-        [](char* cell, unsigned word, Chunk<size> value) {
-          write(cell + word * size, value);
+        group, dest, source, cells, shift, (bytes << shift) / size,
+        [](const char* run, unsigned word) { return read<size>(run + word * size); },
+        [](char* run, unsigned word, Chunk<size> value) {
+          write(run + word * size, value);
           return true;
         });
   });
@@ -77,7 +81,7 @@ template <class Group>
 GSHMEM_DEVICE void send_packets(Group group, char* packets, CellList source, unsigned cells,
                                 unsigned bytes, uint32_t stamp) {
   for_each_word(
-      group, {packets, 2 * size_t{bytes}}, source, cells, bytes / 4,
+      group, {packets, 2 * size_t{bytes}}, source, cells, 0, bytes / 4,
       [](const char* cell, unsigned word) { return read<4>(cell + 4 * word).words[0]; },
       [&](char* cell, unsigned word, uint32_t data) {
         store<Order::relaxed>(reinterpret_cast<uint64_t*>(cell) + word,
@@ -91,7 +95,7 @@ template <class Group>
 GSHMEM_DEVICE bool receive_packets(Group group, CellList dest, char* packets, unsigned cells,
                                    unsigned bytes, uint32_t stamp) {
   return for_each_word(
-      group, dest, {packets, 2 * size_t{bytes}}, cells, bytes / 4,
+      group, dest, {packets, 2 * size_t{bytes}}, cells, 0, bytes / 4,
       [](const char* cell, unsigned word) {
         return load<Order::relaxed>(reinterpret_cast<const uint64_t*>(cell) + word);
       },

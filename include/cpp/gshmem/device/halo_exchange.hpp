@@ -102,10 +102,11 @@ class HaloExchange {
         if (ticket + 1 == (items > parts ? items : parts)) end_epoch(phase);
       }
       if (ticket < sends) {
-        send(ticket);
+        step([](HaloExchange& self, uint32_t number) { self.send(number); }, ticket);
         if (ticket == 0 && group_.rank() == 0) check_pairing();
-      } else if (ticket < items && !finish(ticket - sends)) {
-        return false;
+      } else if (ticket < items) {
+        const auto finish = [](HaloExchange& self, uint32_t item) { return self.finish(item); };
+        if (!step(finish, ticket - sends)) return false;
       }
     }
     group_.sync();
@@ -117,6 +118,19 @@ class HaloExchange {
 
   static constexpr HaloSide sent = reduces ? halo_ghosts : halo_owned;
   static constexpr HaloSide received = reduces ? halo_owned : halo_ghosts;
+
+  // The library's own kernel can spare the registers to run every step in line, and to hold a
+  // chunk.
+  static constexpr bool is_dedicated = Handover::keepers != 0;
+
+  template <class Action>
+  GSHMEM_DEVICE auto step(Action action, uint32_t number) {
+    if constexpr (is_dedicated) {
+      return action(*this, number);
+    } else {
+      return out_of_line(action, *this, number);
+    }
+  }
 
   GSHMEM_DEVICE void end_epoch(HaloPhase phase) const {
     const uint64_t fresh = uint64_t{epoch_ + 1} << 32;
@@ -130,7 +144,7 @@ class HaloExchange {
   }
 
   GSHMEM_DEVICE void send(uint32_t number) const {
-    const HaloChunk chunk = chunk_at(number);
+    const HaloChunk& chunk = chunk_at(number);
     const HaloInbox inbox(plan_, chunk);
     const uint64_t flag = flag_of(call_, epoch_);
     if (__builtin_expect(epoch_ % stamp_period < 2 && chunk.index == 0, 0)) clear_packets(chunk);
@@ -163,7 +177,7 @@ class HaloExchange {
 
   // The items after the sends: the keeper's, if there is one, and then those that take in data.
   GSHMEM_DEVICE bool finish(uint32_t item) {
-    if constexpr (Handover::keepers == 0) {
+    if constexpr (!is_dedicated) {
       return take_in(item) == Wait::over;
     } else {
       const bool keeps = item == 0;
@@ -203,12 +217,19 @@ class HaloExchange {
   }
 
   template <class Done, class Interrupts, class Describe>
-  GSHMEM_DEVICE Wait await(Done done, Interrupts interrupts, Describe describe) const {
-    bool is_done = false;
-    uint32_t polls = 0;
-    const auto ends = [&] { return (is_done = done()) || interrupts(++polls); };
-    if (!spin(state(), group_, true, ends, describe)) return Wait::failed;
-    return Handover::keepers == 0 || group_.all(is_done) ? Wait::over : Wait::interrupted;
+  GSHMEM_DEVICE Wait await(Done done, [[maybe_unused]] Interrupts interrupts,
+                           Describe describe) const {
+    if constexpr (is_dedicated) {
+      bool is_done = false;
+      uint32_t polls = 0;
+      const auto ends = [&] { return (is_done = done()) || interrupts(++polls); };
+      if (!spin(state(), group_, true, ends, describe)) return Wait::failed;
+      return group_.all(is_done) ? Wait::over : Wait::interrupted;
+    } else {
+      const auto call = [](Done& test, Thread /*each*/) { return test(); };
+      const auto ends = [&] { return out_of_line(call, done, Thread{}); };
+      return spin(state(), group_, true, ends, describe) ? Wait::over : Wait::failed;
+    }
   }
 
   [[nodiscard]] GSHMEM_DEVICE bool may_leave(uint32_t polls) const {
@@ -222,7 +243,7 @@ class HaloExchange {
     uint32_t next = group_.rank();
     const auto have_arrived = [&] {
       for (; next < plan_.n_chunks; next += group_.size()) {
-        const HaloChunk chunk = chunk_at(next);
+        const HaloChunk& chunk = chunk_at(next);
         if (!is_due(observe(flag_in(chunk.inbox, chunk)), chunk)) return false;
       }
       return true;
@@ -296,7 +317,7 @@ class HaloExchange {
     GSHMEM_NO_UNROLL
     for (uint64_t t = target->first_term; t < end; ++t) {
       const HaloTerm term = *in_global_memory(plan_.terms + t);
-      const HaloChunk chunk = chunk_at(term.chunk);
+      const HaloChunk& chunk = chunk_at(term.chunk);
       const CellList message{chunk.inbox + HaloInbox(plan_, chunk).slot(epoch_) +
                                  offset_of(chunk, received, field, bytes_before),
                              field.bytes};
@@ -356,8 +377,12 @@ class HaloExchange {
   [[nodiscard]] GSHMEM_DEVICE CellList cells_of(const HaloField& field, const HaloChunk& chunk,
                                                 HaloSide side) const {
     const uint64_t place = chunk.place[side];
-    if (field.is_packed[side]) return {field.arrays[side] + place * field.stride, field.stride};
-    return {field.arrays[side], field.stride, plan_.cells[side] + place};
+    if (field.is_packed[side])
+      return {field.arrays[side] + place * field.stride,
+              field.stride,
+              nullptr,
+              {chunk.runs[side].shift, 0}};
+    return {field.arrays[side], field.stride, plan_.cells[side] + place, chunk.runs[side]};
   }
   [[nodiscard]] GSHMEM_DEVICE uint64_t first_of(const HaloChunk& chunk) const {
     return uint64_t{chunk.index} << plan_.chunk_shift;
@@ -383,7 +408,7 @@ class HaloExchange {
     const uint32_t index = chunk.outbox != nullptr ? 0 : chunk.index;
     return reinterpret_cast<uint64_t*>(inbox + HaloInbox::flag(epoch_, index));
   }
-  [[nodiscard]] GSHMEM_DEVICE HaloChunk chunk_at(uint32_t number) const {
+  [[nodiscard]] GSHMEM_DEVICE const HaloChunk& chunk_at(uint32_t number) const {
     return *in_global_memory(plan_.chunks + number);
   }
   [[nodiscard]] GSHMEM_DEVICE const TeamState* state() const {
@@ -394,7 +419,7 @@ class HaloExchange {
   static constexpr uint32_t stamp_period = 1U << 30;
   [[nodiscard]] GSHMEM_DEVICE uint32_t stamp() const { return epoch_ | 1U << 31; }
 
-  const HaloHandle& plan_;
+  HaloHandle plan_;
   Group group_;
   HaloCall call_;
   const HaloField* fields_;

@@ -23,9 +23,15 @@ struct HaloCall {
   uint32_t cell_bytes;
 };
 
+// A list of cells consists of runs of adjacent ones, which can move as larger words.
+struct CellRuns {
+  uint8_t shift;       // the logarithm of their length
+  uint8_t start_bits;  // the low bits that the first index of any has
+};
+
 // Links are cut into chunks, each of which one group sends and one receives, with a flag of its
 // own. Both directions have the same chunks, so every exchange renews every flag.
-struct HaloChunk {
+struct alignas(16) HaloChunk {
   char* inbox;
   char* peer_inbox;        // for a link over the network, an address that only the proxy knows
   char* outbox;            // null unless the link goes over the network
@@ -33,6 +39,7 @@ struct HaloChunk {
   uint64_t place[2];       // of the chunk's first cell in HaloHandle::cells
   uint32_t index;          // in its link
   int32_t pe;
+  CellRuns runs[2];
 };
 
 // Ahead of the message in an outbox: how many of its chunks have been packed.
