@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 
 #include "mesh.hpp"
 
@@ -70,11 +69,13 @@ struct Part {
   // Returns each vertex's index on this PE, or -1.
   std::vector<int> number_vertices(const Mesh& mesh, int me, int n_pes) {
     std::vector<int> owner(mesh.vertices.size());
-    std::set<int> touched;
+    std::vector<bool> touched(owner.size());
     for (const Triangle& triangle : mesh.triangles) {
       const int pe = mesh.pe_of(triangle, n_pes);
-      for (const int v : triangle) owner[v] = pe;
-      if (pe == me) touched.insert(triangle.begin(), triangle.end());
+      for (const int v : triangle) {
+        owner[v] = pe;
+        if (pe == me) touched[v] = true;
+      }
     }
     std::vector<int> counts(n_pes);
     std::vector<int> ghosts;
@@ -82,7 +83,7 @@ struct Part {
       const int index = counts[owner[v]]++;
       if (owner[v] == me) {
         vertices.push_back(v);
-      } else if (touched.count(v) != 0) {
+      } else if (touched[v]) {
         ghosts.push_back(v);
         owners.push_back(owner[v]);
         indices.push_back(index);
