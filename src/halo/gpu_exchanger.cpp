@@ -11,12 +11,9 @@ using detail::HaloChunk;
 using detail::HaloInbox;
 
 GpuExchanger::GpuExchanger(const Members& team, const GpuTeam& gpu, const GpuCommons& commons,
-                           size_t capacity, size_t most_cells)
+                           size_t capacity)
     : team_(team), gpu_(gpu), commons_(commons), team_handle_(gpu.handle()) {
-  // Enough chunks to keep a GPU busy, and large enough that each pays for its fence.
-  const size_t chunk_cells = std::clamp<size_t>(std::bit_ceil(most_cells / 128), 512, 16384);
   plan_.team = &team_handle_.memory->state;
-  plan_.chunk_shift = std::countr_zero(chunk_cells);
   plan_.capacity = capacity;
   plan_.my_pe = team.me();
 }
@@ -27,7 +24,14 @@ GpuExchanger::~GpuExchanger() {
   team_.router().private_regions().remove_private(exposed_);
 }
 
-void GpuExchanger::open(const Pattern& pattern) {
+void GpuExchanger::open(const Pattern& pattern, size_t most_cells, size_t cell_bytes) {
+  // A chunk for each processor, or several, so that they can balance their work.
+  constexpr size_t largest_bytes = size_t{32} << 10;
+  size_t chunk_cells = std::min(std::bit_ceil(most_cells / commons_.processors),
+                                std::bit_floor(largest_bytes / std::max<size_t>(cell_bytes, 4)));
+  chunk_cells = team_.of_first(std::max<size_t>(chunk_cells, 256));
+  plan_.chunk_shift = std::countr_zero(chunk_cells);
+
   std::optional<GpuTables> tables;
   std::vector<Address> addresses;
   team_.together([&] { addresses = allocate(tables.emplace(pattern, plan_)); });

@@ -12,15 +12,13 @@ struct GpuTables;
 
 class GpuExchanger {
  public:
-  // The other two are the same on every member. `most_cells` is of the largest halo.
-  GpuExchanger(const Members& team, const GpuTeam& gpu, const GpuCommons& commons, size_t capacity,
-               size_t most_cells);
+  GpuExchanger(const Members& team, const GpuTeam& gpu, const GpuCommons& commons, size_t capacity);
   GpuExchanger(const GpuExchanger&) = delete;
   GpuExchanger& operator=(const GpuExchanger&) = delete;
   ~GpuExchanger();
 
-  // Collective.
-  void open(const Pattern& pattern);
+  // Collective. The sizes are of the largest halo, and of the samples.
+  void open(const Pattern& pattern, size_t most_cells, size_t cell_bytes);
   // The members should all do this before any is destroyed.
   void detach() noexcept { memory_->close_imports(); }
 

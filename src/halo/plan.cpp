@@ -47,7 +47,7 @@ Plan::Plan(const Members& team, Pattern pattern, GivenFields samples, const Open
     return;
   }
   const auto [gpu, commons] = open_gpu();
-  gpu_.emplace(team, *gpu, commons, capacity_, needs.cells).open(pattern_);
+  gpu_.emplace(team, *gpu, commons, capacity_).open(pattern_, needs.cells, needs.cell_bytes);
 }
 
 const GpuExchanger& Plan::gpu() const {

@@ -24,7 +24,7 @@ struct Grid : Block {
 
 // Two blocks of a task that has many fit on a processor, so that one works while the other waits.
 template <class Work>
-__global__ void __launch_bounds__(Work::wide ? wide_threads : narrow_threads,
+__global__ void __launch_bounds__(Work::wide || has_blocks<Work> ? wide_threads : narrow_threads,
                                   has_blocks<Work> ? 2 : 1)
     run(const detail::Handle handle, const Work work) {
   if (!Work::wide) early_launch::wait_for_earlier_work();
@@ -55,7 +55,7 @@ Kernels::Geometry Kernels::geometry(const detail::Handle& handle, const Task& ta
   const auto geometry_of = [&](const auto& work) -> Geometry {
     constexpr size_t pack = sizeof(detail::Pack);
     constexpr unsigned wave = 64;
-    if constexpr (has_blocks<std::decay_t<decltype(work)>>) return {work.blocks(), narrow_threads};
+    if constexpr (has_blocks<std::decay_t<decltype(work)>>) return {work.blocks(), wide_threads};
     if (work.wide) {
       return {parts(work.work(), 4 * pack * wide_threads, 16 * processors_), wide_threads};
     }

@@ -7,6 +7,11 @@
 
 namespace gshmem::detail {
 
+// The words that a thread keeps in flight. Each has an index too, and so takes more registers than
+// one of a plain copy. Packets are for latency, to which every instruction adds.
+inline constexpr unsigned cell_depth = GSHMEM_COPY_DEPTH > 4 ? GSHMEM_COPY_DEPTH : 2;
+inline constexpr unsigned packet_depth = 2;
+
 // Some cells of an array in global memory.
 struct CellList {
   char* base;
@@ -24,10 +29,9 @@ struct CellList {
 
 // Calls `put(dest run, word, get(source run, word))` for the group's share of the words, until one
 // returns false. A thread loads several indices, then their words, and only then stores.
-template <class Group, class Get, class Put>
+template <unsigned depth, class Group, class Get, class Put>
 GSHMEM_DEVICE bool for_each_word(Group group, CellList dest, CellList source, unsigned cells,
                                  unsigned run_shift, unsigned words, Get get, Put put) {
-  constexpr unsigned depth = (GSHMEM_COPY_DEPTH + 1) / 2;
   const unsigned total = (cells >> run_shift) * words;
   bool goes_on = true;
   GSHMEM_NO_UNROLL
@@ -65,7 +69,7 @@ GSHMEM_DEVICE void copy_cells(Group group, CellList dest, CellList source, unsig
   const uintptr_t bits = address_of(dest.base) | address_of(source.base) | steps | bytes << shift;
   with_width<16>(bits, [&](auto width) {
     constexpr unsigned size = decltype(width)::value;
-    for_each_word(
+    for_each_word<cell_depth>(
         group, dest, source, cells, shift, (bytes << shift) / size,
         [](const char* run, unsigned word) { return read<size>(run + word * size); },
         [](char* run, unsigned word, Chunk<size> value) {
@@ -80,7 +84,7 @@ GSHMEM_DEVICE void copy_cells(Group group, CellList dest, CellList source, unsig
 template <class Group>
 GSHMEM_DEVICE void send_packets(Group group, char* packets, CellList source, unsigned cells,
                                 unsigned bytes, uint32_t stamp) {
-  for_each_word(
+  for_each_word<packet_depth>(
       group, {packets, 2 * size_t{bytes}}, source, cells, 0, bytes / 4,
       [](const char* cell, unsigned word) { return read<4>(cell + 4 * word).words[0]; },
       [&](char* cell, unsigned word, uint32_t data) {
@@ -94,7 +98,7 @@ GSHMEM_DEVICE void send_packets(Group group, char* packets, CellList source, uns
 template <class Group>
 GSHMEM_DEVICE bool receive_packets(Group group, CellList dest, char* packets, unsigned cells,
                                    unsigned bytes, uint32_t stamp) {
-  return for_each_word(
+  return for_each_word<packet_depth>(
       group, dest, {packets, 2 * size_t{bytes}}, cells, 0, bytes / 4,
       [](const char* cell, unsigned word) {
         return load<Order::relaxed>(reinterpret_cast<const uint64_t*>(cell) + word);

@@ -33,6 +33,7 @@ template <class Group>
 GSHMEM_DEVICE_OUTLINED void send_outbox(const TeamState* state, Group group, const HaloChunk* chunk,
                                         uint32_t n_chunks, size_t slot, size_t bytes,
                                         uint64_t flag) {
+  gather_writes(group);
   const auto is_last = [&] {
     auto* packed = reinterpret_cast<uint32_t*>(chunk->outbox);
     if (fetch_add<Order::release>(packed, 1U) + 1 != n_chunks) return false;
@@ -104,7 +105,9 @@ class HaloExchange {
       if (ticket < sends) {
         step([](HaloExchange& self, uint32_t number) { self.send(number); }, ticket);
         if (ticket == 0 && group_.rank() == 0) check_pairing();
-      } else if (ticket < items) {
+      }
+      if (ticket >= sends || !has_next || n_unsignalled_ == group_.size()) signal_packed_chunks();
+      if (ticket >= sends && ticket < items) {
         const auto finish = [](HaloExchange& self, uint32_t item) { return self.finish(item); };
         if (!step(finish, ticket - sends)) return false;
       }
@@ -143,17 +146,17 @@ class HaloExchange {
     raise_about_halo(plan_.team, Fault::halo_not_awaited, 0, 0, plan_.my_pe);
   }
 
-  GSHMEM_DEVICE void send(uint32_t number) const {
+  GSHMEM_DEVICE void send(uint32_t number) {
     const HaloChunk& chunk = chunk_at(number);
-    const HaloInbox inbox(plan_, chunk);
-    const uint64_t flag = flag_of(call_, epoch_);
     if (__builtin_expect(epoch_ % stamp_period < 2 && chunk.index == 0, 0)) clear_packets(chunk);
     if (takes_packets(chunk)) {
+      char* const packets = chunk.peer_inbox + HaloInbox(plan_, chunk).packets(epoch_);
       for_each_field(chunk, sent, [&](const HaloField& field, size_t offset) {
-        send_packets(group_, chunk.peer_inbox + inbox.packets(epoch_) + 2 * offset,
-                     cells_of(field, chunk, sent), count_of(chunk, sent), field.bytes, stamp());
+        send_packets(group_, packets + 2 * offset, cells_of(field, chunk, sent),
+                     count_of(chunk, sent), field.bytes, stamp());
       });
     } else {
+      const HaloInbox inbox(plan_, chunk);
       char* const message = chunk.outbox != nullptr ? chunk.outbox + halo_outbox_header
                                                     : chunk.peer_inbox + inbox.slot(epoch_);
       for_each_field(chunk, sent, [&](const HaloField& field, size_t offset) {
@@ -161,18 +164,28 @@ class HaloExchange {
                                                : CellList{message + offset, field.bytes};
         copy_cells(group_, dest, cells_of(field, chunk, sent), count_of(chunk, sent), field.bytes);
       });
+      if (chunk.outbox != nullptr) {
+        return send_outbox(plan_.team, group_, &chunk, inbox.n_chunks(), inbox.slot(epoch_),
+                           padded_cells(chunk.link_cells[sent]) * cell_bytes_, flag());
+      }
       if (!is_direct(chunk)) {
-        gather_writes(group_);
-        if (chunk.outbox != nullptr) {
-          return send_outbox(plan_.team, group_, plan_.chunks + number, inbox.n_chunks(),
-                             inbox.slot(epoch_), padded_cells(chunk.link_cells[sent]) * cell_bytes_,
-                             flag);
-        }
-        if (group_.rank() == 0) release_signal(flag_in(chunk.peer_inbox, chunk), flag, Signal::set);
+        if (group_.rank() == n_unsignalled_) unsignalled_ = number;
+        ++n_unsignalled_;
         return;
       }
     }
-    if (group_.rank() == 0) store<Order::relaxed>(flag_in(chunk.peer_inbox, chunk), flag);
+    if (group_.rank() == 0) store<Order::relaxed>(flag_in(chunk.peer_inbox, chunk), flag());
+  }
+
+  // One fence serves all the chunks that the group has packed. Each thread remembers one.
+  GSHMEM_DEVICE void signal_packed_chunks() {
+    if (n_unsignalled_ == 0) return;
+    gather_writes(group_);
+    if (group_.rank() < n_unsignalled_) {
+      const HaloChunk& chunk = chunk_at(unsignalled_);
+      release_signal(flag_in(chunk.peer_inbox, chunk), flag(), Signal::set);
+    }
+    n_unsignalled_ = 0;
   }
 
   // The items after the sends: the keeper's, if there is one, and then those that take in data.
@@ -257,12 +270,12 @@ class HaloExchange {
     if (is_direct(chunk)) return Wait::over;
     const HaloInbox inbox(plan_, chunk);
     const bool in_packets = takes_packets(chunk);
-    const uint64_t* flag = flag_in(chunk.inbox, chunk);
+    const uint64_t* word = flag_in(chunk.inbox, chunk);
     const auto has_arrived = [&] {
       // Beside packets the flag orders nothing, so all are loaded in one trip to the cache.
-      const uint64_t theirs = group_.rank() != 0 ? flag_of(call_, epoch_)
-                              : in_packets       ? load<Order::relaxed>(flag)
-                                                 : observe(flag);
+      const uint64_t theirs = group_.rank() != 0 ? flag()
+                              : in_packets       ? load<Order::relaxed>(word)
+                                                 : observe(word);
       bool has_all = true;
       if (in_packets) {
         for_each_field(chunk, received, [&](const HaloField& field, size_t offset) {
@@ -332,7 +345,7 @@ class HaloExchange {
 
   // A flag of another call makes the job fail, which ends the wait.
   [[nodiscard]] GSHMEM_DEVICE bool is_due(uint64_t theirs, const HaloChunk& chunk) const {
-    const uint64_t mine = flag_of(call_, epoch_);
+    const uint64_t mine = flag();
     if (theirs != mine && has_epoch(theirs, epoch_)) {
       raise_about_halo(plan_.team, Fault::halos_differ, mine, theirs, chunk.pe);
     }
@@ -415,6 +428,7 @@ class HaloExchange {
     return in_global_memory(plan_.team);
   }
 
+  [[nodiscard]] GSHMEM_DEVICE uint64_t flag() const { return flag_of(call_, epoch_); }
   // It is never 0, and the slots are cleared twice before it repeats.
   static constexpr uint32_t stamp_period = 1U << 30;
   [[nodiscard]] GSHMEM_DEVICE uint32_t stamp() const { return epoch_ | 1U << 31; }
@@ -427,6 +441,8 @@ class HaloExchange {
   Handover handover_;
   uint32_t cell_bytes_ = 0;
   uint32_t epoch_ = 0;
+  uint32_t n_unsignalled_ = 0;
+  uint32_t unsignalled_ = 0;
   bool has_words_ = true;
   bool has_all_chunks_ = false;
 };
