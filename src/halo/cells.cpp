@@ -1,8 +1,8 @@
 #include "halo/cells.hpp"
 
 #include <algorithm>
-
-#include "transport/ipc/load_store.hpp"
+#include <cstring>
+#include <gshmem/device/copy.hpp>
 
 namespace gshmem::impl::halo {
 namespace {
@@ -15,22 +15,6 @@ void with_size(size_t bytes, Action action) {
     case 8: return action(detail::Width<8>{});
     case 16: return action(detail::Width<16>{});
     default: return action(bytes);
-  }
-}
-
-// Calls `move(start, block, count, stride)` for strided blocks of bytes that make up the rows.
-template <class Move>
-void for_each_block(const std::vector<Cells::Rows>& all, Slice field, Move move) {
-  const auto stride = static_cast<ptrdiff_t>(field.stride);
-  for (const Cells::Rows& rows : all) {
-    char* start = field.first + rows.first * field.stride;
-    if (field.bytes == field.stride) [[likely]] {
-      move(start, rows.run * field.bytes, rows.count, static_cast<ptrdiff_t>(rows.stride) * stride);
-      continue;
-    }
-    for (size_t i = 0; i < rows.count; ++i) {
-      move(start + i * rows.stride * field.stride, field.bytes, rows.run, stride);
-    }
   }
 }
 
@@ -79,48 +63,19 @@ void Cells::list_into(std::vector<uint64_t>& indices) const {
   }
 }
 
-void Cells::pack(char* message, Slice field) const {
-  if (!indices_.empty()) return gather(message, field, indices_);
-  for_each_block(rows_, field, [&](char* start, size_t block, size_t count, ptrdiff_t stride) {
-    cpu_copy(message, start, {block, count, static_cast<ptrdiff_t>(block), stride});
-    message += block * count;
-  });
-}
-
-void Cells::unpack(Slice field, const char* message) const {
-  if (!indices_.empty()) return scatter(field, message, indices_);
-  for_each_block(rows_, field, [&](char* start, size_t block, size_t count, ptrdiff_t stride) {
-    cpu_copy(start, message, {block, count, stride, static_cast<ptrdiff_t>(block)});
-    message += block * count;
-  });
-}
-
 void Cells::fold(Slice field, const char* message, Fold how) const {
-  const auto fold_into = [&](char* start, size_t bytes) {
-    how.apply(start, start, message, bytes);
-    message += bytes;
+  const auto fold_into = [&](size_t cell, size_t count) {
+    char* const start = field.first + cell * field.stride;
+    how.apply(start, start, message, count * field.bytes);
+    message += count * field.bytes;
   };
-  for (const uint64_t index : indices_) fold_into(field.first + index * field.stride, field.bytes);
-  for_each_block(rows_, field, [&](char* start, size_t block, size_t count, ptrdiff_t stride) {
-    for (size_t i = 0; i < count; ++i, start += stride) fold_into(start, block);
-  });
-}
-
-bool Cells::lines_up_with(const Cells& dest) const {
-  const auto have_one_shape = [](const Rows& a, const Rows& b) {
-    return a.run == b.run && a.count == b.count;
-  };
-  return !rows_.empty() && std::ranges::equal(rows_, dest.rows_, have_one_shape);
-}
-
-void Cells::copy_to(const Cells& dest, Slice to, Slice from) const {
-  const size_t bytes = from.stride;
-  for (size_t i = 0; i < rows_.size(); ++i) {
-    const Rows& here = rows_[i];
-    const Rows& there = dest.rows_[i];
-    cpu_copy(to.first + there.first * bytes, from.first + here.first * bytes,
-             {here.run * bytes, here.count, static_cast<ptrdiff_t>(there.stride * bytes),
-              static_cast<ptrdiff_t>(here.stride * bytes)});
+  for (const uint64_t index : indices_) fold_into(index, 1);
+  for (const Rows& rows : rows_) {
+    const size_t together = field.bytes == field.stride ? rows.run : 1;
+    for (size_t row = 0; row < rows.count; ++row) {
+      for (size_t i = 0; i < rows.run; i += together)
+        fold_into(rows.first + row * rows.stride + i, together);
+    }
   }
 }
 

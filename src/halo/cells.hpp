@@ -1,4 +1,4 @@
-// The cells of a field that make up one end of a message, and moving them on the CPU.
+// The cells of a field that make up one end of a message.
 #pragma once
 
 #include <span>
@@ -15,32 +15,27 @@ struct Slice {
   size_t bytes;
 };
 
+// `count` runs of adjacent cells.
+struct Rows {
+  size_t first;
+  size_t run;
+  size_t count = 1;
+  size_t stride = 0;
+};
+
 // Either rows or single indices, in the order of the message.
 class Cells {
  public:
-  // `count` runs of adjacent cells.
-  struct Rows {
-    size_t first;
-    size_t run;
-    size_t count = 1;
-    size_t stride = 0;
-  };
-
   Cells() = default;
   explicit Cells(std::vector<uint64_t> indices);
   void append(const Rows& rows);
 
   [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] std::span<const Rows> rows() const { return rows_; }
+  [[nodiscard]] std::span<const uint64_t> indices() const { return indices_; }
   void list_into(std::vector<uint64_t>& indices) const;
 
-  void pack(char* message, Slice field) const;
-  void unpack(Slice field, const char* message) const;
   void fold(Slice field, const char* message, Fold how) const;
-
-  // Whether copy_to() can take these to `dest`.
-  [[nodiscard]] bool lines_up_with(const Cells& dest) const;
-  // Of whole cells.
-  void copy_to(const Cells& dest, Slice to, Slice from) const;
 
  private:
   std::vector<Rows> rows_;

@@ -1,13 +1,16 @@
 #include "halo/host_exchanger.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/halo_call.hpp"
 
 namespace gshmem::impl::halo {
 namespace {
 
-HaloSide sent_side(HaloCall call) { return call.reduction != 0 ? halo_ghosts : halo_owned; }
+size_t bytes_in_message(const Cells& cells, const HaloField& field) {
+  return detail::round_up(cells.size() * field.bytes, 16);
+}
 
 std::atomic_ref<uint64_t> flag_at(char* address) {
   return std::atomic_ref(*reinterpret_cast<uint64_t*>(address));
@@ -25,16 +28,11 @@ HostExchanger::HostExchanger(const Members& team, const Pattern& pattern, size_t
       const auto& [owned, ghosts] = link.cells;
       const size_t cells = detail::padded_cells(std::max(owned.size(), ghosts.size()));
       const Inbox inbox{bytes, cells, checked_product(cells, capacity),
-                        !team.router().reaches(team.job_pe(link.pe)),
-                        link.pe == team.me() && owned.lines_up_with(ghosts)};
+                        !team.router().reaches(team.job_pe(link.pe))};
       bytes += inbox.nth_slot(inbox.n_slots());
-      send_order_.push_back(inboxes_.size());
       inboxes_.push_back(inbox);
     }
-    // Those that have the longest way go first, and the members start with different neighbours.
-    std::ranges::sort(send_order_, {}, [&](size_t i) {
-      return std::tuple(!inboxes_[i].is_remote, links_[i].pe <= team.me(), links_[i].pe);
-    });
+    form_batches();
     block_.emplace(team.scratch(), bytes + 1, Scratch::Commit::later);
     offsets.resize(team.size());
     for (size_t i = 0; i < links_.size(); ++i) {
@@ -54,6 +52,21 @@ HostExchanger::HostExchanger(const Members& team, const Pattern& pattern, size_t
   });
 }
 
+void HostExchanger::form_batches() {
+  messages_.resize(links_.size());
+  for (size_t number = 0; number < links_.size(); ++number) {
+    const bool is_own = links_[number].pe == team_.me();
+    if (is_own) direct_ = Sweep::within(links_[number]);
+    Batch& batch = inboxes_[number].is_remote ? remote_.emplace_back() : is_own ? own_ : near_;
+    batch.links.push_back(number);
+  }
+  // The members start with different neighbours.
+  const auto is_after_me = [&](const Batch& batch) {
+    return links_[batch.links[0]].pe > team_.me();
+  };
+  std::ranges::rotate(remote_, std::ranges::find_if(remote_, is_after_me));
+}
+
 void HostExchanger::commit(size_t cell_bytes) {
   if (cell_bytes <= committed_) return;
   for (const Inbox& inbox : inboxes_) {
@@ -70,53 +83,64 @@ void HostExchanger::send(const HostRound& round) {
   for (const HaloField& field : round.fields) cell_bytes += field.bytes;
   commit(cell_bytes);
   ++epoch_;
-  for (const size_t number : send_order_) send_link(number, round);
-}
-
-bool HostExchanger::goes_direct(size_t number, const HostRound& round) const {
-  const auto is_whole = [](const HaloField& field) { return field.bytes == field.stride; };
-  return inboxes_[number].is_direct && round.call.reduction == 0 && round.packed.empty() &&
-         std::ranges::all_of(round.fields, is_whole);
-}
-
-void HostExchanger::send_link(size_t number, const HostRound& round) {
-  const Inbox& inbox = inboxes_[number];
-  if (goes_direct(number, round)) {
-    const auto& [owned, ghosts] = links_[number].cells;
-    for (const HaloField& field : round.fields) {
-      owned.copy_to(ghosts, slice_of(field, halo_ghosts), slice_of(field, halo_owned));
-    }
-    return;
-  }
-  const auto at_peer = [&](size_t offset) {
-    return Target{inbox.peers.location.plus(offset), inbox.peers.pe};
-  };
-  const Target slot = at_peer(inbox.slot(epoch_));
-  char* const message = inbox.is_remote ? inbox.own + inbox.outbox() : slot.address();
-  const HaloSide side = sent_side(round.call);
-  size_t bytes = 0;
+  for (Batch& batch : remote_) send(batch, round);
+  send(near_, round);
+  if (!goes_direct(round)) return send(own_, round);
   for (const HaloField& field : round.fields) {
-    const Cells& cells = cells_of(number, round, field, side);
-    bytes = detail::round_up(bytes, 16);
-    cells.pack(message + bytes, slice_of(field, side));
-    bytes += cells.size() * field.bytes;
+    direct_->copy(slice_of(field, halo_ghosts), slice_of(field, halo_owned));
   }
-  const Target flag = at_peer(Inbox::flag(epoch_));
-  const uint64_t value = detail::flag_of(round.call, epoch_);
-  if (!inbox.is_remote) return flag_at(flag.address()).store(value, std::memory_order_release);
-
-  using net::Op;
-  if (bytes != 0) {
-    send_over_network(
-        Op::transfer(net::OpKind::put, slot, message, {bytes}, Completion::untracked));
-  }
-  Op signal =
-      Op::atomic(flag, {.op = Atomic::set, .operand = value}, nullptr, Completion::untracked);
-  signal.is_ordered = true;
-  send_over_network(signal);
 }
 
-void HostExchanger::send_over_network(net::Op op) {
+bool HostExchanger::goes_direct(const HostRound& round) const {
+  return direct_ && round.call.reduction == 0 && round.packed.empty();
+}
+
+// It leaves `messages_` at the ends of the batch's messages.
+template <class Move>
+void HostExchanger::for_each_field(Batch& batch, const HostRound& round, HaloSide side, Move move) {
+  for (const HaloField& field : round.fields) {
+    const bool is_packed = field.is_packed[side];
+    std::optional<Sweep>& sweep = batch.sweeps[is_packed ? 1 : 0][side];
+    if (!sweep) sweep.emplace(is_packed ? round.packed : links_, batch.links, side);
+    move(*sweep, slice_of(field, side));
+    for (const size_t number : batch.links) {
+      messages_[number] += bytes_in_message(links_[number].cells[side], field);
+    }
+  }
+}
+
+void HostExchanger::send(Batch& batch, const HostRound& round) {
+  for (const size_t number : batch.links) {
+    const Inbox& inbox = inboxes_[number];
+    messages_[number] =
+        inbox.is_remote ? inbox.own + inbox.outbox() : inbox.peers.address() + inbox.slot(epoch_);
+  }
+  for_each_field(batch, round, round.call.reduction != 0 ? halo_ghosts : halo_owned,
+                 [&](const Sweep& sweep, Slice field) { sweep.pack(messages_, field); });
+
+  const uint64_t value = detail::flag_of(round.call, epoch_);
+  for (const size_t number : batch.links) {
+    const Inbox& inbox = inboxes_[number];
+    const Target flag{inbox.peers.location.plus(Inbox::flag(epoch_)), inbox.peers.pe};
+    if (!inbox.is_remote) {
+      flag_at(flag.address()).store(value, std::memory_order_release);
+      continue;
+    }
+    using net::Op;
+    const char* outbox = inbox.own + inbox.outbox();
+    if (const size_t bytes = messages_[number] - outbox; bytes != 0) {
+      const Target slot{inbox.peers.location.plus(inbox.slot(epoch_)), flag.pe};
+      send_over_network(
+          Op::transfer(net::OpKind::put, slot, outbox, {bytes}, Completion::untracked));
+    }
+    Op signal =
+        Op::atomic(flag, {.op = Atomic::set, .operand = value}, nullptr, Completion::untracked);
+    signal.is_ordered = true;
+    send_over_network(signal);
+  }
+}
+
+void HostExchanger::send_over_network(const net::Op& op) {
   net::Network& network = *team_.router().network();
   net::Cursor cursor;
   team_.progress().wait_until([&] { return network.start(op, cursor, receipts_); },
@@ -124,23 +148,34 @@ void HostExchanger::send_over_network(net::Op op) {
 }
 
 void HostExchanger::receive(const HostRound& round) {
-  const HaloSide side = sent_side(round.call) == halo_owned ? halo_ghosts : halo_owned;
-  for (size_t number = 0; number < links_.size(); ++number) {
-    if (goes_direct(number, round)) continue;
-    await(number, round.call);
-    const char* message = inboxes_[number].own + inboxes_[number].slot(epoch_);
-    for (const HaloField& field : round.fields) {
-      const Cells& cells = cells_of(number, round, field, side);
-      if (side == halo_ghosts) {
-        cells.unpack(slice_of(field, side), message);
-      } else {
-        cells.fold(slice_of(field, side), message,
-                   fold_for({real_type_of(field), detail::op_of(round.call)}));
-      }
-      message += detail::round_up(cells.size() * field.bytes, 16);
-    }
+  if (round.call.reduction != 0) {
+    for (size_t number = 0; number < links_.size(); ++number) fold(number, round);
+  } else {
+    if (!goes_direct(round)) unpack(own_, round);
+    unpack(near_, round);
+    for (Batch& batch : std::views::reverse(remote_)) unpack(batch, round);
   }
   if (!receipts_.empty()) team_.router().network()->wait(receipts_);
+}
+
+void HostExchanger::unpack(Batch& batch, const HostRound& round) {
+  for (const size_t number : batch.links) {
+    await(number, round.call);
+    messages_[number] = inboxes_[number].own + inboxes_[number].slot(epoch_);
+  }
+  for_each_field(batch, round, halo_ghosts,
+                 [&](const Sweep& sweep, Slice field) { sweep.unpack(field, messages_); });
+}
+
+void HostExchanger::fold(size_t number, const HostRound& round) const {
+  await(number, round.call);
+  const char* message = inboxes_[number].own + inboxes_[number].slot(epoch_);
+  for (const HaloField& field : round.fields) {
+    const Link& link = field.is_packed[halo_owned] ? round.packed[number] : links_[number];
+    link.cells[halo_owned].fold(slice_of(field, halo_owned), message,
+                                fold_for({real_type_of(field), detail::op_of(round.call)}));
+    message += bytes_in_message(link.cells[halo_owned], field);
+  }
 }
 
 void HostExchanger::await(size_t number, HaloCall call) const {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "halo/fields.hpp"
+#include "halo/sweep.hpp"
 #include "transport/network/network.hpp"
 
 namespace gshmem::impl::halo {
@@ -36,25 +37,36 @@ class HostExchanger {
     size_t cells;   // the most in either direction, padded
     size_t slot_bytes;
     bool is_remote;
-    bool is_direct;  // an exchange can copy this PE's own cells straight to its ghosts
     char* own = nullptr;
     Target peers{};
   };
 
+  // Links that are packed or unpacked together.
+  struct Batch {
+    std::vector<size_t> links;
+    // By whether the array is packed, and by HaloSide. Each is made on first use.
+    std::optional<Sweep> sweeps[2][2]{};
+  };
+
+  void form_batches();
   void commit(size_t cell_bytes);
-  void send_link(size_t number, const HostRound& round);
-  void send_over_network(net::Op op);
+  [[nodiscard]] bool goes_direct(const HostRound& round) const;
+  void send(Batch& batch, const HostRound& round);
+  void unpack(Batch& batch, const HostRound& round);
+  void fold(size_t number, const HostRound& round) const;
+  template <class Move>
+  void for_each_field(Batch& batch, const HostRound& round, HaloSide side, Move move);
+  void send_over_network(const net::Op& op);
   void await(size_t number, HaloCall call) const;
-  [[nodiscard]] const Cells& cells_of(size_t number, const HostRound& round, const HaloField& field,
-                                      HaloSide side) const {
-    return (field.is_packed[side] ? round.packed[number] : links_[number]).cells[side];
-  }
-  [[nodiscard]] bool goes_direct(size_t number, const HostRound& round) const;
 
   const Members& team_;
   const std::vector<Link>& links_;
   std::vector<Inbox> inboxes_;
-  std::vector<size_t> send_order_;
+  std::vector<Batch> remote_;  // one link each, so that its message leaves at once
+  Batch near_;
+  Batch own_;
+  std::optional<Sweep> direct_;  // in place of that, for an exchange
+  std::vector<char*> messages_;  // by link: where the next field goes or lies
   std::optional<Scratch::Block> block_;
   size_t committed_ = 0;  // bytes for each cell
   uint32_t epoch_ = 0;
