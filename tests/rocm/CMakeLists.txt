@@ -30,6 +30,7 @@ rig_test(ipc ipc PES 3)
 rig_test(ipc.origins ipc-origins)
 rig_test(guest guest-rocm7 PES 2)
 rig_test(collective.stream collective-data PES 2 ARGS stream)
+rig_test(halo halo PES 2 ENV TEST_FILTER=small_halos)
 rig_test(network.host.rma host-rma PES 2 ROUTE two-sided)
 # With dma-buf IPC, ROCm 7.2 keeps a handle for each import, which this test would count.
 rig_test(legacy-ipc.host.job host-job PES 2 ENV HSA_ENABLE_IPC_MODE_LEGACY=1)

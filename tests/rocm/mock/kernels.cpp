@@ -27,7 +27,8 @@ Identity identify(std::string_view symbol) {
   // Suffixes such as .kd follow the function's name.
   Identity found{demangle(std::string(symbol.substr(0, symbol.find('.'))))};
   for (const LibraryKernel& kernel : library_kernels()) {
-    const std::string instance = impl::concat("::run<", demangle(kernel.task->name()), '>');
+    const std::string task = demangle(kernel.task->name());
+    const std::string instance = impl::concat("::run<", task, task.ends_with('>') ? " >" : ">");
     if (found.name.find(instance) != std::string::npos) found.kernel = &kernel;
   }
   return found;
