@@ -93,7 +93,7 @@ endif()
 # The collectives on a stream beside NCCL's, for compare-nccl. NCCL_HOME is like NVSHMEM_HOME.
 set(hints HINTS ${NCCL_HOME} ENV NCCL_HOME)
 find_path(GSHMEM_NCCL_INCLUDE_DIR nccl.h ${hints} PATH_SUFFIXES include)
-find_library(GSHMEM_NCCL_LIBRARY NAMES nccl libnccl.so.2 ${hints} PATH_SUFFIXES lib)
+find_library(GSHMEM_NCCL_LIBRARY NAMES nccl libnccl.so.2 NAMES_PER_DIR ${hints} PATH_SUFFIXES lib)
 if(GSHMEM_NCCL_INCLUDE_DIR AND GSHMEM_NCCL_LIBRARY AND cuda IN_LIST GSHMEM_GPU_VENDORS)
   file(STRINGS ${GSHMEM_NCCL_INCLUDE_DIR}/nccl.h have_nccl REGEX ncclAlltoAll) # new in 2.28
 endif()

@@ -124,7 +124,8 @@ make_nodes || skip "needs ip(8), and the right to make a bridge and veth pairs"
 
 export TEST_IS_REMOTE_SHELL=1
 if [[ $family == openmpi ]]; then
-  export OMPI_MCA_plm_rsh_agent=$self OMPI_MCA_plm_rsh_no_tree_spawn=1 OMPI_MCA_btl=self,tcp
+  export OMPI_MCA_plm=rsh OMPI_MCA_plm_rsh_agent=$self OMPI_MCA_plm_rsh_no_tree_spawn=1
+  export OMPI_MCA_btl=self,tcp
   export OMPI_MCA_oob_tcp_if_include=10.77.0.0/24 OMPI_MCA_btl_tcp_if_include=10.77.0.0/24
   ((pes > $(nproc))) || export OMPI_MCA_mpi_yield_when_idle=0
   options=(--host "10.77.0.1:$pes,10.77.0.2:$pes" --map-by node --bind-to none)
