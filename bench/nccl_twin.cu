@@ -3,6 +3,7 @@
 #include <nccl.h>
 
 #include <gshmem/types.hpp>
+#include <memory>
 
 #include "nccl_job.hpp"
 #include "twin.hpp"
@@ -21,12 +22,42 @@ struct Outputs {
   __host__ __device__ T operator()(size_t i) const { return work.output(i); }
 };
 
+// Twenty calls that are replayed together, so that the host's time to launch does not count.
+class Graph {
+ public:
+  static constexpr int calls = 20;
+
+  template <class Call>
+  Graph(cudaStream_t stream, Call call) : stream_(stream) {
+    cudaGraph_t graph = nullptr;
+    check_gpu(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    repeated(call)(calls);
+    check_gpu(cudaStreamEndCapture(stream, &graph));
+    check_gpu(cudaGraphInstantiateWithFlags(&replay_, graph, 0));
+    check_gpu(cudaGraphDestroy(graph));
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() { (void)cudaGraphExecDestroy(replay_); }
+
+  void replay() const { check_gpu(cudaGraphLaunch(replay_, stream_)); }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraphExec_t replay_ = nullptr;
+};
+
+enum class Launch : uint8_t { each_call, from_graph };
+
 // One collective at one size.
 template <class T>
 class Comparison {
  public:
-  Comparison(NcclJob& job, Collective kind, size_t bytes)
-      : job_(job), stream_(job.gpu().stream()), work_(kind, bytes, job.me(), job.n_pes()) {}
+  Comparison(NcclJob& job, Collective kind, size_t bytes, Launch launch = Launch::each_call)
+      : job_(job),
+        stream_(job.gpu().stream()),
+        launch_(launch),
+        work_(kind, bytes, job.me(), job.n_pes()) {}
 
   Result run(Memory for_gshmem, Memory for_nccl) {
     const Buffers ours = allocate(for_gshmem);
@@ -40,6 +71,7 @@ class Comparison {
       trials.push_back(barrier.trial(theirs, &Comparison::call_nccl));
     }
     const std::vector<double> ns = job_.medians_ns(trials);
+    trials.clear();
     for (const Buffers& buffers : {ours, theirs}) {
       buffers.source.release();
       buffers.dest.release();
@@ -67,8 +99,12 @@ class Comparison {
       check_gpu(cudaMemsetAsync(dest, 0xff, work_.dest_count() * sizeof(T), stream_));
       job_.gpu().synchronize();
     };
-    const auto time = [this, call, source, dest](uint64_t n) {
-      return job_.slowest_ns([&] { repeated([&] { (this->*call)(dest, source); })(n); });
+    const auto enqueue = [this, call, source, dest] { (this->*call)(dest, source); };
+    const auto graph =
+        launch_ == Launch::from_graph ? std::make_shared<Graph>(stream_, enqueue) : nullptr;
+    const auto time = [this, enqueue, graph](uint64_t n) {
+      if (!graph) return job_.slowest_ns([&] { repeated(enqueue)(n); });
+      return job_.slowest_ns([&] { repeated([&] { graph->replay(); })(n); }) / Graph::calls;
     };
     return {prepare, time, [this, dest](uint64_t /*n*/) {
               job_.gpu().expect(dest, work_.dest_count(), Outputs<T>{work_});
@@ -114,6 +150,7 @@ class Comparison {
 
   NcclJob& job_;
   cudaStream_t stream_;
+  Launch launch_;
   Workload<T> work_;
 };
 
@@ -139,6 +176,11 @@ std::vector<Case> nccl_cases(NcclJob& job) {
       add_cases<float>(cases, job, kind, name);
     }
   }
+  cases.push_back({"sum_float_graph", "as sum_float_heap, but replayed from a graph",
+                   collective_sizes(), [&job](size_t bytes) {
+                     return Comparison<float>(job, Collective::sum, bytes, Launch::from_graph)
+                         .run(Memory::heap, Memory::nccl_window);
+                   }});
   return cases;
 }
 

@@ -65,6 +65,10 @@ struct NvshmemContext {
     nvshmemx_float_sum_reduce_block(NVSHMEM_TEAM_WORLD, dest, source, count);
     return true;
   }
+  __device__ static bool collect(Block, float* dest, const float* source, size_t count) {
+    nvshmemx_float_fcollect_block(NVSHMEM_TEAM_WORLD, dest, source, count);
+    return true;
+  }
   __device__ static bool alltoall(Block, float* dest, const float* source, size_t count) {
     nvshmemx_float_alltoall_block(NVSHMEM_TEAM_WORLD, dest, source, count);
     return true;

@@ -124,6 +124,8 @@ class CaseList {
   void add_collectives() {
     add("barrier", "a barrier of all PEs, by one block each", {0}, &Run::barrier);
     add("sum", "a sum of floats to all PEs, by one block each", {4, 4 * kib, mib}, &Run::sum);
+    add("collect", "a collect of this size from each PE, by one block each",
+        {4 * kib, 12 * kib, 32 * kib, mib}, &Run::collect);
     add("alltoall", "an alltoall of this size for each PE, by one block each", {4 * kib, mib},
         &Run::alltoall);
   }

@@ -148,8 +148,9 @@ class DeviceCase {
 
   Result sum() { return measure_sums(in_one_block(sums<Context>)); }
   Result stream_sum() { return measure_sums(on_stream(&Library::sum_on_stream)); }
-  Result alltoall() { return measure_alltoalls(in_one_block(alltoalls<Context>)); }
-  Result stream_alltoall() { return measure_alltoalls(on_stream(&Library::alltoall_on_stream)); }
+  Result collect() { return measure_gathers(in_one_block(collects<Context>), 0); }
+  Result alltoall() { return measure_gathers(in_one_block(alltoalls<Context>), me_); }
+  Result stream_alltoall() { return measure_gathers(on_stream(&Library::alltoall_on_stream), me_); }
 
  private:
   static constexpr size_t all_words = word_slots * word_slot_stride;
@@ -259,11 +260,12 @@ class DeviceCase {
     return with_rate(measure(summing));
   }
 
-  Result measure_alltoalls(const Step& batch) {
+  // This PE gets that block of every PE's source.
+  Result measure_gathers(const Step& batch, int block) {
     allocate(library_.n_pes() * bytes_);
     return with_rate(measure(trial(batch, [&](uint64_t /*n*/) {
       for (int pe = 0; pe < library_.n_pes(); ++pe) {
-        expect_copy(dest_ + (pe * bytes_), bytes_, pe, me_ * bytes_);
+        expect_copy(dest_ + (pe * bytes_), bytes_, pe, block * bytes_);
       }
     })));
   }

@@ -117,6 +117,13 @@ __global__ void sums(Context ctx, float* dest, const float* source, size_t count
 }
 
 template <class Context>
+__global__ void collects(Context ctx, float* dest, const float* source, size_t count, uint64_t n) {
+  for (uint64_t i = 0; i < n; ++i) {
+    if (!ctx.collect(Block{}, dest, source, count)) return;
+  }
+}
+
+template <class Context>
 __global__ void alltoalls(Context ctx, float* dest, const float* source, size_t count, uint64_t n) {
   for (uint64_t i = 0; i < n; ++i) {
     if (!ctx.alltoall(Block{}, dest, source, count)) return;
