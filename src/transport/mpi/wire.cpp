@@ -14,8 +14,8 @@
 namespace gshmem::impl::mpi {
 namespace {
 
-// Below the MPIs' eager limits over TCP.
-constexpr size_t message_bytes = size_t{32} << 10;
+// Below the MPIs' eager limits over TCP, with room for 32 KiB of data and their records.
+constexpr size_t message_bytes = size_t{33} << 10;
 constexpr size_t inbox_size = 8;
 constexpr size_t most_messages_out = 256;
 
