@@ -30,8 +30,8 @@ PeerAccess probe_peer_access(const GpuTeam& team, Peers& members,
   const detail::Handle handle = team.handle();
   const int me = members.my_pe();
   const std::vector<int> mapped = team.mapped_members();
-  auto* const slots = reinterpret_cast<Slot*>(team.stage(0));
-  auto* const token = reinterpret_cast<uint64_t*>(team.stage(1));
+  auto* const slots = reinterpret_cast<Slot*>(team.stage());
+  auto* const token = reinterpret_cast<uint64_t*>(team.stage() + detail::stage_size / 2);
   const auto slot_of = [&](int pe) { return std::ranges::find(mapped, pe) - mapped.begin(); };
   std::vector<Slot> seen(mapped.size());
 

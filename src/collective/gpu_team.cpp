@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collective/collective_proxy.hpp"
 #include "transport/network/network.hpp"
 
 namespace gshmem::impl {
@@ -12,23 +13,33 @@ using detail::TeamMemory;
 // After those of the regions comes that of the members' numbers in the job.
 constexpr int job_pes_table = detail::region_count;
 
-// The runtimes share whole blocks of this size, whatever else lies in them.
-size_t memory_bytes(int n_pes) {
+size_t end_of_tables(int n_pes) {
   return detail::round_up(sizeof(TeamMemory) + (job_pes_table + 1) * table_bytes_for(n_pes),
+                          alignof(ChannelMemory));
+}
+
+// The runtimes share whole blocks of this size, whatever else lies in them.
+size_t memory_bytes(int n_pes, bool has_channels) {
+  return detail::round_up(end_of_tables(n_pes) + (has_channels ? sizeof(ChannelMemory) : 0),
                           huge_page);
 }
 
 }  // namespace
 
-GpuTeam::GpuTeam(const Workspace& workspace, const GpuCommons& commons)
+GpuTeam::GpuTeam(const Workspace& workspace, CollectiveProxy& proxy, const GpuCommons& commons)
     : workspace_(workspace),
+      collective_proxy_(proxy),
       commons_(commons),
-      memory_(commons.device, memory_bytes(workspace.n_pes()), alignof(TeamMemory),
+      maps_all_(std::ssize(mapped_members()) == workspace.n_pes()),
+      memory_(commons.device, memory_bytes(workspace.n_pes(), is_flat()), alignof(TeamMemory),
               mapped_members().size() > 1),
-      windows_(workspace, commons.device, commons.transport, &team_memory()->state.windows),
-      maps_all_(std::ssize(mapped_members()) == workspace.n_pes()) {
-  commons.transport.zero(memory_.start(), offsetof(TeamMemory, stages));
+      windows_(workspace, commons.device, commons.transport, &team_memory()->state.windows) {
+  commons.transport.zero(memory_.start(), offsetof(TeamMemory, stage));
   commons.transport.zero(&team_memory()->state, sizeof(detail::TeamState));
+  if (is_flat()) {
+    commons.transport.zero(memory_.start() + end_of_tables(workspace.n_pes()),
+                           offsetof(ChannelMemory, rings));
+  }
   commons.transport.complete();
   if (!maps_all_) open_to_network();
   static_assert(sizeof(Card) <= Workspace::card_bytes);
@@ -38,11 +49,13 @@ GpuTeam::GpuTeam(const Workspace& workspace, const GpuCommons& commons)
 
 GpuTeam::~GpuTeam() {
   if (maps_all_) return;
+  collective_proxy_.close();
   commons_.proxy.remove_scratch(scratch_);
   workspace_.router().private_regions().remove_private(scratch_.region);
 }
 
 void GpuTeam::open_to_network() {
+  collective_proxy_.open(commons_.device);
   Regions& regions = workspace_.router().private_regions();
   const int me = workspace_.job_pe(workspace_.my_pe());
   std::vector<char*> mappings(regions[RegionId::scratch].peers.size());
@@ -74,7 +87,8 @@ GpuTeam::Card GpuTeam::card_of(int pe) const {
 }
 
 void GpuTeam::connect() {
-  std::vector<char*> starts(workspace_.n_pes());
+  std::vector<char*>& starts = members_memory_;
+  starts.resize(workspace_.n_pes());
   for (const int pe : mapped_members()) {
     starts[pe] = memory_.import(card_of(pe).memory);
     if (commons_.device.has_atomics_on(starts[pe])) continue;
@@ -98,6 +112,8 @@ void GpuTeam::connect() {
   state->host_atomics = commons_.device.host_atomics() == HostAtomics::all ? 1 : 0;
   state->no_host_updates = commons_.device.host_atomics() == HostAtomics::none ? 1 : 0;
   state->job_pe = workspace_.job_pe(workspace_.my_pe());
+  state->collectives = collective_proxy_.queue();
+  state->piece_room = collective_proxy_.piece_room();
   state->radix = workspace_.radix();
   state->n_levels = workspace_.levels();
   state->reaches_top = workspace_.reaches_top() ? 1 : 0;
@@ -144,7 +160,8 @@ detail::Handle GpuTeam::handle() const {
     const Region& region = workspace_.router().regions()[RegionId::gpu];
     heap = {detail::address_of(region.base), region.capacity, table(detail::gpu_region)};
   }
-  const bool flat = workspace_.flat() && maps_all_;
+  const bool flat = is_flat();
+  const net::Network* network = workspace_.router().network();
   const size_t job_size = workspace_.router().regions()[RegionId::scratch].peers.size();
   return {.memory = team_memory(),
           .heap = heap,
@@ -153,7 +170,8 @@ detail::Handle GpuTeam::handle() const {
           .n_pes = workspace_.n_pes(),
           .flat = static_cast<uint8_t>(flat),
           .remote = static_cast<uint8_t>(!maps_all_),
-          .networked = static_cast<uint16_t>(commons_.mapped_pes.size() != job_size),
+          .networked = static_cast<uint8_t>(commons_.mapped_pes.size() != job_size),
+          .has_rdma = static_cast<uint8_t>(network != nullptr && network->has_rdma()),
           .heap_id = detail::gpu_region,
           .packet_bytes = flat ? detail::packet_slot_bytes(workspace_.n_pes()) : uint16_t{0}};
 }
@@ -170,6 +188,22 @@ detail::WindowHandle GpuTeam::handle(const Region& window) const {
   built.handle.heap_id = static_cast<uint16_t>(window.id);
   built.handle.plain_bytes = window.is_plain() ? plain_bytes(built.handle.heap) : 0;
   return built;
+}
+
+ChannelTeam GpuTeam::channels(detail::PackedCall call) const {
+  return {team_memory(), static_cast<uint32_t>(end_of_tables(workspace_.n_pes())),
+          static_cast<uint16_t>(workspace_.my_pe()), static_cast<uint16_t>(workspace_.n_pes()),
+          call};
+}
+
+GpuTeam::Place GpuTeam::locate(const void* buffer, uintptr_t* starts) const {
+  const Regions& regions = workspace_.router().regions();
+  const std::vector<int>& job_pes = workspace_.topology().job_pes;
+  const uint64_t code = place_of(regions, buffer, job_pes);
+  const Location location = location_of(regions, code);
+  if (location.region == nullptr || location.region->space == GSHMEM_SPACE_HOST) return {};
+  for (const int pe : job_pes) *starts++ = detail::address_of(location.region->peers[pe]);
+  return {code, location.offset};
 }
 
 size_t GpuTeam::plain_bytes(const detail::Region& region) const {

@@ -3,10 +3,13 @@
 
 #include "collective/gpu_windows.hpp"
 #include "collective/workspace.hpp"
+#include "gpu/channel.hpp"
 #include "memory/gpu_memory.hpp"
 #include "transport/proxy/proxy.hpp"
 
 namespace gshmem::impl {
+
+class CollectiveProxy;
 
 // What the teams of a job share on the GPU. The last three are for kernels.
 struct GpuCommons {
@@ -23,7 +26,7 @@ struct GpuCommons {
 class GpuTeam {
  public:
   // Leaves this PE's export on the workspace's card.
-  GpuTeam(const Workspace& workspace, const GpuCommons& commons);
+  GpuTeam(const Workspace& workspace, CollectiveProxy& proxy, const GpuCommons& commons);
   GpuTeam(const GpuTeam&) = delete;
   GpuTeam& operator=(const GpuTeam&) = delete;
   ~GpuTeam();
@@ -44,7 +47,17 @@ class GpuTeam {
   [[nodiscard]] bool maps_all() const { return maps_all_; }
   [[nodiscard]] detail::Handle handle() const;
   [[nodiscard]] detail::WindowHandle handle(const Region& window) const;
-  [[nodiscard]] char* stage(int which) const { return team_memory()->stages[which]; }
+  [[nodiscard]] char* stage() const { return team_memory()->stage; }
+
+  // The rest is for a flat team.
+  [[nodiscard]] ChannelTeam channels(detail::PackedCall call) const;
+  [[nodiscard]] const std::vector<char*>& members_memory() const { return members_memory_; }
+  struct Place {
+    uint64_t code;  // the same on every member, or 0 unless kernels can work on all their copies
+    size_t offset;
+  };
+  // Also gives the start of each member's copy of the buffer's region.
+  [[nodiscard]] Place locate(const void* buffer, uintptr_t* starts) const;
 
  private:
   struct Card {
@@ -52,6 +65,7 @@ class GpuTeam {
     RegionId id;
   };
 
+  [[nodiscard]] bool is_flat() const { return workspace_.flat() && maps_all_; }
   void open_to_network();
   [[nodiscard]] Card card_of(int pe) const;
   [[nodiscard]] size_t plain_bytes(const detail::Region& region) const;
@@ -62,11 +76,13 @@ class GpuTeam {
   void upload_region(int index, const std::vector<char*>& bases, size_t bytes) const;
 
   const Workspace& workspace_;
+  CollectiveProxy& collective_proxy_;
   GpuCommons commons_;
+  bool maps_all_;
   SharedGpuMemory memory_;
+  std::vector<char*> members_memory_;
   GpuWindows windows_;
   Proxy::Scratch scratch_;
-  bool maps_all_;
   std::atomic<bool> has_gpu_heap_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "collective/host_executor.hpp"
 
 #include "bootstrap/deadline.hpp"
+#include "collective/caches.hpp"
 
 namespace gshmem::impl {
 namespace {
@@ -80,15 +81,19 @@ size_t HostExecutor::copy_with_gpu(size_t first) const {
       gpu.copy(copy->dest, copy->source, copy->shape);
     } else {
       gpu.complete();
-      run(*copy);
+      (void)run(*copy);
     }
   }
   gpu.complete();
   return first;
 }
 
-bool HostExecutor::run(const step::Copy& step) {
-  cpu_copy(step.dest, step.source, step.shape);
+bool HostExecutor::run(const step::Copy& step) const {
+  if (step.shape.contiguous() && detail::contains(uncached_, step.dest)) [[unlikely]] {
+    copy_past_caches(step.dest, step.source, step.shape.bytes());
+  } else {
+    cpu_copy(step.dest, step.source, step.shape);
+  }
   return true;
 }
 
@@ -96,14 +101,22 @@ bool HostExecutor::run(const step::Reduce& step) const {
   const auto inputs = schedule().operands(step).first(step.inputs);
   const auto outputs = schedule().operands(step).last(step.outputs);
   // A tile stays in the first-level cache while every input is folded into it.
-  constexpr size_t tile_bytes = size_t{8} << 10;
-  alignas(64) char tile[tile_bytes];
+  constexpr size_t tile_bytes = 2048;
+  static_assert(sizeof(Dispute) <= tile_bytes, "an element must not be cut");
+  alignas(cache_line) char tile[tile_bytes];
   for (size_t at = 0; at < step.bytes; at += tile_bytes) {
     const size_t bytes = std::min(tile_bytes, step.bytes - at);
     char* result = outputs[0] + at;
     if (inputs.empty()) step.fold.fill_with_identity(result, bytes);
     if (inputs.size() == 1) std::memmove(result, inputs[0] + at, bytes);
     for (size_t i = 1; i < inputs.size(); ++i) {
+      // The inputs lie in other cores' caches, and one stream at a time would wait for each line.
+      if (i + 1 < inputs.size()) {
+        prefetch(inputs[i + 1] + at, bytes);
+      } else {
+        for (const char* input : inputs.first(2))
+          prefetch(input + at + bytes, std::min(tile_bytes, step.bytes - at - bytes));
+      }
       step.fold.apply(i + 1 < inputs.size() ? tile : result, i == 1 ? inputs[0] + at : tile,
                       inputs[i] + at, bytes);
     }

@@ -32,10 +32,13 @@ class HostExecutor {
   // An algorithm that compares the members' headers, and one that follows it.
   void start(const Header& header, const GpuUse& gpu) {
     header_ = header;
+    uncached_ = {};
     operation_ = header.signature.operation;
     rewind(true, gpu);
   }
   void go_on(const GpuUse& gpu) { rewind(false, gpu); }
+  // Until the next start, copies to these addresses leave the caches alone.
+  void bypass_caches(detail::Span destinations) { uncached_ = destinations; }
   // All members', once the first algorithm is done.
   [[nodiscard]] const Header& header() const { return header_; }
 
@@ -68,7 +71,7 @@ class HostExecutor {
   // Each returns whether it has finished.
   bool run_round(Caller caller);
   bool run_on_gpu(Caller caller);
-  static bool run(const step::Copy& step);
+  [[nodiscard]] bool run(const step::Copy& step) const;
   [[nodiscard]] bool run(const step::Reduce& step) const;
   static bool run(const Combine& /*step*/) { return false; }
   [[nodiscard]] bool run(const step::Post& step) const;
@@ -89,6 +92,7 @@ class HostExecutor {
   Header header_;
   Operation operation_ = Operation::inner;
   GpuUse gpu_;
+  detail::Span uncached_{};
   bool has_round_ = false;
   bool is_disputed_ = false;
   size_t next_ = 0;

@@ -39,8 +39,10 @@ void Pending::prepare(const Request& request) {
     means_.workspace.commit_stages();
   }
 
-  gpu_.sent = source_bytes != 0 && router().in_gpu_memory(call_.source);
-  is_dest_on_gpu_ = dest_bytes_ != 0 && router().in_gpu_memory(call_.dest);
+  if (!request.is_on_host) {
+    gpu_.sent = source_bytes != 0 && router().in_gpu_memory(call_.source);
+    is_dest_on_gpu_ = dest_bytes_ != 0 && router().in_gpu_memory(call_.dest);
+  }
   gpu_.any = gpu_.sent || is_dest_on_gpu_;
   const bool is_small = (call_.gathers() || call_.scatters() ? all : bytes) <= size_t{16} << 10;
   if (gpu_.any && is_small && !call_.strided) {
@@ -115,6 +117,14 @@ void Pending::choose_path() {
   if (call_.reduces() && call_.on_gpu) gpu_.handle = means_.gpu.load()->handle();
 }
 
+// Results that outgrow the last-level cache would only push each other out of it.
+void Pending::bypass_caches_if_large() const {
+  if (dest_bytes_ * topology().nodes.local_size() < size_t{64} << 20) return;
+  // Every copy of the direct path is to a destination.
+  const detail::Span own{detail::address_of(call_.dest), dest_bytes_};
+  means_.executor.bypass_caches(is_direct_ ? detail::Span{0, SIZE_MAX} : own);
+}
+
 void Pending::start_dispute() {
   dispute_ = std::make_unique<Dispute>(topology().my_pe, topology().my_job_pe(), header_.signature,
                                        error_);
@@ -150,6 +160,7 @@ Pending::State Pending::step(Caller caller) {
   if (phase_ == Phase::comparing && has_data() && !plan_.compares) {
     choose_path();
     executor.go_on(gpu_);
+    bypass_caches_if_large();
     phase_ = Phase::moving;
     return State::progressed;
   }

@@ -44,6 +44,7 @@ class Pending {
   void bounce(size_t dest_bytes, size_t source_bytes);
   [[nodiscard]] Header::Places propose_places() const;
   void choose_path();
+  void bypass_caches_if_large() const;
   void start_dispute();
   State step(Caller caller);
   void emit(Schedule& x) const;

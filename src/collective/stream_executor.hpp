@@ -13,14 +13,9 @@ class StreamExecutor : public TopologyView {
       : TopologyView(topology), gpu_(gpu), handle_(gpu.handle()), stream_(stream) {}
 
   [[nodiscard]] const detail::Handle& handle() const { return handle_; }
-  [[nodiscard]] char* stage(int which) const { return gpu_.stage(which); }
+  [[nodiscard]] const GpuTeam& gpu() const { return gpu_; }
+  [[nodiscard]] char* stage() const { return gpu_.stage(); }
   [[nodiscard]] static size_t stage_bytes() { return detail::stage_size; }
-  [[nodiscard]] bool maps(const void* /*address*/, const detail::Members& members) const {
-    for (int i = 0; i < members.count; ++i) {
-      if (!maps(pe_of(*this, members, i))) return false;
-    }
-    return true;
-  }
 
   // The collective that the barriers compare.
   void begin(detail::PackedCall call) { call_ = call; }

@@ -40,6 +40,7 @@ std::vector<Members> form_groups(const Members& members, const std::vector<int>&
 
 Topology::Topology(std::vector<int> pes, const std::vector<int>& labels, int me, int most_in_group)
     : job_pes(std::move(pes)), my_pe(me), radix(most_in_group), nodes(labels, me) {
+  if (nodes.count() > 1) return;
   Members remaining(job_pes.size());
   std::iota(remaining.begin(), remaining.end(), 0);
   do {

@@ -1,4 +1,5 @@
-// Who is in a team, on which nodes, and this PE's place in the tree that its kernels follow.
+// Who is in a team, on which nodes, and this PE's place in the tree that its kernels follow on one
+// node.
 #pragma once
 
 #include <vector>

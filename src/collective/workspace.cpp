@@ -19,11 +19,7 @@ Workspace::Workspace(const Topology& topology, Scratch& scratch, const Router& r
       block_(scratch, bytes_, Scratch::Commit::later),
       scratch_(router.regions()[RegionId::scratch]),
       start_(scratch_.base + block_.offset()) {
-  const size_t at_once =
-      topology.nodes.count() > 1 ? Schedule::stage_bytes(topology, always_committed) : stage_bytes_;
-  block_.commit({0, stages_offset_ + at_once});
-  block_.commit({stages_offset_ + stage_bytes_, at_once});
-  is_committed_ = at_once == stage_bytes_;
+  block_.commit({0, stages_offset_});
   const bool has_tree = topology.nodes.local_size() > radix();
   new (start_ + locality_offset) Locality(has_tree ? own_locality() : Locality{});
   if (topology.nodes.count() == 1 || topology.nodes.most() > 1) return;
@@ -49,6 +45,13 @@ void Workspace::connect(const std::vector<Address>& members) {
   }
   schedule_.emplace(topology(), NodeTree(localities, nodes.local_rank(), radix()),
                     std::move(stages), Schedule::room_for(topology()));
+}
+
+void Workspace::commit_starts_of_stages() {
+  if (topology().nodes.count() == 1) return commit_stages();
+  const size_t bytes = Schedule::stage_bytes(topology(), always_committed);
+  block_.commit({stages_offset_, bytes});
+  block_.commit({stages_offset_ + stage_bytes_, bytes});
 }
 
 void Workspace::commit_stages() {

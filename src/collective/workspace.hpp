@@ -32,7 +32,8 @@ class Workspace : public TopologyView {
     return {block_.offset(), static_cast<uint64_t>(exposed_.id)};
   }
   void connect(const std::vector<Address>& members);
-  // Until then, only the start of each stage takes memory.
+  // The stages take no memory before the first of these, which small calls need.
+  void commit_starts_of_stages();
   void commit_stages();
   // After the team's last collective: waits until the node's members have read all of it.
   void leave() const;

@@ -1,5 +1,7 @@
 #include "core/stream_calls.hpp"
 
+#include "collective/channel_plan.hpp"
+
 namespace gshmem::impl {
 
 const GpuTeam& gpu_state_of(const Team& team) {
@@ -65,7 +67,7 @@ void StreamCalls::sync(detail::Collective kind) {
   x_.flush();
 }
 
-// It follows the same protocol as a kernel, so that members may mix the two.
+// Other members may make the same call in a kernel.
 void StreamCalls::run(const Request& request) {
   detail::Call call = request.check(topology_, regions());
   if (!suits_kernels(request.reducer.type)) {
@@ -78,17 +80,23 @@ void StreamCalls::run(const Request& request) {
   if (detail::fits_packets(x_.handle(), call)) {
     return x_.launch(SmallCollective{request.reducer, call});
   }
+  if (detail::is_proxied(x_.handle(), call)) {
+    return x_.launch(ProxiedCollective{request.reducer, call});
+  }
+  if (x_.handle().flat != 0 && !call.strided && call.shape.bytes() != 0) {
+    return x_.launch(plan_channels(x_.gpu(), request.reducer, call));
+  }
   const auto is_plain = [&](const void* buffer) {
     const auto location = regions().find(buffer);
     return location && location->region->is_plain();
   };
   x_.begin(call.packed(request.reducer));
-  if (detail::can_run_direct(call, x_.handle().flat != 0) &&
-      (!call.needs_symmetric_dest() || is_plain(call.dest)) &&
-      (!call.needs_symmetric_source() || is_plain(call.source))) {
+  // Of the calls that are left, only an alltoall has a direct path.
+  if (detail::can_run_direct(call, false) && is_plain(call.source)) {
     x_.append(ProposeDirect{request.reducer, call});
     x_.continue_if_direct();
-    detail::run_direct(x_, request.reducer, call);
+    detail::alltoall_direct(x_, call.blocks());
+    x_.barrier(detail::whole_team);
   } else {
     detail::run_staged(x_, request.reducer, call);
   }

@@ -40,10 +40,26 @@ Team::Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes,
       by_job_pe_(topology_.size()),
       workspace_(topology_, node.scratch(), router, node.progress()),
       collectives_(workspace_, node.progress(), job.settings().collective_algorithm),
+      proxy_(topology_, node.scratch(), router, node.progress(),
+             job.settings().collective_algorithm),
       context_(*this, topology_, router, node.progress(), job.observer()),
       halos_(*this, {workspace_, collectives_, node.scratch()}) {
+  workspace_.commit_starts_of_stages();
   std::iota(by_job_pe_.begin(), by_job_pe_.end(), 0);
   std::ranges::sort(by_job_pe_, {}, [&](int pe) { return topology_.job_pes[pe]; });
+}
+
+void Team::connect(const std::vector<Address>& members) {
+  std::vector<Workspace::Address> addresses(members.size());
+  std::ranges::transform(members, addresses.begin(), &Address::host);
+  workspace_.connect(addresses);
+  std::ranges::transform(members, addresses.begin(), &Address::proxy);
+  proxy_.workspace().connect(addresses);
+}
+
+bool Team::cancel_collectives() noexcept {
+  const bool had_own = collectives_.cancel();
+  return proxy_.cancel() || had_own || halos_.has_started();
 }
 
 int Team::translate(int pe, const Team& other) const {
@@ -73,9 +89,15 @@ void Team::destroy_context(Context& context) {
   contexts_.erase(&context);
 }
 
-void Team::set_gpu(std::unique_ptr<GpuTeam> gpu) {
-  collectives_.use_gpu(gpu.get());
-  gpu_ = std::move(gpu);
+void Team::add_gpu(const GpuCommons& commons) {
+  remove_gpu();
+  gpu_ = std::make_unique<GpuTeam>(workspace_, proxy_, commons);
+  collectives_.use_gpu(gpu_.get());
+}
+
+void Team::remove_gpu() noexcept {
+  collectives_.use_gpu(nullptr);
+  gpu_.reset();
 }
 
 }  // namespace gshmem::impl

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "collective/collective_proxy.hpp"
 #include "collective/host_collectives.hpp"
 #include "core/context.hpp"
 #include "core/exchange.hpp"
@@ -18,8 +19,18 @@ class Job;
 
 class Team {
  public:
-  // Not collective. The workspace is still to be connected.
+  // Not collective. It is still to be connected.
   Team(Job& job, Node& node, const Router& router, std::vector<int> job_pes, int my_pe, int radix);
+
+  // The members exchange these before they use the team.
+  struct Address {
+    Workspace::Address host;
+    Workspace::Address proxy;
+  };
+  [[nodiscard]] Address address() { return {workspace_.address(), proxy_.workspace().address()}; }
+  void connect(const std::vector<Address>& members);
+  // For a job that ends. Returns whether it has dropped any.
+  bool cancel_collectives() noexcept;
 
   [[nodiscard]] Job& job() const { return job_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }
@@ -38,7 +49,9 @@ class Team {
 
   // Null until the job has GPU or pinned memory.
   [[nodiscard]] GpuTeam* gpu() const { return gpu_.get(); }
-  void set_gpu(std::unique_ptr<GpuTeam> gpu);
+  // It replaces what the team had.
+  void add_gpu(const GpuCommons& commons);
+  void remove_gpu() noexcept;
 
   const OwnHandle<Team> handle{*this};
 
@@ -48,6 +61,7 @@ class Team {
   std::vector<int> by_job_pe_;  // the members in the order of their numbers in the job
   Workspace workspace_;
   HostCollectives collectives_;
+  CollectiveProxy proxy_;
   OutstandingCalls outstanding_{*this, collectives_};
   Context context_;
   std::unique_ptr<GpuTeam> gpu_;

@@ -50,8 +50,8 @@ void Teams::make_predefined(Bootstrap& bootstrap) {
           world_ = world.get();
           all_.emplace(world_, std::move(world));
         }));
-  // It is every PE's first workspace, so all have the same address.
-  world_->workspace().connect(std::vector(bootstrap.size(), world_->workspace().address()));
+  // It is every PE's first team, so all have the same address.
+  world_->connect(std::vector(bootstrap.size(), world_->address()));
   node_team_ = divide(*world_, node_.first_pe(), me);
   shared_team_ = divide(*world_, node_.mapping_group_of(me), me);
 }
@@ -109,14 +109,14 @@ Team* Teams::divide(Team& parent, int color, int key) {
     const auto me = static_cast<int>(std::ranges::find(members, all.my_pe()) - members.begin());
     team = std::make_unique<Team>(job_, node_, router_, pick(parent.topology().job_pes, members),
                                   me, radix_);
-    if (has_gpu_) team->set_gpu(std::make_unique<GpuTeam>(team->workspace(), gpu_.commons()));
+    if (has_gpu_) team->add_gpu(gpu_.commons());
   }));
-  const auto addresses = all.allgather(team ? team->workspace().address() : Workspace::Address{});
+  const auto addresses = all.allgather(team ? team->address() : Team::Address{});
   Team* const made = team.get();
   try {
     all.agree(attempt([&] {
       if (!team) return;
-      team->workspace().connect(pick(addresses, members));
+      team->connect(pick(addresses, members));
       // A window that another thread makes meanwhile must not miss the team.
       const std::scoped_lock lock(mutex_);
       if (has_gpu_ && team->gpu() == nullptr) {
@@ -158,9 +158,7 @@ void Teams::forget(Team* team) {
 
 bool Teams::cancel_collectives() noexcept {
   bool had_any = false;
-  for (const auto& team : std::views::values(all_)) {
-    had_any |= team->collectives().cancel() || team->halos().has_started();
-  }
+  for (const auto& team : std::views::values(all_)) had_any |= team->cancel_collectives();
   return had_any;
 }
 
@@ -170,7 +168,7 @@ void Teams::attach_gpu(const std::function<void()>& set_up) {
   try {
     set_up();
   } catch (const std::exception&) {
-    for (const auto& team : std::views::values(all_)) team->set_gpu(nullptr);
+    for (const auto& team : std::views::values(all_)) team->remove_gpu();
     throw;
   }
   has_gpu_ = true;
@@ -179,7 +177,7 @@ void Teams::attach_gpu(const std::function<void()>& set_up) {
 PeerAccess Teams::build_gpu_state() {
   world_->collectives().agree(attempt([&] {
     for (const auto& team : std::views::values(all_)) {
-      team->set_gpu(std::make_unique<GpuTeam>(team->workspace(), gpu_.commons()));
+      team->add_gpu(gpu_.commons());
     }
   }));
   return probe_peer_access(*world_->gpu(), world_->collectives(), [&] {

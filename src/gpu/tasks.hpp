@@ -5,15 +5,16 @@
 // which start in order and learn their numbers. The others get one. No task needs more than one
 // block to be resident.
 //
-// The host cannot know whether the other members' buffers allow a collective's direct path. So the
-// first task of such a call finds out, and if they do not, runs the staged path in its own block.
-// The later tasks are `if_direct`, and then do nothing.
+// The host cannot know whether the other members' buffers allow a collective's direct path. So if a
+// call has several tasks, the first finds out, and if they do not, runs the staged path in its own
+// block. The later tasks are `if_direct`, and then do nothing.
 #pragma once
 
 #include <gshmem/device/scatter.hpp>
 #include <gshmem/device/variable_collectives.hpp>
 #include <variant>
 
+#include "gpu/channel_collective.hpp"
 #include "gpu/halo_tasks.hpp"
 
 namespace gshmem::impl {
@@ -226,6 +227,23 @@ struct SmallCollective {
   }
 };
 
+// A whole collective that the host runs between the nodes.
+struct ProxiedCollective {
+  static constexpr bool wide = false;
+
+  detail::AnyReducer reducer;
+  detail::Call call;
+
+  [[nodiscard]] size_t work() const { return call.shape.count; }
+
+  template <class Group>
+  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
+    detail::StagingExecutor<Group> x(handle, group, call.packed(reducer));
+    x.run_proxied(reducer, detail::Call{call});
+    return x.ok();
+  }
+};
+
 struct BeginCollectv {
   static constexpr bool wide = false;
 
@@ -363,8 +381,9 @@ struct RunWorkItems {
   }
 };
 
-using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, BeginCollectv, PutBlock,
-                          BeginAlltoallv, GetBlocks, UpdateWord, Irregular, RunWorkItems,
-                          HaloRound<false>, HaloRound<true>, CopyCells>;
+using Task =
+    std::variant<Transfer, Combine, Sequence, SmallCollective, ChannelCollective, ProxiedCollective,
+                 BeginCollectv, PutBlock, BeginAlltoallv, GetBlocks, UpdateWord, Irregular,
+                 RunWorkItems, HaloRound<false>, HaloRound<true>, CopyCells>;
 
 }  // namespace gshmem::impl

@@ -65,7 +65,7 @@ void every_type_and_operation(void**) {
   }
 }
 
-// The staging buffers hold 128 KiB on the host and 768 KiB on the GPU.
+// The stages hold 128 KiB on the host and 768 KiB on the GPU.
 void more_than_the_staging_buffers_hold(void**) {
   const size_t bytes = (here->n_pes <= 3 ? 1700 : 800) * kib + 13;
   const Runner runner(bytes, stream);
@@ -75,6 +75,77 @@ void more_than_the_staging_buffers_hold(void**) {
       runner.run(here->world, {{kind, here->n_pes, bytes, runner.on_stream(), random}}, buffers);
     }
   }
+}
+
+// A stream's rings take 4 MiB at a time, and so does each of the two slots between nodes.
+void more_than_the_rings_hold(void**) {
+  if (!stream || here->n_pes < 3 || here->n_pes > 4) not_applicable();
+  constexpr size_t words = (8400 * kib + 56) / sizeof(uint64_t);
+  const size_t block = words / here->n_pes;
+  const Places places(2 * words * sizeof(uint64_t));
+  auto* const source =
+      reinterpret_cast<uint64_t*>(places.matching(false, true).back().start) + here->me;
+  uint64_t* const dest = source + words - here->me;
+  const auto input = [](uint64_t pe, uint64_t i) { return (pe << 32) + i; };
+  const auto total = [&](uint64_t i) {
+    return input(here->n_pes * (here->n_pes - 1) / 2, here->n_pes * i);
+  };
+  const auto expect = [&](gshmem_status_t status, size_t count, auto value) {
+    assert_ok(status);
+    assert_ok(gshmem_stream_synchronize(here->job, stream));
+    std::vector<uint64_t> result(count);
+    for (size_t i = 0; i < count; ++i) result[i] = value(i);
+    assert_bytes(dest, result.data(), count * sizeof(uint64_t));
+  };
+  const size_t count = words - here->n_pes;
+  std::vector<uint64_t> mine(count);
+  for (size_t i = 0; i < count; ++i) mine[i] = input(here->me, i);
+  copy_bytes(source, mine.data(), count * sizeof(uint64_t));
+
+  gshmem_team_t world = here->world;
+  const size_t part = block - 1;
+  const size_t own = here->me * part;
+  constexpr auto type = GSHMEM_TYPE_UINT64;
+  expect(gshmem_reduce_on_stream(world, dest, source, count, type, GSHMEM_OP_SUM, stream), count,
+         total);
+  expect(gshmem_broadcast_on_stream(world, dest, source, 8 * count, 1, stream), count,
+         [&](size_t i) { return input(1, i); });
+  expect(gshmem_reduce_scatter_on_stream(world, dest, source, part, type, GSHMEM_OP_SUM, stream),
+         part, [&](size_t i) { return total(own + i); });
+  expect(gshmem_alltoall_on_stream(world, dest, source, 8 * part, stream), here->n_pes * part,
+         [&](size_t i) { return input(i / part, own + (i % part)); });
+  expect(gshmem_collect_on_stream(world, dest, source, 8 * part, stream), here->n_pes * part,
+         [&](size_t i) { return input(i / part, i % part); });
+}
+
+// Each team's kernel may fill a PE's share of the GPU, and has waited long when the other comes.
+void teams_may_start_in_any_order(void**) {
+  if (!stream || here->n_pes > 5) not_applicable();
+  constexpr size_t count = 100'000;
+  gshmem_team_t twin = nullptr;
+  assert_ok(gshmem_team_split(here->world, 0, here->me, &twin));
+  const Stream second;
+  const std::array<std::pair<gshmem_team_t, gshmem_stream_t>, 2> both{
+      {{here->world, stream}, {twin, second}}};
+  const Symmetric<uint64_t> words((2 * count) + 2, GSHMEM_SPACE_GPU);
+  // The members' offsets are the same in the first round.
+  for (const int round : {0, 1}) {
+    uint64_t* const first = words + (round * here->me % 2);
+    const std::vector<uint64_t> ones(2 * count, 1 + round);
+    copy_bytes(first, ones.data(), ones.size() * sizeof(uint64_t));
+    barrier();
+    for (const int turn : {0, 1}) {
+      const size_t which = (turn + here->me) % 2;
+      uint64_t* data = first + (which * count);
+      assert_ok(gshmem_reduce_on_stream(both[which].first, data, data, count, GSHMEM_TYPE_UINT64,
+                                        GSHMEM_OP_SUM, both[which].second));
+      if (turn == 0) dawdle(50'000);
+    }
+    for (const auto& one : both) assert_ok(gshmem_stream_synchronize(here->job, one.second));
+    const std::vector<uint64_t> sums(2 * count, uint64_t{1U + round} * here->n_pes);
+    assert_bytes(first, sums.data(), sums.size() * sizeof(uint64_t));
+  }
+  assert_ok(gshmem_team_destroy(twin));
 }
 
 void a_strided_element_larger_than_the_staging_buffers(void**) {
@@ -264,6 +335,8 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(every_type_and_operation),
     cmocka_unit_test(random_cases),
     cmocka_unit_test(more_than_the_staging_buffers_hold),
+    cmocka_unit_test(more_than_the_rings_hold),
+    cmocka_unit_test(teams_may_start_in_any_order),
     cmocka_unit_test(a_strided_element_larger_than_the_staging_buffers),
     cmocka_unit_test(floating_sums_have_the_same_bits_everywhere_and_every_time),
     cmocka_unit_test(a_nan_anywhere_wins_min_and_max),

@@ -50,6 +50,32 @@ void replays_mix_with_other_collectives(void** /*state*/) {
   }
 }
 
+// In the first turns one member after another is in a kernel, and in the last none is.
+template <class Kernel>
+void run_on_streams_and_in_a_kernel(const std::vector<size_t>& calls) {
+  const std::vector<Signature> signatures = Kernel::signatures();
+  std::vector<Case> cases{{0, Size::many_chunks}};
+  for (size_t i = 0; i < scaled(calls.size()); ++i) {
+    cases.push_back({calls[i % calls.size()], i % 4 == 3 ? Size::packets : Size::medium});
+  }
+  Plan plan(here->world, signatures, cases, 5, Plan::Runner::stream);
+  const Stream stream;
+  for (const int in_kernel : {0, here->n_pes - 1, -1}) {
+    plan.use(here->me == in_kernel ? Plan::Runner::kernel : Plan::Runner::stream);
+    plan.prepare();
+    const Watchdog watchdog;
+    here->me == in_kernel ? enqueue_kernel<Kernel>(plan, stream) : plan.enqueue(stream);
+    stream.synchronize();
+    check_expectations(crews().back());
+    plan.verify("with streams beside a kernel");
+  }
+}
+
+void members_may_differ_in_stream_and_kernel(void** /*state*/) {
+  run_on_streams_and_in_a_kernel<Reductions>({0, 1, 2, 3, 4});
+  run_on_streams_and_in_a_kernel<Moves>({0, 1, 3});  // those that count bytes, as a stream does
+}
+
 // In each turn a PE's values become the running sum that the previous PE had, so every turn counts.
 void run_chain(size_t count, unsigned turns) {
   const size_t bytes = count * sizeof(uint64_t);
@@ -97,7 +123,8 @@ void replays_need_no_host_between_them(void** /*state*/) {
 }
 
 const Suite suite("graphs", {cmocka_unit_test(replays_need_no_host_between_them),
-                             cmocka_unit_test(replays_mix_with_other_collectives)});
+                             cmocka_unit_test(replays_mix_with_other_collectives),
+                             cmocka_unit_test(members_may_differ_in_stream_and_kernel)});
 
 }  // namespace
 }  // namespace gshmem::test

@@ -73,7 +73,8 @@ std::string awaited_by(const Wait& wait) {
   const std::string name = wait.name;
   if (name == "lock") return "for the lock at 0x";
   if (name.find("wait") != std::string::npos) return " to be == 1 (it is 0)";
-  if (wait.on_stream) return name_of_victim() + " to enter a collective";
+  // Between nodes the host runs it, and names the call.
+  if (wait.on_stream) return name_of_victim() + " to enter ";
   return name_of_victim() + " to enter gshmem_" + (name == "split" ? "team_split" : name);
 }
 

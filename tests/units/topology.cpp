@@ -1,11 +1,9 @@
-// Teams too large to run: the trees of their kernels, and those costs in docs/collectives.md.
+// Nodes too large to run: the trees of their kernels, and those costs in docs/collectives.md.
 #include "collective/topology.hpp"
 
 #include <algorithm>
 #include <array>
 #include <gshmem/detail/algorithms.hpp>
-#include <map>
-#include <set>
 
 #include "units/groups.hpp"
 #include "units/placements.hpp"
@@ -25,20 +23,15 @@ int ceil_log(size_t number, int radix) {
 }
 
 int documented_height(const Placement& nodes, int radix) {
-  std::map<int, size_t> sizes;
-  size_t largest = 0;
-  for (const int node : nodes) largest = std::max(largest, ++sizes[node]);
-  return std::max(1, ceil_log(largest, radix) + ceil_log(sizes.size(), radix));
+  return std::max(1, ceil_log(nodes.size(), radix));
 }
 
 void check_tree(const Placement& nodes, int radix) {
   std::vector<Topology> all;
   all.reserve(nodes.size());
   for (int pe = 0; pe < std::ssize(nodes); ++pe) all.push_back(topology_of(pe, nodes, radix));
-  std::set<int> nodes_with_a_delegate;
   for (const Topology& mine : all) {
     assert_int_equal(mine.height, documented_height(nodes, radix));
-    bool leaves_node = false;
     for (int level = 0; level < mine.levels(); ++level) {
       const Group& group = mine.groups[level];
       assert_in_range(group.members.size(), 1, radix);
@@ -46,23 +39,16 @@ void check_tree(const Placement& nodes, int radix) {
       assert_int_equal(level + 1 < mine.levels(), group.index == 0 && level + 1 < mine.height);
       for (const int pe : group.members) {
         assert_true(all[pe].levels() > level && all[pe].groups[level].members == group.members);
-        leaves_node = leaves_node || nodes[pe] != nodes[mine.my_pe];
       }
     }
-    if (leaves_node) assert_true(nodes_with_a_delegate.insert(nodes[mine.my_pe]).second);
   }
   assert_int_equal(std::ranges::count_if(all, &Topology::reaches_top),
                    all[0].groups.back().members.size());
 }
 
-void members_agree_and_one_speaks_for_each_node(void** /*state*/) {
+void members_agree_on_their_groups(void** /*state*/) {
   for (const int radix : {2, 3, 16}) {
-    for (const int n_pes : {1, 2, 16, 17, 257}) {
-      for (const Placement& nodes : {in_blocks(n_pes, n_pes), in_blocks(n_pes, 1),
-                                     in_blocks(n_pes, 7), interleaved(n_pes, 5), uneven(n_pes)}) {
-        check_tree(nodes, radix);
-      }
-    }
+    for (const int n_pes : {1, 2, 16, 17, 257}) check_tree(in_blocks(n_pes, n_pes), radix);
   }
 }
 
@@ -72,12 +58,11 @@ constexpr size_t chunk_bytes = 1 << 16;
 struct Cost : TopologyView {
   using TopologyView::TopologyView;
 
-  static char* stage(int /*which*/) {
+  static char* stage() {
     static std::array<char, 1 << 20> buffer;
     return buffer.data();
   }
   static size_t stage_bytes() { return chunk_bytes; }
-  static bool maps(const void* /*address*/, const Members& /*members*/) { return true; }
   template <class Body>
   static void for_each_round(size_t rounds, Body body) {
     for (size_t round = 0; round < rounds; ++round) body(round);
@@ -94,7 +79,11 @@ struct Cost : TopologyView {
   void combine(Reducer /*reducer*/, void* dest, const Members& to, const void* source,
                const Members& from, size_t length) {
     for (const Members& side : {to, from}) {
-      for (int i = 0; i < side.count; ++i) get(dest, source, {length}, pe_of(*this, side, i));
+      for (int i = 0; i < side.count; ++i) {
+        const int index = side.first + (i * side.stride);
+        get(dest, source, {length},
+            side.level == detail::whole_team ? index : member(side.level, index));
+      }
     }
   }
 
@@ -106,7 +95,7 @@ Cost staged(const Topology& topology, Collective kind, size_t bytes) {
   Cost cost(topology);
   run_staged(
       cost, detail::AnyReducer{},
-      {kind, Cost::stage(0), Cost::stage(0), detail::single_bytes(bytes), topology.size() / 2});
+      {kind, Cost::stage(), Cost::stage(), detail::single_bytes(bytes), topology.size() / 2});
   return cost;
 }
 
@@ -115,7 +104,7 @@ void check_costs(const Placement& nodes, size_t barrier) {
   const size_t n = nodes.size();
   const size_t rounds = ceil_log(n, radix);
   assert_int_equal(2 * documented_height(nodes, radix) - 1, barrier);
-  for (const int me : {0, 1, 128, 4999, 9999}) {
+  for (const int me : {0, 1, 128, 255}) {
     const Topology topology = topology_of(me, nodes, radix);
     const Cost sync = staged(topology, Collective::reduce, 0);
     // The first PE is on every level. The others sit out the steps above their own.
@@ -130,7 +119,7 @@ void check_costs(const Placement& nodes, size_t barrier) {
     const size_t chunks_of_all = detail::divide_up(n * 64, chunk_bytes);
     check(Collective::broadcast, m, 3 * 2, m);
     check(Collective::reduce, m, 3 * 2, passes * m);
-    check(Collective::collect, 64, chunks_of_all * 2, passes * n * 64);
+    check(Collective::collect, 64, chunks_of_all * 2, (n - 1) * 64);
     check(Collective::reduce_scatter, 64, chunks_of_all * 2, passes * n * 64);
     check(Collective::inclusive_scan, m, 6 * (rounds + 1), rounds * (radix - 1) * m);
     check(Collective::exclusive_scan, m, 6 * (rounds + 2), rounds * (radix - 1) * m + m);
@@ -138,19 +127,16 @@ void check_costs(const Placement& nodes, size_t barrier) {
   }
 }
 
-void ten_thousand_members_cost_what_is_documented(void** /*state*/) {
-  constexpr int n_pes = 10'000;
-  check_costs(in_blocks(n_pes, 8), 7);
-  check_costs(in_blocks(n_pes, 128), 7);
-  check_costs(interleaved(n_pes, 1250), 7);
-  check_costs(uneven(n_pes), 11);
+void large_nodes_cost_what_is_documented(void** /*state*/) {
+  check_costs(in_blocks(256, 256), 3);
+  check_costs(in_blocks(1100, 1100), 5);
 }
 
 }  // namespace
 
 int test_topology() {
-  const CMUnitTest topology[] = {cmocka_unit_test(members_agree_and_one_speaks_for_each_node),
-                                 cmocka_unit_test(ten_thousand_members_cost_what_is_documented)};
+  const CMUnitTest topology[] = {cmocka_unit_test(members_agree_on_their_groups),
+                                 cmocka_unit_test(large_nodes_cost_what_is_documented)};
   return cmocka_run_group_tests(topology, nullptr, nullptr);
 }
 

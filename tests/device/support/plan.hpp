@@ -25,6 +25,8 @@ class Plan {
   Plan(gshmem_team_t team, const std::vector<Signature>& signatures, const std::vector<Case>& cases,
        uint64_t seed, Runner runner = Runner::kernel);
 
+  // A plan that was made for a stream suits a kernel too.
+  void use(Runner runner) { runner_ = runner; }
   // Uploads new inputs.
   void prepare();
   [[nodiscard]] Script script() const { return {device_context(team_), *uploaded_, steps_.size()}; }

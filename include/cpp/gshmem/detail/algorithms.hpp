@@ -1,30 +1,28 @@
 // SPDX-License-Identifier: MIT
 // The GPU's collective algorithms, written once for streams and for kernels.
 //
-// A team is a tree of small groups. Level 0 groups PEs of one node, and the first member of a group
-// represents it on the next level. A team that is one group is flat. Each collective has two paths.
-// The direct one, for a flat team with symmetric buffers, copies every byte once; it starts after
-// the barrier in which the members agree on it. The staged one passes any buffers of any team
-// through scratch memory of a fixed size.
+// A team whose members map each other is a tree of small groups, whose first members represent them
+// on the next level. A team that is one group is flat. Any other team has only the barrier of the
+// whole team, and takes only the algorithms of alltoalls and collects.
+//
+// Each collective has two paths. The direct one, for a flat team with symmetric buffers, copies
+// every byte once; it starts after the barrier in which the members agree on it. The staged one
+// passes any buffers through scratch memory of a fixed size.
 //
 // The algorithms run on an executor `x`, which provides:
 //
 //   my_pe(), n_pes(), radix(), flat()
 //   levels(), reaches_top()    The levels that this PE is on, and whether the last is the top.
 //   group_size(level), group_index(level), member(level, index)
-//   stage(0 or 1), stage_bytes()
-//                              Symmetric scratch memory. Other members touch only stage 0.
+//   stage(), stage_bytes()     Symmetric scratch memory.
 //   barrier(level)             Completes all that went before, and waits for this PE's group on a
 //                              level, or for the `whole_team`.
 //   for_each_round(n, body)    Calls `body(round)`.
 //   put(...), get(...)         Start a transfer with any member, by whatever route.
 //   copy(...)                  A local transfer, after all before it and before all after it.
-//   maps(address, members)     Whether this PE can load and store all those members' copies of a
-//                              symmetric address. PEs need not give the same answer.
 //   combine(reducer, dest, to, source, from, bytes)
-//                              Ordered like a copy, so it first completes this PE's gets. Folds
-//                              `source` of `from` in order into `dest` of `to`. No `from` gives the
-//                              identity, no `to` means here. It gets only members that are mapped.
+//                              Ordered like a copy. Folds `source` of `from` in order into `dest`
+//                              of `to`. No `from` gives the identity, no `to` means here.
 #pragma once
 
 #include <gshmem/detail/arithmetic.hpp>
@@ -42,14 +40,7 @@ struct Members {
   int first = 0;
   int stride = 1;
   int level = whole_team;
-  uint32_t pitch = 0;  // of inputs: the ith lies this much further on for each before it
 };
-
-template <class X>
-GSHMEM_DEVICE int pe_of(const X& x, const Members& members, int i) {
-  const int index = members.first + i * members.stride;
-  return members.level == whole_team ? index : x.member(members.level, index);
-}
 
 struct Range {
   size_t offset;
@@ -102,45 +93,20 @@ GSHMEM_DEVICE void for_each_chunk(X& x, size_t bytes, size_t chunk_bytes, Body b
   });
 }
 
-// A combine with any members. Inputs beyond load and store are fetched into stage 1 piece by piece,
-// and the result goes out from this PE's `dest`, whether or not it is among `to`.
-template <class X, class R>
-GSHMEM_DEVICE void combine_anywhere(X& x, R reducer, void* dest, const Members& to,
-                                    const void* source, const Members& from, size_t bytes) {
-  if (bytes == 0 || (x.maps(source, from) && x.maps(dest, to))) {
-    return x.combine(reducer, dest, to, source, from, bytes);
-  }
-  const auto pitch = static_cast<uint32_t>(x.stage_bytes()) / from.count / 128 * 128;
-  keep_in_memory(dest, to, source, from, bytes, pitch);
-  for (size_t at = 0; at < bytes; at += pitch) {
-    const Shape piece{smaller<size_t>(pitch, bytes - at)};
-    char* result = advance(dest, at);
-    keep_in_memory(at, result);
-    for (int i = 0; i < from.count; ++i) {
-      x.get(x.stage(1) + i * size_t{pitch}, advance(source, at), piece, pe_of(x, from, i));
-    }
-    x.combine(reducer, result, Members{}, x.stage(1),
-              Members{from.count, x.my_pe(), 0, whole_team, pitch}, piece.block);
-    for (int i = 0; i < to.count; ++i) {
-      if (const int pe = pe_of(x, to, i); pe != x.my_pe()) x.put(result, result, piece, pe);
-    }
-  }
-}
-
-// Broadcasts stage 0 down the tree from the top group.
+// Broadcasts the stage down the tree from the top group.
 template <class X>
 GSHMEM_DEVICE void spread_stage(X& x, size_t bytes, bool has_it) {
   keep_in_memory(bytes);
   for (int level = highest_level_below_top(x); level >= 0; --level) {
     x.barrier(level);
     if (x.group_index(level) != 0 && !has_it) {
-      x.get(x.stage(0), x.stage(0), Shape{bytes}, x.member(level, 0));
+      x.get(x.stage(), x.stage(), Shape{bytes}, x.member(level, 0));
     }
     x.barrier(level);
   }
 }
 
-// Reduces stage 0 over the team, in place. Each member of a group folds one share.
+// Reduces the stage over the team, in place. Each member of a group folds one share.
 template <class X, class R>
 GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
   keep_in_memory(bytes);
@@ -148,11 +114,11 @@ GSHMEM_DEVICE void reduce_stage(X& x, R reducer, size_t bytes) {
     const Members group{x.group_size(level), 0, 1, level};
     const Members leader{1, 0, 1, level};
     const Range share = share_of(bytes, x.group_index(level), group.count);
-    char* data = x.stage(0) + share.offset;
+    char* data = x.stage() + share.offset;
     keep_in_memory(level, group, leader, share, data);
     x.barrier(level);
-    combine_anywhere(x, reducer, data, level > highest_level_below_top(x) ? group : leader, data,
-                     group, share.bytes);
+    x.combine(reducer, data, level > highest_level_below_top(x) ? group : leader, data, group,
+              share.bytes);
     x.barrier(level);
   }
   spread_stage(x, bytes, false);
@@ -164,11 +130,11 @@ GSHMEM_DEVICE void reduce_staged(X& x, R reducer, void* dest, Range wanted, cons
                                  size_t bytes) {
   keep_in_memory(dest, wanted, source);
   for_each_chunk(x, bytes, x.stage_bytes(), [&](const Range& chunk) {
-    x.copy(x.stage(0), advance(source, chunk.offset), Shape{chunk.bytes});
+    x.copy(x.stage(), advance(source, chunk.offset), Shape{chunk.bytes});
     reduce_stage(x, reducer, chunk.bytes);
     const Range part = wanted.within(chunk);
     if (part.bytes == 0) return;
-    x.copy(advance(dest, part.offset - wanted.offset), x.stage(0) + (part.offset - chunk.offset),
+    x.copy(advance(dest, part.offset - wanted.offset), x.stage() + (part.offset - chunk.offset),
            Shape{part.bytes});
   });
 }
@@ -178,8 +144,8 @@ template <class X, class R>
 GSHMEM_DEVICE void reduce_direct(X& x, R reducer, void* dest, const void* source, size_t bytes) {
   const Range share = share_of(bytes, x.my_pe(), x.n_pes());
   const Members all{x.n_pes()};
-  combine_anywhere(x, reducer, advance(dest, share.offset), all, advance(source, share.offset), all,
-                   share.bytes);
+  x.combine(reducer, advance(dest, share.offset), all, advance(source, share.offset), all,
+            share.bytes);
 }
 
 // Each pass multiplies by the radix the span of PEs that a PE's partial result covers.
@@ -188,7 +154,7 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
                                bool inclusive) {
   const size_t half = x.stage_bytes() / 2;
   keep_in_memory(dest, source);
-  const auto partial = [&](int which) { return x.stage(0) + which * half; };
+  const auto partial = [&](int which) { return x.stage() + which * half; };
   for_each_chunk(x, bytes, half, [&](const Range& chunk) {
     int current = 0;
     x.copy(partial(current), advance(source, chunk.offset), Shape{chunk.bytes});
@@ -198,14 +164,13 @@ GSHMEM_DEVICE void scan_staged(X& x, R reducer, void* dest, const void* source, 
       const Members from{before + 1, x.my_pe() - before * stride, stride};
       keep_in_memory(current, span, from);
       x.barrier(whole_team);
-      combine_anywhere(x, reducer, partial(1 - current), Members{}, partial(current), from,
-                       chunk.bytes);
+      x.combine(reducer, partial(1 - current), Members{}, partial(current), from, chunk.bytes);
       current = 1 - current;
     }
     const int holder = inclusive ? x.my_pe() : x.my_pe() - 1;
     if (!inclusive) x.barrier(whole_team);
-    combine_anywhere(x, reducer, advance(dest, chunk.offset), Members{}, partial(current),
-                     Members{holder < 0 ? 0 : 1, holder}, chunk.bytes);
+    x.combine(reducer, advance(dest, chunk.offset), Members{}, partial(current),
+              Members{holder < 0 ? 0 : 1, holder}, chunk.bytes);
     x.barrier(whole_team);
   });
 }
@@ -216,14 +181,14 @@ GSHMEM_DEVICE void broadcast_staged(X& x, void* dest, const void* source, size_t
   keep_in_memory(dest, source, root, is_root);
   for_each_chunk(x, bytes, x.stage_bytes(), [&](const Range& chunk) {
     const Shape shape{chunk.bytes};
-    if (is_root) x.copy(x.stage(0), advance(source, chunk.offset), shape);
+    if (is_root) x.copy(x.stage(), advance(source, chunk.offset), shape);
     x.barrier(whole_team);
     if (x.reaches_top()) {
-      if (!is_root) x.get(x.stage(0), x.stage(0), shape, root);
+      if (!is_root) x.get(x.stage(), x.stage(), shape, root);
       x.barrier(x.levels() - 1);
     }
     spread_stage(x, chunk.bytes, is_root);
-    if (!is_root || dest != source) x.copy(advance(dest, chunk.offset), x.stage(0), shape);
+    if (!is_root || dest != source) x.copy(advance(dest, chunk.offset), x.stage(), shape);
   });
 }
 
@@ -236,20 +201,19 @@ GSHMEM_DEVICE void put_to_all(X& x, void* place, const void* source, size_t byte
   }
 }
 
-// A bitwise or of arrays that are zero outside their PE's block. It follows the tree, so it needs
-// to know neither the other blocks' sizes nor how PEs are spread over nodes.
+// The stage is a chunk of the result, into which the members put their parts. So none needs to know
+// the others' sizes.
 template <class X>
 GSHMEM_DEVICE void collect_staged(X& x, void* dest, const void* source, Range mine, size_t total) {
-  const Reducer<uint8_t, Op::bit_or> merge;
   keep_in_memory(dest, source, mine);
   for_each_chunk(x, total, x.stage_bytes(), [&](const Range& chunk) {
-    x.combine(merge, x.stage(0), Members{}, x.stage(0), Members{}, chunk.bytes);
+    x.barrier(whole_team);
     if (const Range part = mine.within(chunk); part.bytes != 0) {
-      x.copy(x.stage(0) + (part.offset - chunk.offset), advance(source, part.offset - mine.offset),
-             Shape{part.bytes});
+      put_to_all(x, x.stage() + (part.offset - chunk.offset),
+                 advance(source, part.offset - mine.offset), part.bytes);
     }
-    reduce_stage(x, merge, chunk.bytes);
-    x.copy(advance(dest, chunk.offset), x.stage(0), Shape{chunk.bytes});
+    x.barrier(whole_team);
+    x.copy(advance(dest, chunk.offset), x.stage(), Shape{chunk.bytes});
   });
 }
 
@@ -325,7 +289,7 @@ struct AlltoallRounds {
     const int slots = smaller(static_cast<int>(blocks_at_once), x.n_pes() - first);
     const size_t done = round % pieces * piece;
     keep_in_memory(*this, blocks, first, slots, done);
-    const auto slot = [&](int i) { return x.stage(0) + i * piece * shape.block; };
+    const auto slot = [&](int i) { return x.stage() + i * piece * shape.block; };
     for (int i = 0; i < slots; ++i) {
       const int pe = pe_after(x, first + i);
       if (blocks.count_out(pe) <= done) continue;
@@ -441,9 +405,9 @@ GSHMEM_DEVICE void run_direct(X& x, R reducer, const Call& call) {
     case Collective::alltoall: alltoall_direct(x, call.blocks()); break;
     case Collective::reduce: reduce_direct(x, reducer, call.dest, call.source, bytes); break;
     default:
-      combine_anywhere(x, reducer, call.dest, Members{},
-                       advance(call.source, call.is_scan() ? 0 : mine.offset),
-                       Members{call.contributors(x.my_pe(), x.n_pes())}, bytes);
+      x.combine(reducer, call.dest, Members{},
+                advance(call.source, call.is_scan() ? 0 : mine.offset),
+                Members{call.contributors(x.my_pe(), x.n_pes())}, bytes);
   }
   x.barrier(whole_team);
 }

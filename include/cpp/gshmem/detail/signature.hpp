@@ -23,9 +23,10 @@ enum class Collective : uint8_t {
 
 // Which algorithm the members can run. A barrier merges their answers: see device/barrier.hpp.
 enum class Path : uint8_t {
-  staged,   // all have begun the staged one
-  direct,   // all have their buffers at the same places of symmetric memory
-  restart,  // neither: all must take the staged one, and some have yet to begin it
+  staged,    // all have begun the staged one
+  direct,    // all have their buffers at the same places of symmetric memory
+  restart,   // neither: all must take the staged one, and some have yet to begin it
+  channels,  // that of a stream's many blocks, which no kernel can join
   failed
 };
 

@@ -95,20 +95,18 @@ GSHMEM_DEVICE bool has_arrived(Flag& flag, PackedCall mine, const Offer& offer, 
   return true;
 }
 
-// One thread's part of a barrier, in few registers: its outlined members keep it in memory. It also
-// serves members that only the network reaches.
+// One thread's part of a barrier, in few registers: its outlined members keep it in memory.
 class OutlinedBarrier {
  public:
   GSHMEM_DEVICE OutlinedBarrier(TeamMemory* memory, int level, const Offer& offer)
-      : memory_(memory), level_(level), offer_(offer), ticket_(&memory->state) {}
+      : memory_(memory), level_(level), offer_(offer) {}
 
   // Completes the threads' operations and waits for the members on the level. Returns the offer's
   // path if all have made the same offer.
   template <class Group>
-  GSHMEM_DEVICE Path run(Group threads, bool has_remote_members) {
+  GSHMEM_DEVICE Path run(Group threads) {
     threads.sync();
     if (!begin(threads.rank(), threads.size())) return Path::failed;
-    if (has_remote_members) quiet_remote(ticket_.state(), threads);
     gather_writes(threads);
     send_flags();
     return wait(threads);
@@ -137,33 +135,12 @@ class OutlinedBarrier {
   }
 
   GSHMEM_DEVICE_OUTLINED void send_flags() {
+    if (receiver_ < size_) release_fence();
     GSHMEM_NO_UNROLL
-    while (next_request()) ask_host(ticket_);
-  }
-
-  // Sets the flags of mapped members, up to the next word that the proxy must set.
-  GSHMEM_DEVICE_OUTLINED bool next_request() {
-    GSHMEM_NO_UNROLL
-    for (; receiver_ < size_; receiver_ += step_, word_ = 0) {
-      if (receiver_ == index_ || word_ > offer_.places_sent()) continue;
-      TeamMemory* const peer = group().peers[receiver_];
-      if (!has_released_) release_fence();
-      has_released_ = true;
-      if (peer != nullptr) {
-        announce(flag_in(*peer, level_, index_, mine_), mine_, offer_);
-        continue;
-      }
-      const Flag& flag = flag_in(*memory_, level_, index_, mine_);
-      const bool is_call = word_ == offer_.places_sent();
-      ticket_.request = {address_of(is_call ? &flag.call : &flag.places[word_]),
-                         is_call ? mine_.bits : offer_.places.at[word_],
-                         0,
-                         {Command::update, 0, sizeof flag.call, static_cast<uint8_t>(Atomic::set),
-                          group().pes[receiver_]}};
-      ++word_;
-      return true;
+    for (; receiver_ < size_; receiver_ += step_) {
+      if (receiver_ == index_) continue;
+      announce(flag_in(*group().peers[receiver_], level_, index_, mine_), mine_, offer_);
     }
-    return false;
   }
 
   GSHMEM_DEVICE_OUTLINED bool all_have_arrived() {
@@ -190,9 +167,6 @@ class OutlinedBarrier {
   TeamMemory* memory_;
   int level_;
   Offer offer_;
-  Ticket ticket_;
-  int word_ = 0;
-  bool has_released_ = false;
   bool alike_ = true;
   // begin() sets these.
   int receiver_, sender_, step_, size_, index_;

@@ -28,6 +28,10 @@ GSHMEM_DEVICE_OUTLINED bool run_algorithm(DirectExecutor<Group>& x, R reducer, c
   const auto call = [&] {
     return Call{kind, given.dest, given.source, given.shape, given.root, given.strided};
   };
+  if (is_proxied(x.handle(), given)) {
+    x.run_proxied(reducer, given);
+    return x.ok();
+  }
   const Path path = places.at[0] != 0 ? x.propose(places) : Path::restart;
   if (path == Path::direct) {
     run_direct(x, reducer, call());
@@ -35,6 +39,34 @@ GSHMEM_DEVICE_OUTLINED bool run_algorithm(DirectExecutor<Group>& x, R reducer, c
     run_staged(static_cast<StagingExecutor<Group>&>(x), reducer, call());
   }
   return x.ok();
+}
+
+// The direct collect or alltoall of a flat team. Its barriers are most of a short call, so it holds
+// little enough to keep all in registers. `offset` is of this member's block in the members'
+// buffers.
+template <Collective kind, class Group>
+GSHMEM_DEVICE_OUTLINED Path gather_directly(TeamMemory* memory, int my_pe, int n_pes, Group group,
+                                            PackedCall call, uint64_t place, const uintptr_t* peers,
+                                            uintptr_t offset, char* local) {
+  keep_in_memory(peers, offset, local);
+  Handle handle{};
+  handle.memory = memory;
+  handle.my_pe = my_pe;
+  handle.n_pes = n_pes;
+  const Path path = flat_barrier(handle, group, {call, Path::direct, places_in(kind), {{place}}});
+  if (path != Path::direct) return path;
+  GSHMEM_NO_UNROLL
+  for (int next = my_pe; next < my_pe + n_pes; ++next) {
+    const int pe = next < n_pes ? next : next - n_pes;
+    char* theirs = address_in(load_constant(peers + pe), offset);
+    if constexpr (kind == Collective::alltoall) {
+      copy_bytes(group, local + pe * call.bytes(), theirs, call.bytes());
+    } else if (theirs != local) {
+      copy_bytes(group, theirs, local, call.bytes());
+    }
+  }
+  return flat_barrier(handle, group, {call, Path::staged, 0, {}}) == Path::failed ? Path::failed
+                                                                                  : path;
 }
 
 GSHMEM_DEVICE bool check_symmetric_buffer(const Handle& handle, const void* buffer,
@@ -66,8 +98,21 @@ GSHMEM_DEVICE bool run_collective(const Handle& handle, Group group, R reducer, 
   if (fits_packets(handle, call)) {
     return PacketExchange<Group>(handle, group, packed).run(reducer, call);
   }
+  Places places = places_of(handle, call);
+  if constexpr (kind == Collective::collect || kind == Collective::alltoall) {
+    if (handle.flat != 0 && !strided && places.at[0] != 0) {
+      constexpr bool pushes = kind == Collective::collect;
+      const Symmetric found = find_symmetric(handle, pushes ? dest : source);
+      const Path path = gather_directly<kind>(
+          handle.memory, handle.my_pe, handle.n_pes, group, packed, places.at[0], found.peers,
+          found.offset + handle.my_pe * shape.count,
+          advance(pushes ? const_cast<void*>(source) : dest, 0));
+      if (path != Path::restart) return path == Path::direct;
+      places = {};
+    }
+  }
   DirectExecutor<Group> x(handle, group, packed);
-  return run_algorithm<kind>(x, reducer, Call{call}, places_of(handle, call));
+  return run_algorithm<kind>(x, reducer, Call{call}, places);
 }
 
 template <class Group>

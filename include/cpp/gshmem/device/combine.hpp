@@ -90,7 +90,7 @@ struct Arrays {
   [[nodiscard]] GSHMEM_DEVICE char* at(int i, size_t byte) const {
     const int index = members.first + i * members.stride;
     const int pe = pes != nullptr ? in_global_memory(pes)[index] : index;
-    return address_in(load_constant(bases + pe), offset + i * size_t{members.pitch} + byte);
+    return address_in(load_constant(bases + pe), offset + byte);
   }
 };
 

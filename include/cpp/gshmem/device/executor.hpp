@@ -2,9 +2,8 @@
 // Runs the collective algorithms on a group of threads.
 #pragma once
 
-#include <gshmem/detail/algorithms.hpp>
-#include <gshmem/device/barrier.hpp>
 #include <gshmem/device/combine.hpp>
+#include <gshmem/device/proxied_call.hpp>
 
 /// The packs of each of two arrays that a thread of a reduction keeps in flight.
 #ifndef GSHMEM_REDUCE_DEPTH
@@ -42,12 +41,8 @@ class GroupExecutor {
   [[nodiscard]] GSHMEM_DEVICE int member(int level, int index) const {
     return state().levels[level].pes[index];
   }
-  [[nodiscard]] GSHMEM_DEVICE char* stage(int which) const { return handle_.memory->stages[which]; }
+  [[nodiscard]] GSHMEM_DEVICE char* stage() const { return handle_.memory->stage; }
   [[nodiscard]] GSHMEM_DEVICE static size_t stage_bytes() { return stage_size; }
-  [[nodiscard]] GSHMEM_DEVICE static bool maps(const void* /*address*/,
-                                               const Members& /*members*/) {
-    return true;
-  }
 
   // The first barrier of a call that has not begun the staged path. `places` start with 0 if this
   // member cannot take the direct one.
@@ -122,11 +117,16 @@ class GroupExecutor {
 
   // In a tree the merged path travels up and comes back down, so all members get the same.
   GSHMEM_DEVICE_OUTLINED Path exchange_outlined(int level, Offer&& offer) {
+    if (handle_.remote != 0) {
+      if (ok_) offer.path = ProxiedCall(handle_.memory, call_).barrier(group_, offer);
+      ok_ = ok_ && offer.path != Path::failed;
+      return ok_ ? offer.path : Path::failed;
+    }
     GSHMEM_NO_UNROLL
     for (int step = 0; step < barrier_steps(*this, level) && ok_; ++step) {
       keep_in_memory(level, step);
-      offer.path = OutlinedBarrier(handle_.memory, barrier_level(*this, level, step), offer)
-                       .run(group_, handle_.remote != 0);
+      offer.path =
+          OutlinedBarrier(handle_.memory, barrier_level(*this, level, step), offer).run(group_);
       ok_ = offer.path != Path::failed;
     }
     return ok_ ? offer.path : Path::failed;
@@ -160,14 +160,6 @@ class StagingExecutor : public GroupExecutor<Group> {
   }
   [[nodiscard]] GSHMEM_DEVICE_OUTLINED int member(int level, int index) const {
     return Base::member(level, index);
-  }
-  [[nodiscard]] GSHMEM_DEVICE_OUTLINED bool maps(const void* /*address*/, Members members) const {
-    const uintptr_t* bases = this->state().regions[scratch_region].peers;
-    GSHMEM_NO_UNROLL
-    for (int i = 0; this->handle_.remote != 0 && i < members.count; ++i) {
-      if (bases[pe_of<Base>(*this, members, i)] == 0) return false;
-    }
-    return true;
   }
 
   template <class Body>
@@ -211,6 +203,13 @@ class StagingExecutor : public GroupExecutor<Group> {
     this->group_.sync();
   }
 
+  // A whole call, for which is_proxied() holds.
+  GSHMEM_DEVICE_OUTLINED void run_proxied(AnyReducer reducer, const Call& call) {
+    keep_in_memory(call, *this);
+    if (!this->ok_) return;
+    this->ok_ = ProxiedCall(this->handle_.memory, this->call_).run(*this, reducer, call);
+  }
+
  private:
   // The blocks of a strided step are single elements, so it needs no loop for long ones.
   GSHMEM_DEVICE void move(void* dest, const void* source, const Shape& shape) const {
@@ -245,9 +244,6 @@ class DirectExecutor : public StagingExecutor<Group> {
  public:
   GSHMEM_DEVICE DirectExecutor(const Handle& handle, Group group, PackedCall call)
       : Base(handle, group, call) {}
-
-  // Only flat teams reduce directly.
-  using GroupExecutor<Group>::maps;
 
   GSHMEM_DEVICE Path propose(const Places& places) {
     return this->exchange_outlined(whole_team, this->proposal(places));

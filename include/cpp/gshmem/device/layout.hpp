@@ -100,17 +100,18 @@ struct Window {
   const Window* next;
 };
 
+struct CollectiveQueue;
 struct MailboxKey;
 struct QueueEntrance;
 struct TeamMemory;
 
-// This PE's group on one level of the team's tree.
+// This PE's group on one level of the tree of a team whose members are all mapped.
 struct Level {
   uint32_t epoch;  // its barriers so far, modulo 4, or broken_epoch
   int32_t size;
   int32_t index;
   int32_t pes[max_radix];
-  TeamMemory* peers[max_radix];  // null if it is not mapped
+  TeamMemory* peers[max_radix];
 };
 
 inline constexpr uint32_t broken_epoch = UINT32_MAX;
@@ -147,6 +148,9 @@ struct TeamState {
   WatchdogState* watchdog;
   uint32_t is_direct;  // whether the collective that a stream has begun takes the direct path
   uint32_t packet_epoch;
+  CollectiveQueue* collectives;  // these three are for a team with `remote` members
+  size_t piece_room;
+  uint64_t proxied_pieces;
   Level levels[max_levels];
   mutable uint32_t claim_locks[2];  // of the alarm and the watchdog: see claim()
 };
@@ -158,7 +162,7 @@ struct TeamMemory {
     uint64_t own, offset, total;
   } sizes;  // of a collective in which they differ between members
   alignas(256) uint64_t packets[2][packet_budget / 4];
-  alignas(256) char stages[2][stage_size];
+  alignas(256) char stage[stage_size];
   TeamState state;
 };
 
@@ -172,7 +176,8 @@ struct Handle {
   int32_t n_pes;
   uint8_t flat;           // one group, all of it mapped
   uint8_t remote;         // some member is not mapped
-  uint16_t networked;     // some PE of the job is not mapped
+  uint8_t networked;      // some PE of the job is not mapped
+  uint8_t has_rdma;       // of the network
   uint16_t heap_id;       // a RegionIndex, or the window's id
   uint16_t packet_bytes;  // the most that a member sends another as packets; 0 unless flat
 };

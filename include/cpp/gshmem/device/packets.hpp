@@ -251,7 +251,7 @@ class PacketExchange {
     }
     if (group_.rank() == 0) memory().state.packet_epoch = 0;
     const Offer offer{PackedCall::of(Collective::barrier), Path::staged, 0, {}};
-    return OutlinedBarrier(memory_, 0, offer).run(group_, false) != Path::failed;
+    return OutlinedBarrier(memory_, 0, offer).run(group_) != Path::failed;
   }
 
   // What this PE has for `pe`, from offset `at`.

@@ -23,7 +23,11 @@ GSHMEM_DEVICE_OUTLINED bool exchange_sizes(const StagingExecutor<Group>& x) {
 
 template <Collective kind, Op op, class Group>
 GSHMEM_DEVICE_OUTLINED bool stage_sizes(StagingExecutor<Group>& x) {
-  run_staged(x, Reducer<uint64_t, op>{}, call_on_sizes(*x.handle().memory, kind));
+  if (x.handle().remote != 0) {
+    x.run_proxied(Reducer<uint64_t, op>{}, call_on_sizes(*x.handle().memory, kind));
+  } else {
+    run_staged(x, Reducer<uint64_t, op>{}, call_on_sizes(*x.handle().memory, kind));
+  }
   return x.ok();
 }
 
@@ -91,13 +95,13 @@ GSHMEM_DEVICE_OUTLINED bool compare_counts(StagingExecutor<Group>& x,
   constexpr int batch = stage_size / sizeof(size_t);
   keep_in_memory(blocks);
   for (int first = 0; first < x.n_pes(); first += batch) {
-    x.copy(x.stage(0), blocks.source_counts + first,
+    x.copy(x.stage(), blocks.source_counts + first,
            Shape{smaller(batch, x.n_pes() - first) * sizeof(size_t)});
     x.barrier(whole_team);
     const int mine = x.my_pe() - first;
     for (int pe = 0; x.ok() && mine >= 0 && mine < batch && pe < x.n_pes(); ++pe) {
       keep_in_memory(first, mine, pe);
-      const auto* counts = reinterpret_cast<const size_t*>(x.stage(0));
+      const auto* counts = reinterpret_cast<const size_t*>(x.stage());
       const size_t count = entry_at(x.handle(), x.group(), counts + mine, pe);
       if (!check_incoming(x.handle(), blocks, pe, count)) return false;
     }

@@ -1,0 +1,161 @@
+#include "collective/channel_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gshmem::impl {
+namespace {
+
+using detail::Call;
+using detail::Collective;
+
+constexpr size_t kib = 1024;
+constexpr size_t line = 128;
+
+// What a PE reads from the others, or copies into its ring, in about the time of an exchange.
+constexpr size_t read_in_an_exchange = 2048 * kib;
+constexpr size_t staged_in_an_exchange = 1024 * kib;
+
+// One result for all members, so each can work out a share of it.
+bool has_one_result(const Call& call) {
+  return call.kind == Collective::reduce || call.kind == Collective::broadcast;
+}
+
+size_t share_of(size_t bytes, size_t parts) {
+  return detail::round_up(detail::divide_up(bytes, parts), line);
+}
+
+void choose_sizes(ChannelCollective& task) {
+  const Call& call = task.call;
+  const size_t n = task.team.n_pes;
+  const size_t bytes = call.shape.count;
+  const size_t array_bytes = call.scatters() || call.gathers() ? n * bytes : bytes;
+  task.is_shared = has_one_result(call) && n > 2 && n * bytes > read_in_an_exchange;
+  task.offers = task.is_shared || (call.scatters() ? array_bytes : bytes) > staged_in_an_exchange;
+
+  // A GPU serves its blocks' fences one after another, so the best number of blocks grows with the
+  // root of the work. Large teams have fewer, so that all fit on a card that they share.
+  const size_t read = call.reduces() && !task.is_shared ? n * bytes : array_bytes;
+  const size_t balance = (task.offers ? 6 : 3) * kib;
+  const size_t most = std::min<size_t>(max_channels, 256 / n);
+  const auto best = static_cast<size_t>(std::sqrt(read / balance));
+  task.part_bytes = share_of(bytes, std::clamp<size_t>(best, 1, most));
+  task.channels = detail::divide_up(bytes, task.part_bytes);
+
+  // A slot lies at the same place in every call, since a peer may still be reading the last one's.
+  const size_t lines = ChannelMemory::ring_bytes / (2 * most) / line;
+  const size_t room = line * (call.scatters()  ? lines / n
+                              : task.is_shared ? lines / (n + 1) * n
+                                               : lines);
+  task.slot_bytes = lines * line;
+  task.chunk_bytes = share_of(task.part_bytes, detail::divide_up(task.part_bytes, room));
+  // A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call that
+  // is handed over has already waited many times as long as it then takes.
+  task.patience = 4096 + array_bytes / 512;
+}
+
+MoveEnd own(const void* buffer, size_t pitch = 0) { return {detail::address_of(buffer), pitch}; }
+
+// Of the inputs that this member's result has.
+Move fold(const ChannelCollective& task, MoveEnd to, MoveEnd from, size_t limit) {
+  const bool forwards = task.call.kind == Collective::broadcast;
+  const int inputs = forwards ? 1 : task.call.contributors(task.team.my_pe, task.team.n_pes);
+  return {.to = to,
+          .from = from,
+          .limit = limit,
+          .inputs = static_cast<uint8_t>(inputs),
+          .outputs = 1,
+          .first = static_cast<uint8_t>(forwards ? task.call.root : 0)};
+}
+
+Move copy(MoveEnd to, MoveEnd from, size_t pieces, size_t limit) {
+  return {.to = to, .from = from, .limit = limit, .inputs = static_cast<uint8_t>(pieces)};
+}
+
+void plan_staged(ChannelCollective& task) {
+  const Call& call = task.call;
+  const size_t me = task.team.my_pe;
+  const size_t n = task.team.n_pes;
+  const size_t block = call.shape.count;
+  const size_t chunk = task.chunk_bytes;
+  const size_t rings = task.team.offset + offsetof(ChannelMemory, rings);
+  const auto filled = [&](size_t offset, size_t pitch) {
+    return MoveEnd{detail::address_of(task.team.memory) + rings + offset, pitch, MemberTables::none,
+                   MoveEnd::slot_to_fill};
+  };
+  const auto published = [&](size_t offset) {
+    return MoveEnd{rings + offset, 0, MemberTables::team_memory, MoveEnd::published_slot};
+  };
+
+  if (call.reads_source(task.team.my_pe)) {
+    task.moves[ChannelCollective::stage] =
+        copy(filled(0, chunk), own(call.source, block), call.scatters() ? n : 1, chunk);
+  }
+  Move& take = task.moves[ChannelCollective::take];
+  const MoveEnd mine = published(call.scatters() ? me * chunk : 0);
+  if (call.gathers()) {
+    take = copy(own(call.dest, block), mine, n, chunk);
+  } else if (!task.is_shared) {
+    take = fold(task, own(call.dest), mine, chunk);
+  } else {
+    // The result's share follows the next chunk in its slot.
+    const size_t share = share_of(chunk, n);
+    take = fold(task, filled(chunk, 0), published(me * share), share);
+    take.start = me * share;
+    Move& gather = task.moves[ChannelCollective::gather];
+    gather = copy(own(call.dest, share), published(chunk), n, share);
+    gather.step = share;
+  }
+}
+
+Move plan_direct(const ChannelCollective& task, size_t dest, size_t source) {
+  const Call& call = task.call;
+  const size_t me = task.team.my_pe;
+  const size_t n = task.team.n_pes;
+  const size_t block = call.shape.count;
+  const size_t part = task.part_bytes;
+  const auto dests = [&](size_t offset) { return MoveEnd{dest + offset, 0, MemberTables::dest}; };
+  const auto sources = [&](size_t offset) {
+    return MoveEnd{source + offset, 0, MemberTables::source};
+  };
+  if (call.kind == Collective::collect) return copy(dests(me * block), own(call.source), n, part);
+  const MoveEnd mine = sources(call.scatters() ? me * block : 0);
+  if (call.gathers()) return copy(own(call.dest, block), mine, n, part);
+  if (!has_one_result(call)) return fold(task, own(call.dest), mine, part);
+  const size_t share = share_of(part, n);
+  Move shared = fold(task, dests(me * share), sources(me * share), share);
+  shared.start = me * share;
+  shared.outputs = n;
+  return shared;
+}
+
+void offer_direct(ChannelCollective& task, const GpuTeam& gpu) {
+  const Call& call = task.call;
+  const auto offer = [&](bool is_needed, const void* buffer, MemberTables::Table table) {
+    return is_needed ? gpu.locate(buffer, task.tables.addresses[table]) : GpuTeam::Place{1, 0};
+  };
+  const GpuTeam::Place source =
+      offer(call.needs_symmetric_source(), call.source, MemberTables::source);
+  const GpuTeam::Place dest =
+      offer(call.needs_symmetric_dest() || has_one_result(call), call.dest, MemberTables::dest);
+  if (source.code == 0 || dest.code == 0) return;
+  task.offer = {source.code, dest.code};
+  task.moves[ChannelCollective::direct] = plan_direct(task, dest.offset, source.offset);
+}
+
+}  // namespace
+
+ChannelCollective plan_channels(const GpuTeam& gpu, detail::AnyReducer reducer, const Call& call) {
+  ChannelCollective task{};
+  task.team = gpu.channels(call.packed(reducer));
+  task.reducer = reducer;
+  task.call = call;
+  std::ranges::transform(gpu.members_memory(), task.tables.addresses[MemberTables::team_memory],
+                         detail::address_of);
+  choose_sizes(task);
+  plan_staged(task);
+  if (task.offers && detail::can_run_direct(call, true)) offer_direct(task, gpu);
+  return task;
+}
+
+}  // namespace gshmem::impl

@@ -1,0 +1,13 @@
+// How a stream's collective in a flat team is spread over channels, and what each step moves.
+#pragma once
+
+#include "collective/gpu_team.hpp"
+#include "gpu/channel_collective.hpp"
+
+namespace gshmem::impl {
+
+// The call has bytes and is not strided, and kernels can use its addresses.
+ChannelCollective plan_channels(const GpuTeam& gpu, detail::AnyReducer reducer,
+                                const detail::Call& call);
+
+}  // namespace gshmem::impl
