@@ -50,6 +50,7 @@ bool Messenger::start(int pe, std::optional<Ticket> ticket, Post post) {
   // A slow peer gets a third of the slots that the others have left, at most.
   if (2 * size_t{peer.in_flight} >= free_.size()) return false;
   Slot& slot = *free_.back();
+  slot.is_large_read = false;
   const ssize_t result = post(slot);
   if (result == -FI_EAGAIN) {
     // That is also all that tcp says of a peer that refuses its connections.
@@ -86,11 +87,10 @@ size_t Messenger::largest_transfer() const {
 }
 
 // A target whose polls serve the accesses learns nothing of them, and would begin to nap. Empty
-// messages keep it awake. They go by the bytes too, since a long stream is started all at once.
-template <class Post>
-bool Messenger::access(int pe, size_t bytes, Ticket ticket, Post post) {
-  if (!start(pe, ticket, post)) return false;
-  if (!device().provider->is_software) return true;
+// messages keep it awake. They go by the bytes too, since a long stream of writes starts all at
+// once.
+void Messenger::keep_awake(int pe, size_t bytes) {
+  if (!device().provider->is_software) return;
   Peer& peer = peers_[pe];
   const auto now = static_cast<uint8_t>(Clock::now().time_since_epoch() / time_between_wakings);
   peer.bytes_since_waking += bytes;
@@ -98,6 +98,12 @@ bool Messenger::access(int pe, size_t bytes, Ticket ticket, Post post) {
     peer.bytes_since_waking = 0;
     send(pe, {});
   }
+}
+
+template <class Post>
+bool Messenger::access(int pe, size_t bytes, Ticket ticket, Post post) {
+  if (!start(pe, ticket, post)) return false;
+  keep_awake(pe, bytes);
   return true;
 }
 
@@ -112,7 +118,8 @@ bool Messenger::write(int pe, RemoteMemory dest, LocalMemory source, size_t byte
 }
 
 bool Messenger::read(int pe, LocalMemory dest, RemoteMemory source, size_t bytes, Ticket ticket) {
-  return access(pe, bytes, ticket, [&](Slot& slot) {
+  return access(pe, 0, ticket, [&](Slot& slot) {
+    slot.is_large_read = bytes > buffer_bytes;
     return fi_read(endpoint_.get(), dest.address, bytes, descriptor_of(dest), addresses_[pe],
                    source.address, source.key, &slot);
   });
@@ -173,6 +180,8 @@ void Messenger::poll(Listener& listener) {
         receive({slot.buffer, entry.len}, listener);
       } else if (slot.ticket) {
         listener.completed(*slot.ticket);
+        // The requests of a long stream of reads arrive at once, and its data takes longer.
+        if (slot.is_large_read && peers_[slot.pe].in_flight > 1) keep_awake(slot.pe, 0);
       }
       retire(slot);
     }

@@ -61,6 +61,7 @@ class Messenger final : public Rdma {
     std::byte* buffer;
     int pe = receiving;
     std::optional<Ticket> ticket;
+    bool is_large_read = false;
   };
   struct Peer {
     uint32_t sent = 0;
@@ -81,6 +82,7 @@ class Messenger final : public Rdma {
   bool atomic(int pe, RemoteMemory word, uint64_t operand, std::optional<uint64_t> expected,
               LocalMemory old, Ticket ticket);
 
+  void keep_awake(int pe, size_t bytes);
   void post_receives();
   void receive(std::span<const std::byte> bytes, Listener& listener);
   void retire(Slot& slot);
