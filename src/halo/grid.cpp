@@ -59,8 +59,8 @@ class GridPlanner {
     const bool is_empty = std::count(shape, shape + dims_, 0) != 0;
     for (int d = 0; d < dims_; ++d) {
       const int64_t rim = int64_t{2} * grid_.width[d];
-      const auto extent =
-          static_cast<int64_t>(checked_product(shape[d], team_.size()) / team_.size());
+      checked_product(shape[d], team_.size());  // bounds the sum of the extents
+      const auto extent = static_cast<int64_t>(shape[d]);
       if (rim < 0 || (!is_empty && extent < rim)) {
         fail(GSHMEM_ERR_ARGUMENT, "the array of ", team_.name(team_.me()), " has the shape ",
              tuple_text(shape, dims_), ", which cannot hold ghosts of the widths ",

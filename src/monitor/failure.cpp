@@ -44,6 +44,8 @@ std::string describe_kernel_fault(const Alarm& alarm) {
     case Fault::halo_too_small:
       return concat("its fields have ", alarm.bytes, " bytes a cell, but the halo plan holds ",
                     alarm.address, "; give such fields as samples when the plan is made");
+    case Fault::halo_needs_pairs:
+      return "a field of a separate halo plan needs two arrays: pass a DeviceField with both";
     case Fault::halo_not_awaited: return "a halo plan's last start still lacks its wait";
     default: return "an unknown fault";
   }

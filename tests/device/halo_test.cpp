@@ -166,15 +166,15 @@ void old_packets_do_not_pass_for_new(void** /*state*/) {
 
 void misuse_makes_the_job_fail(void** /*state*/) {
   const Local<double> cells{std::vector<double>(16)};
-  for (const auto& [kind, text] :
-       {std::pair(HaloStep::start_twice, "last start still lacks its wait"),
-        std::pair(HaloStep::too_wide, "804 bytes a cell, but the halo plan holds 256")}) {
+  for (const auto& [kind, flags, text] :
+       {std::tuple(HaloStep::start_twice, 0, "last start still lacks its wait"),
+        std::tuple(HaloStep::too_wide, 0, "804 bytes a cell, but the halo plan holds 256"),
+        std::tuple(HaloStep::exchange, int{GSHMEM_HALO_SEPARATE}, "needs two arrays")}) {
     const SpareJob job;
-    const gshmem_field_t field{nullptr, GSHMEM_TYPE_DOUBLE, 1, {3}, 0};
-    const int one = 1;
+    const int64_t first = 0;
     gshmem_halo_t halo = nullptr;
-    assert_ok(gshmem_halo_create(job.world(), &field, 1, &one, &here->n_pes, &one, GSHMEM_HALO_GPU,
-                                 &halo));
+    assert_ok(gshmem_halo_create_indexed(job.world(), nullptr, 0, 1, 1, &here->next, &first,
+                                         nullptr, flags | GSHMEM_HALO_GPU, &halo));
     auto* integers = reinterpret_cast<int32_t*>(cells + 4);
     const Local<HaloStep> steps(
         std::vector<HaloStep>(2, {kind, {cells, cells}, {integers, integers}}));

@@ -36,6 +36,7 @@ GSHMEM_DEVICE DeviceField<T> as_field(DeviceField<T> field) {
 
 template <Op op, bool reduces, class T>
 GSHMEM_DEVICE HaloField halo_field(DeviceField<T> field) {
+  static_assert(!std::is_const_v<T>, "an exchange writes to its fields");
   using Element = typename Cell<T>::Element;
   if constexpr (reduces) {
     static_assert(op == Op::sum || op == Op::min || op == Op::max, "a halo takes sum, min or max");
@@ -83,6 +84,12 @@ class [[nodiscard]] StartedHalo {
                                call_.cell_bytes, plan_.my_pe);
       return false;
     }
+    for (const detail::HaloField& field : fields_) {
+      const auto [owned, ghosts] = field.arrays;
+      if (plan_.is_separate == 0 || owned != ghosts || owned == nullptr) continue;
+      detail::raise_about_halo(plan_.team, detail::Fault::halo_needs_pairs, 0, 0, plan_.my_pe);
+      return false;
+    }
     detail::HaloExchange<Group, reduces> exchange(plan_, group, call_, fields_, n_fields);
     return exchange.run(phase, parts_);
   }
@@ -98,8 +105,8 @@ class [[nodiscard]] StartedHalo {
 /// DeviceField. The plan's buffers must hold the fields at once, as they do its samples.
 class DeviceHalo {
  public:
-  /// The plan for calls that `groups` groups make together, each doing a share of the work. They
-  /// must synchronize with each other before an exchange and after its end, as a grid does.
+  /// The plan for calls that exactly `groups` groups make together, each doing a share of the work.
+  /// They must synchronize with each other before an exchange and after its end, as a grid does.
   [[nodiscard]] GSHMEM_HOST_DEVICE DeviceHalo shared_by(unsigned groups) const {
     DeviceHalo shared = *this;
     shared.parts_ = groups;

@@ -32,6 +32,7 @@ enum class Fault : int32_t {
   bad_index,       // the alarm's bytes are the index
   halos_differ,    // the alarm's address and bytes are two HaloCalls, and its target is of the job
   halo_too_small,  // they are the bytes for each cell that the plan has and that the call needs
+  halo_needs_pairs,
   halo_not_awaited
 };
 
