@@ -9,8 +9,9 @@ namespace gshmem::detail {
 
 // The words that a thread keeps in flight. Each has an index too, and so takes more registers than
 // one of a plain copy. Packets are for latency, to which every instruction adds.
-inline constexpr unsigned cell_depth = GSHMEM_COPY_DEPTH > 4 ? GSHMEM_COPY_DEPTH : 2;
-inline constexpr unsigned packet_depth = 2;
+inline constexpr bool has_deep_loops = GSHMEM_COPY_DEPTH > 4;
+inline constexpr unsigned cell_depth = has_deep_loops ? GSHMEM_COPY_DEPTH : 2;
+inline constexpr unsigned packet_depth = has_deep_loops ? 2 : 1;
 
 // Some cells of an array in global memory.
 struct CellList {
@@ -67,7 +68,7 @@ GSHMEM_DEVICE void copy_cells(Group group, CellList dest, CellList source, unsig
   const uintptr_t steps = are_whole ? (dest.runs.start_bits | source.runs.start_bits) * bytes
                                     : dest.stride | source.stride;
   const uintptr_t bits = address_of(dest.base) | address_of(source.base) | steps | bytes << shift;
-  with_width<16>(bits, [&](auto width) {
+  with_width<has_deep_loops ? 16 : 8>(bits, [&](auto width) {
     constexpr unsigned size = decltype(width)::value;
     for_each_word<cell_depth>(
         group, dest, source, cells, shift, (bytes << shift) / size,

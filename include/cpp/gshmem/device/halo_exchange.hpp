@@ -88,30 +88,19 @@ class HaloExchange {
   // Exactly `parts` groups make the call. Each draws once, and again while the tickets outnumber
   // the groups, so the last draw is known, and can reset the counter.
   GSHMEM_DEVICE bool run(HaloPhase phase, unsigned parts) {
-    const uint32_t items = halo_items(plan_, phase, reduces, Handover::keepers);
-    const uint32_t sends = phase == HaloPhase::wait ? 0 : plan_.n_chunks;
-    uint64_t* counter = phase == HaloPhase::wait ? &plan_.counters->waits : &plan_.counters->starts;
-    uint64_t next = group_.rank() == 0 ? fetch_add<Order::relaxed, uint64_t>(counter, 1) : 0;
+    phase_ = phase;
+    parts_ = parts;
+    if (group_.rank() == 0) next_ = draw();
     GSHMEM_NO_UNROLL
-    for (bool has_next = true; has_next;) {
-      const uint64_t drawn = group_.first(next);
-      const auto ticket = static_cast<uint32_t>(drawn);
-      epoch_ = static_cast<uint32_t>(drawn >> 32);
-      has_next = ticket + parts < items;
-      if (group_.rank() == 0) {
-        if (has_next) next = fetch_add<Order::relaxed, uint64_t>(counter, 1);
-        if (ticket + 1 == (items > parts ? items : parts)) end_epoch(phase);
-      }
-      if (ticket < sends) {
-        step([](HaloExchange& self, uint32_t number) { self.send(number); }, ticket);
-        if (ticket == 0 && group_.rank() == 0) check_pairing();
-      }
-      if (ticket >= sends || !has_next || n_unsignalled_ == group_.size()) signal_packed_chunks();
-      if (ticket >= sends && ticket < items) {
-        const auto finish = [](HaloExchange& self, uint32_t item) { return self.finish(item); };
-        if (!step(finish, ticket - sends)) return false;
-      }
-    }
+    do {
+      step([this] { take_ticket(); });
+      if (ticket_ < sends()) step([this] { send(ticket_); });
+      if (n_unsignalled_ != 0) step([this] { signal_packed_chunks(); });
+      if (ticket_ == 0) step([this] { check_pairing(); });
+      if (ticket_ >= sends() && ticket_ < items() &&
+          !step([this] { return finish(ticket_ - sends()); }))
+        return false;
+    } while (has_next_);
     group_.sync();
     return true;
   }
@@ -127,21 +116,43 @@ class HaloExchange {
   static constexpr bool is_dedicated = Handover::keepers != 0;
 
   template <class Action>
-  GSHMEM_DEVICE auto step(Action action, uint32_t number) {
+  GSHMEM_DEVICE static auto step(Action action) {
     if constexpr (is_dedicated) {
-      return action(*this, number);
+      return action();
     } else {
-      return out_of_line(action, *this, number);
+      return out_of_line([](Action& call, Thread /*each*/) { return call(); }, action, Thread{});
     }
   }
 
-  GSHMEM_DEVICE void end_epoch(HaloPhase phase) const {
+  [[nodiscard]] GSHMEM_DEVICE uint32_t items() const {
+    return halo_items(plan_, phase_, reduces, Handover::keepers);
+  }
+  [[nodiscard]] GSHMEM_DEVICE uint32_t sends() const {
+    return phase_ == HaloPhase::wait ? 0 : plan_.n_chunks;
+  }
+
+  [[nodiscard]] GSHMEM_DEVICE uint64_t draw() const {
+    HaloCounters& counters = *plan_.counters;
+    return fetch_add<Order::relaxed, uint64_t>(
+        phase_ == HaloPhase::wait ? &counters.waits : &counters.starts, 1);
+  }
+
+  // Draws the next ticket already, which hides that trip to the cache.
+  GSHMEM_DEVICE void take_ticket() {
+    const uint64_t drawn = group_.first(next_);
+    ticket_ = static_cast<uint32_t>(drawn);
+    epoch_ = static_cast<uint32_t>(drawn >> 32);
+    has_next_ = ticket_ + parts_ < items();
+    if (group_.rank() != 0) return;
+    if (has_next_) next_ = draw();
+    if (ticket_ + 1 != (items() > parts_ ? items() : parts_)) return;
     const uint64_t fresh = uint64_t{epoch_ + 1} << 32;
-    if (phase != HaloPhase::wait) store<Order::relaxed>(&plan_.counters->starts, fresh);
-    if (phase != HaloPhase::start) store<Order::relaxed>(&plan_.counters->waits, fresh);
+    if (phase_ != HaloPhase::wait) store<Order::relaxed>(&plan_.counters->starts, fresh);
+    if (phase_ != HaloPhase::start) store<Order::relaxed>(&plan_.counters->waits, fresh);
   }
 
   GSHMEM_DEVICE void check_pairing() const {
+    if (group_.rank() != 0 || sends() == 0) return;
     if (load<Order::relaxed>(&plan_.counters->waits) >> 32 != epoch_ - 1) return;
     raise_about_halo(plan_.team, Fault::halo_not_awaited, 0, 0, plan_.my_pe);
   }
@@ -177,9 +188,10 @@ class HaloExchange {
     if (group_.rank() == 0) store<Order::relaxed>(flag_in(chunk.peer_inbox, chunk), flag());
   }
 
-  // One fence serves all the chunks that the group has packed. Each thread remembers one.
+  // One fence, before the group waits or ends, serves all that it has packed. Each thread remembers
+  // one chunk.
   GSHMEM_DEVICE void signal_packed_chunks() {
-    if (n_unsignalled_ == 0) return;
+    if (ticket_ < sends() && has_next_ && n_unsignalled_ < group_.size()) return;
     gather_writes(group_);
     if (group_.rank() < n_unsignalled_) {
       const HaloChunk& chunk = chunk_at(unsignalled_);
@@ -239,8 +251,7 @@ class HaloExchange {
       if (!spin(state(), group_, true, ends, describe)) return Wait::failed;
       return group_.all(is_done) ? Wait::over : Wait::interrupted;
     } else {
-      const auto call = [](Done& test, Thread /*each*/) { return test(); };
-      const auto ends = [&] { return out_of_line(call, done, Thread{}); };
+      const auto ends = [&] { return step(done); };
       return spin(state(), group_, true, ends, describe) ? Wait::over : Wait::failed;
     }
   }
@@ -440,6 +451,11 @@ class HaloExchange {
   unsigned n_fields_;
   Handover handover_;
   uint32_t cell_bytes_ = 0;
+  HaloPhase phase_ = HaloPhase::both;
+  unsigned parts_ = 1;
+  uint64_t next_ = 0;  // the first thread's
+  uint32_t ticket_ = 0;
+  bool has_next_ = false;
   uint32_t epoch_ = 0;
   uint32_t n_unsignalled_ = 0;
   uint32_t unsignalled_ = 0;
