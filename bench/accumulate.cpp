@@ -5,6 +5,7 @@
 
 #include <numeric>
 #include <random>
+#include <span>
 
 #include "network.hpp"
 
