@@ -55,14 +55,16 @@ struct Settings {
   Algorithm collective_algorithm = Algorithm::automatic;
   std::string network = "auto";
   std::chrono::milliseconds network_timeout{};  // 0: none
+  std::chrono::milliseconds link_timeout = std::chrono::seconds(30);
   bool disable_ipc = false;
   std::string host_id;  // empty: the machine's own
   bool nic_atomics = false;
   std::vector<VerbsPort> verbs_devices;  // empty: any
   int verbs_gid_index = -1;              // negative: one that reaches the other PEs
+  int verbs_pkey = 0;                    // 0: the first with full membership
   int verbs_service_level = 0;
   int verbs_traffic_class = 0;
-  std::chrono::milliseconds verbs_timeout = std::chrono::seconds(4);
+  std::chrono::milliseconds verbs_timeout = std::chrono::seconds(30);
   std::string ofi_provider = "auto";
   std::vector<std::string> ofi_devices;  // empty: any
   std::chrono::milliseconds ofi_timeout = std::chrono::seconds(10);

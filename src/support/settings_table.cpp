@@ -98,6 +98,18 @@ std::optional<int> parse_gid_index(Text value) {
 
 std::string show_gid_index(int index) { return index < 0 ? "auto" : concat(index); }
 
+std::optional<int> parse_pkey(Text value) {
+  const std::string text = fold(value);
+  if (text == "auto") return 0;
+  if (!text.starts_with("0x")) return std::nullopt;
+  uint16_t key = 0;
+  const auto [end, error] = std::from_chars(&text[2], &text[text.size()], key, 16);
+  const bool is_key = error == std::errc{} && *end == '\0' && (key & 0x7fff) != 0;
+  return is_key ? std::optional<int>(key) : std::nullopt;
+}
+
+std::string show_pkey(int key) { return key == 0 ? "auto" : concat("0x", std::hex, key); }
+
 std::optional<int> parse_gda_depth(Text value) {
   const auto depth = parse_between<64, 16384>(value);
   return std::has_single_bit<unsigned>(depth.value_or(0)) ? depth : std::nullopt;
@@ -262,6 +274,10 @@ constexpr std::array table{
         "How long a peer may leave the network's requests unanswered before it counts as lost. "
         "A thread of the library answers while a PE computes, so only a broken link, a full GPU or "
         "a stopped process is silent. With 0 there is no limit. A death is noticed without it."),
+    row<&Settings::link_timeout, parse_time<1000>, show_time>(
+        "GSHMEM_LINK_TIMEOUT", "a time of at least 1 s, such as 30s or 5 min",
+        "How long another node may be out of reach, as while a link is down, before its PEs count "
+        "as lost. With verbs, GSHMEM_VERBS_TIMEOUT applies too."),
     row<&Settings::disable_ipc, parse_switch>(
         "GSHMEM_DISABLE_IPC", "0 or 1",
         "With 1 no PE maps another's memory, and all traffic between PEs goes through the "
@@ -279,12 +295,14 @@ constexpr std::array table{
     row<&Settings::verbs_devices, parse_verbs_ports, show_verbs_ports>(
         "GSHMEM_VERBS_DEVICE", "auto, or devices and ports such as mlx5_0 or mlx5_0:1,mlx5_1:1",
         "The ports that verbs may use. Each PE takes the active one that is nearest to its GPU, "
-        "or to its processors. With auto, the fastest InfiniBand ports count, or else the "
-        "fastest RoCE ports."),
+        "or to its processors. With auto, the fastest ports count that reach the other PEs."),
     row<&Settings::verbs_gid_index, parse_gid_index, show_gid_index>(
         "GSHMEM_VERBS_GID_INDEX", "auto or a whole number up to 255",
         "The address of that port, as ibv_devinfo -v lists them. With auto the PEs try which of "
         "their addresses reach each other, starting with RoCE v2 on IPv4."),
+    row<&Settings::verbs_pkey, parse_pkey, show_pkey>(
+        "GSHMEM_VERBS_PKEY", "auto, or a partition key such as 0x8001",
+        "The InfiniBand partition. With auto it is the first in which the port is a full member."),
     row<&Settings::verbs_service_level, parse_between<0, 15>>(
         "GSHMEM_VERBS_SERVICE_LEVEL", "a whole number up to 15",
         "The service level of all traffic through verbs. On RoCE it is the Ethernet priority."),

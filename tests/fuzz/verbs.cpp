@@ -22,13 +22,13 @@ struct Lab {
 void shake_hands(fuzz::Input& input) {
   lab = {};
   const Settings settings;
-  Port port({settings, 0, 2, 0, "", {}});
+  Port port(settings, {});
   Datagrams datagrams(port);
   const Directory directory{.job = 7, .addresses = {{.datagram_qp = 0}, {.datagram_qp = 1}}};
   const std::chrono::hours patience{1};
-  const ibv_qp_init_attr wanted{.qp_type = IBV_QPT_RC};
-  std::array<Connections, 2> ends{{{port, datagrams, directory, 0, wanted, patience},
-                                   {port, datagrams, directory, 1, wanted, patience}}};
+  const auto make_pair = [&] { return port.make_queue_pair({.qp_type = IBV_QPT_RC}); };
+  std::array<Connections, 2> ends{{{port, datagrams, directory, 0, make_pair, patience},
+                                   {port, datagrams, directory, 1, make_pair, patience}}};
   bool is_forged = false;
   while (input.remaining_bytes() != 0) {
     if (lab.flying.empty() || input.ConsumeBool()) {
@@ -57,7 +57,8 @@ void shake_hands(fuzz::Input& input) {
 
 }  // namespace
 
-Port::Port(const WireSetup& setup) : settings_(setup.settings) {}
+Port::Port(const Settings& settings, ChosenPort chosen)
+    : settings_(settings), chosen_(std::move(chosen)) {}
 std::string Port::description() const { return "no port"; }
 bool Port::is_active() const { return true; }
 std::string Address::text() const { return "no address"; }

@@ -37,6 +37,11 @@ gshmem_add_test(verbs.wire.soft COMMAND test-verbs-wire
                 ENV LD_LIBRARY_PATH=${folder} TEST_SOFT_MLX5=1)
 gshmem_add_route_tests(invariants test-routes-invariants PES 3 ROUTES verbs ENV TEST_FEW_ROUNDS=1)
 
+gshmem_add_test_program(verbs-one_sided SOURCES one_sided_test.cpp USES test-harness)
+gshmem_add_route_tests(one_sided test-verbs-one_sided PES 2 ROUTES verbs)
+gshmem_add_test(verbs.wire.soft.no-srq COMMAND test-verbs-wire "messages_*"
+                ENV LD_LIBRARY_PATH=${folder} TEST_SOFT_MLX5=1 SOFT_MLX5=no-srq)
+
 # Host threads, on the test GPU driver, and real kernels. Only the label gda takes a real NIC.
 function(add_conformance_tests backend route pes)
   set(environment TEST_PERCENT=5 GSHMEM_PLUGIN_DIR=${GSHMEM_TEST_PLUGIN_DIR})

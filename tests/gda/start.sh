@@ -16,6 +16,25 @@ test_auto_never_picks_it() {
   says "^  PE 0 to PE 1 by verbs \(soft_mlx5 port 1"
 }
 
+test_a_port_that_reaches_no_peer_is_passed_over() {
+  SOFT_MLX5=bridge GSHMEM_NETWORK=verbs expect 0 "$run" -n 2 "$info"
+  says "^  PE 0 to PE 1 by verbs \(soft_mlx5 port 1, RoCE"
+  says "PE 0 \(soft_mlx5_b port 1.*so the PEs use other ports"
+}
+
+test_the_pes_agree_on_one_of_several_isolated_rails() {
+  SOFT_MLX5=rails GSHMEM_NETWORK=verbs expect 0 "$run" -n 2 "$info"
+  says "^  PE 0 to PE 1 by verbs \(soft_mlx5 port 1"
+  says "PE 1 \(soft_mlx5_b port 1.*so the PEs use other ports"
+}
+
+test_a_partition_is_found_or_named() {
+  SOFT_MLX5=limited expect 0 "$run" -n 2 "$info"
+  SOFT_MLX5=partitions GSHMEM_VERBS_PKEY=0x123 expect 0 "$run" -n 2 "$info"
+  GSHMEM_VERBS_PKEY=0x8124 expect 1 "$run" -n 2 "$info"
+  says "GSHMEM_VERBS_PKEY is 0x8124, but soft_mlx5 port 1 has only 0xffff, 0x8123"
+}
+
 test_it_needs_an_mlx5_device() {
   SOFT_MLX5=absent expect 1 "$run" -n 2 "$info"
   says "GSHMEM_NETWORK=gda finds none.*finds no RDMA device"

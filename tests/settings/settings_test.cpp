@@ -121,7 +121,8 @@ void every_setting_is_read_and_shown(void** /*state*/) {
       "heap_size=1k\nlog=Debug\ngpu=LOCAL_RANK\ngpu_driver=HIP\nbootstrap=PMIx\ninit_timeout=1.5\n"
       "collective_algorithm=ring\n"
       "collective_radix=2\nplugin_dir=~/My Plugins\nconf_file=Empty.conf\n"
-      "verbs_device=mlx5_0, mlx5_1:2\nverbs_gid_index=3\nverbs_service_level=15\n"
+      "verbs_device=mlx5_0, "
+      "mlx5_1:2\nverbs_gid_index=3\nverbs_pkey=0x80A1\nlink_timeout=5\nverbs_service_level=15\n"
       "verbs_traffic_class=106\nverbs_timeout=1 min\ngda_depth=64\ngda_doorbell=Host\n"
       "ofi_provider=CXI\nofi_device=cxi0, cxi2\nofi_timeout=2s\n"
       "network=Verbs\ndisable_ipc=Yes\nhost_id=Rack 1\natomics=NIC\ngpu_memory=Fixed");
@@ -144,6 +145,7 @@ void every_setting_is_read_and_shown(void** /*state*/) {
   assert_true(settings.ofi_provider == "cxi" && settings.ofi_timeout.count() == 2000);
   assert_true(find_setting("ofi_device")->show(settings) == "cxi0,cxi2");
   assert_true(settings.gda_depth == 64 && settings.gda_doorbell == Settings::Doorbell::host);
+  assert_true(find_setting("verbs_pkey")->show(settings) == "0x80a1");
   assert_true(settings.verbs_gid_index == 3 && settings.verbs_traffic_class == 106);
   const Settings unset = read("");
   assert_true(unset.timeout.count() == 0 && unset.network_timeout.count() == 0);
@@ -173,6 +175,9 @@ void bad_values_name_setting_and_source(void** /*state*/) {
                            "verbs_device=a b",
                            "verbs_device=:1",
                            "verbs_gid_index=256",
+                           "verbs_pkey=0x8000",
+                           "verbs_pkey=0x18001",
+                           "verbs_pkey=12",
                            "verbs_service_level=16",
                            "verbs_timeout=0",
                            "ofi_provider=psm2",

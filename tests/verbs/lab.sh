@@ -17,6 +17,7 @@ pattern=$2 failed=() ran=0 output=/tmp/output
 [[ ! $pattern ]] || output=/dev/stdout
 PATH=$PWD/bin:$PWD/test-bin:$PATH:/usr/sbin
 export GSHMEM_NETWORK=verbs GSHMEM_GPU_DRIVER=test GSHMEM_PLUGIN_DIR=$PWD/test-plugins
+export GSHMEM_VERBS_TIMEOUT=3s # a lost packet costs a seventh of it
 export TEST_CUT_LINK='tc qdisc replace dev veth0 root netem loss 100%'
 export TEST_MEND_LINK='tc qdisc del dev veth0 root'
 

@@ -17,14 +17,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string chosen(const std::vector<Candidate>& ports, bool named, int local_rank) {
+std::string chosen(const std::vector<Candidate>& ports, bool named, int local_rank,
+                   const Preference& preference = {}) {
   // Each port's number stands for its distance.
   const auto distances = [](std::span<const Candidate> left) {
     std::vector<int> numbers(left.size());
     std::ranges::transform(left, numbers.begin(), &Candidate::port);
     return numbers;
   };
-  return choose_port(ports, named, distances, local_rank).device;
+  return choose_port(ports, named, distances, local_rank, preference).device;
 }
 
 void the_best_kind_of_port_counts_before_distance(void** /*state*/) {
@@ -33,7 +34,13 @@ void the_best_kind_of_port_counts_before_distance(void** /*state*/) {
   const Candidate storage{"storage", 3, true, 100, ""};
   const Candidate compute{"compute", 4, true, 200, ""};
   assert_true(chosen({management, roce}, false, 0) == "roce");
-  assert_true(chosen({management, roce, storage, compute}, false, 0) == "compute");
+  const Candidate fastest{"fastest", 5, true, 400, ""};
+  const std::vector all{management, roce, storage, compute, fastest};
+  std::string order;
+  for (int port_class = 0; port_class <= count_classes(all, false); ++port_class) {
+    order += chosen(all, false, 0, {port_class}) + ' ';
+  }
+  assert_true(order == "fastest roce compute storage management management ");
   assert_true(chosen({compute, management}, true, 0) == "management");
 }
 
@@ -43,6 +50,8 @@ void pes_take_turns_among_the_nearest_ports(void** /*state*/) {
   std::string turns;
   for (int local_rank = 0; local_rank < 4; ++local_rank) turns += chosen(ports, false, local_rank);
   assert_true(turns == "abab");
+  assert_true(chosen(ports, false, 1, {0, "far port 2"}) == "far");
+  assert_true(chosen(ports, false, 1, {0, "absent port 1"}) == "b");
 }
 
 // In two_sockets.xml, processor 0 has the NICs 11 and 21, and the GPU 2a shares a switch with 21.
@@ -105,11 +114,11 @@ void a_long_table_keeps_its_best_gids(void** /*state*/) {
   assert_int_equal(list.view().front().index, 19);
 }
 
-void all_tries_end_within_the_timeout(void** /*state*/) {
-  assert_int_equal(ack_timeout_within(4s), 17);  // 7 times 537 ms
-  assert_int_equal(ack_timeout_within(3700ms), 16);
-  assert_int_equal(ack_timeout_within(100ms), 11);
-  assert_int_equal(ack_timeout_within(1000h), 31);
+void the_tries_outlast_the_timeout(void** /*state*/) {
+  assert_int_equal(ack_timeout_for(Settings().verbs_timeout), 20);  // 7 times 4.3 s
+  assert_int_equal(ack_timeout_for(31s), 21);
+  assert_int_equal(ack_timeout_for(100ms), 12);
+  assert_int_equal(ack_timeout_for(1000h), 31);
 }
 
 void a_handshake_survives_loss_doubling_and_disorder(void** /*state*/) {
@@ -210,7 +219,7 @@ int main() {
       cmocka_unit_test(routable_gids_are_tried_first),
       cmocka_unit_test(a_shared_subnet_is_tried_first_whatever_its_index),
       cmocka_unit_test(a_long_table_keeps_its_best_gids),
-      cmocka_unit_test(all_tries_end_within_the_timeout),
+      cmocka_unit_test(the_tries_outlast_the_timeout),
       cmocka_unit_test(a_handshake_survives_loss_doubling_and_disorder),
       cmocka_unit_test(only_some_plain_requests_are_signalled),
       cmocka_unit_test(one_peer_cannot_hold_every_buffer),

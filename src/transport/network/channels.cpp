@@ -89,14 +89,6 @@ Ticket Channels::start_transfer(int pe, OnCompletion on_completion) {
   return ticket;
 }
 
-void Channels::chain(Ticket ticket, std::function<void()> next) {
-  OnCompletion& own = transfers_.at(ticket).on_completion;
-  own = [first = std::move(own), next = std::move(next)](Ticket same) {
-    next();
-    return !first || first(same);
-  };
-}
-
 int Channels::complete(Ticket ticket) {
   const Transfer& transfer = transfers_.at(ticket);
   const int pe = transfer.pe;

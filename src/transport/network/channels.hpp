@@ -60,12 +60,11 @@ class Channels {
 
   // `pe` is the target of this PE's transfer, or `nobody` for one that a peer has asked for.
   Ticket start_transfer(int pe, OnCompletion on_completion = nullptr);
-  // Runs `next` in the poll in which the wire gives the ticket back.
-  void chain(Ticket ticket, std::function<void()> next);
   // Returns that `pe`.
   int complete(Ticket ticket);
   [[nodiscard]] Ticket last_ticket() const { return last_ticket_; }
   [[nodiscard]] bool has_transfers() const { return !transfers_.empty(); }
+  [[nodiscard]] size_t transfers_to(int pe) { return links_[pe].transfers.size(); }
   // Whether the transfers to `pe` are complete, up to that ticket.
   [[nodiscard]] bool has_completed(int pe, Ticket last = UINT64_MAX) const {
     const Link* link = links_.find(pe);

@@ -18,11 +18,20 @@ Client::Client(Channels& channels, GpuStager& stager, Registry& registry, Reques
       largest_transfer_(
           std::min(size_t{64} << 20, rdma_ != nullptr ? rdma_->largest_transfer() : SIZE_MAX)) {}
 
+inline bool Client::is_lone(const Op& op, const Cursor& cursor) {
+  constexpr size_t most_in_flight = 4;
+  return (op.layout.block > sizeof(uint64_t) ? acknowledges_writes_ : writes_words_) &&
+         requests_.is_served(op.target.pe) &&
+         channels_.transfers_to(op.target.pe) < most_in_flight && !cursor.prefers_message &&
+         op.completion != Completion::untracked;
+}
+
 bool Client::start(const Op& op, Cursor& cursor) {
   requests_.open(op.target.pe);
   // A small put from host memory is one record. Skipping the general loop keeps their rate up.
   if (op.kind == OpKind::put && op.layout.count == 1 && !op.local_on_gpu && cursor.bytes == 0 &&
-      op.layout.block != 0 && op.layout.block < std::min(small_bytes, largest_piece_)) {
+      op.layout.block != 0 && op.layout.block < std::min(small_bytes, largest_piece_) &&
+      !is_lone(op, cursor)) {
     if (!requests_.admit(op.target.pe)) return false;
     requests_.send(op);
     cursor.bytes = op.layout.block;
@@ -43,9 +52,13 @@ size_t Client::start_piece(const Op& op, Cursor& cursor) {
   if (op.row().has_update) {
     const bool is_one = op.kind == OpKind::atomic;
     if (has_nic && nic_atomics_) return start_nic_atomic(is_one ? op : op.element(cursor.bytes));
+    if (has_nic && is_one && is_store(op)) {
+      if (const auto started = store_word(op, cursor)) return *started;
+    }
     return send_record(is_one ? op : piece_for_record(op, cursor), cursor);
   }
-  const bool one_sided = has_nic && (block >= small_bytes || (op.fetches() && count == 1));
+  const bool one_sided =
+      has_nic && (block >= small_bytes || (count == 1 && (op.fetches() || is_lone(op, cursor))));
   if (!one_sided && block <= largest_piece_) [[likely]] {
     const bool is_whole = count == 1 && op.indices == nullptr;
     return send_record(is_whole ? op : piece_for_record(op, cursor), cursor);

@@ -10,6 +10,7 @@ namespace gshmem::impl::net {
 struct Cursor {
   size_t bytes = 0;
   GpuStager::Serial staging = 0;  // that the next piece waits for
+  bool prefers_message = false;   // one follows it in any case
   Ticket local_in_use_by = 0;     // the last transfer that holds on to the local buffer
 };
 
@@ -22,12 +23,23 @@ class Client {
 
   // Starts as much as there is room for, and returns whether that is all of it.
   bool start(const Op& op, Cursor& cursor);
+  // Whether only the target's processor can make that update.
+  [[nodiscard]] bool needs_message(const Op& update) const {
+    return !nic_atomics_ && !is_store(update);
+  }
   // Pushes writes of other queues, which the peer's NIC has acknowledged, into its GPU's memory.
   void flush_gpu_writes(int pe, RemoteMemory on_gpu);
 
  private:
   static constexpr size_t small_bytes = size_t{8} << 10;
+  static constexpr size_t small_count = 64;
 
+  // An update that a write can make.
+  [[nodiscard]] bool is_store(const Op& op) const {
+    return writes_words_ && op.update.op == Atomic::set && !op.update.conditional && !op.fetches();
+  }
+  // Whether a small write may go by itself. In a stream of them, batches do better.
+  [[nodiscard]] bool is_lone(const Op& op, const Cursor& cursor);
   [[nodiscard]] Op piece_for_record(const Op& op, const Cursor& cursor) const;
   // These start the beginning of an operation, and return its size: 0 for want of room.
   size_t start_piece(const Op& op, Cursor& cursor);
@@ -36,8 +48,10 @@ class Client {
   // Empty leaves it to records.
   std::optional<size_t> access_one_sided(const Op& op, Cursor& cursor);
   size_t start_nic_atomic(const Op& op);
-  // Returns the ticket of a read that pushes an unordered write into the GPU's memory.
-  Ticket flush_after(Ticket write, int pe, RemoteMemory on_gpu);
+  std::optional<size_t> store_word(const Op& op, Cursor& cursor);
+  // A read into registered GPU memory, which completes once its data has crossed this PE's bus.
+  Ticket start_flushed_read(Target source, const Registration& dest);
+  [[nodiscard]] Requests::Flush flush_of(int pe, RemoteMemory on_gpu) const;
 
   // A transfer for which a bounce buffer stands in for the local one.
   struct Bounced {
@@ -57,11 +71,14 @@ class Client {
   Payloads* payloads_;
   Rdma* rdma_;
   bool nic_atomics_;
+  bool acknowledges_writes_ = rdma_ != nullptr && rdma_->acknowledges_writes();
+  bool writes_words_ = acknowledges_writes_ && rdma_->writes_words_whole();
   size_t largest_piece_;
   size_t largest_transfer_;
   Bounce bounce_{Bounce::large, 8};
-  Bounce small_buffers_{small_bytes, 64};  // for small reads and the results of atomics
-  char* sink_ = small_buffers_.take();     // for reads whose data nobody wants
+  Bounce small_buffers_{small_bytes,
+                        small_count};   // for small transfers and the results of atomics
+  char* sink_ = small_buffers_.take();  // for reads whose data nobody wants
   const Registration* bounce_registration_ = registry_.add(bounce_);
   const Registration* small_registration_ = registry_.add(small_buffers_);
 };

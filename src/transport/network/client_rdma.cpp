@@ -7,6 +7,9 @@
 namespace gshmem::impl::net {
 namespace {
 
+// To one peer. It bounds what waits for the wire.
+constexpr size_t most_transfers = 256;
+
 // An atomic of any kind, made of fetch-add and compare-swap on the 64 bits around its word.
 struct NicAtomic {
   Rdma* rdma;
@@ -67,58 +70,82 @@ std::optional<size_t> Client::access_one_sided(const Op& op, Cursor& cursor) {
   size_t bytes = std::min({op.bytes(), key->room_from(offset), largest_transfer_});
 
   // Behind other requests, or with many of its kind, a small read does better in a batch.
-  const bool is_small = !is_write && op.bytes() <= small_bytes;
-  if (is_small && (!requests_.is_served(pe) || !small_buffers_.has_room() || op.local_on_gpu)) {
+  const bool is_small = op.bytes() <= small_bytes;
+  const bool is_copied = is_small && !op.local_on_gpu && small_buffers_.has_room();
+  if (is_small && !is_write &&
+      (!requests_.is_served(pe) || !small_buffers_.has_room() ||
+       channels_.transfers_to(pe) >= small_count)) {
     return std::nullopt;
   }
-  const auto registered = is_small ? std::nullopt : registry_.local(op.local, bytes);
-  if (!is_small) {
-    if (!registered && bounce_registration_ == nullptr) return std::nullopt;
-    if (!requests_.admit(pe) || (!registered && !bounce_.has_room())) return 0;
+  const auto registered = is_copied ? std::nullopt : registry_.local(op.local, bytes);
+  if (!is_copied && !registered) {
+    if (bounce_registration_ == nullptr) return std::nullopt;
+    if (!bounce_.has_room()) return is_small ? std::nullopt : std::optional<size_t>(0);
   }
+  if (channels_.transfers_to(pe) >= most_transfers) return 0;
+  if (is_write && !acknowledges_writes_ && !requests_.admit(pe)) return 0;
   is_write ? requests_.hold_behind_fence(pe) : requests_.hold_behind_all(pe);
 
-  if (!registered) bytes = std::min(bytes, Bounce::large);
-  const Bounced local =
-      registered ? Bounced{op.local, cursor.local_in_use_by = channels_.start_transfer(pe), 0}
-                 : start_bounced(op.slice({0, bytes}), is_small ? small_buffers_ : bounce_, cursor);
+  Bounced local{op.local, 0, 0};
+  if (registered) {
+    local.ticket = cursor.local_in_use_by =
+        !is_write && op.local_on_gpu ? start_flushed_read(op.target, *registered->registration)
+                                     : channels_.start_transfer(pe);
+  } else {
+    bytes = std::min(bytes, Bounce::large);
+    local = start_bounced(op.slice({0, bytes}), is_copied ? small_buffers_ : bounce_, cursor);
+  }
   const LocalMemory here = registered.value_or(
-      LocalMemory{is_small ? small_registration_ : bounce_registration_, local.buffer});
+      LocalMemory{is_copied ? small_registration_ : bounce_registration_, local.buffer});
   channels_.add_pending_op(pe, Channel::requests, [=, this] {
     if (!is_write) return rdma_->read(pe, here, there, bytes, local.ticket);
     return stager_.is_done(local.filling) && rdma_->write(pe, there, here, bytes, local.ticket);
   });
-  const bool to_gpu = is_write && op.target.location.on_gpu();
-  if (is_write && !rdma_->orders_writes()) {
-    requests_.note_unordered_write(pe,
-                                   to_gpu ? flush_after(local.ticket, pe, there) : local.ticket);
-    return bytes;
-  }
-  if (!is_small) requests_.note_one_sided(op);
-  if (to_gpu) flush_gpu_writes(pe, there);
+  if (!is_write) return bytes;
+  requests_.note_write(pe, local.ticket);
+  if (op.target.location.on_gpu()) requests_.note_gpu_write(pe, flush_of(pe, there));
   return bytes;
 }
 
-// The read could overtake the write, so it starts only when that has completed. It goes with the
-// replies, since among the requests it could queue behind one that waits for it.
-Ticket Client::flush_after(Ticket write, int pe, RemoteMemory on_gpu) {
-  const LocalMemory unread{require_cells(), sink_};
-  const Ticket flush = channels_.start_transfer(pe);
-  channels_.chain(write, [=, this] {
-    channels_.add_pending_op(pe, Channel::replies,
-                             [=, this] { return rdma_->read(pe, unread, on_gpu, 1, flush); });
-  });
-  return flush;
+// A NIC writes an aligned word whole. It goes behind all before it, since a signal must, and since
+// two updates of a word keep their order. That takes a round trip each, so a run of them is
+// batched.
+std::optional<size_t> Client::store_word(const Op& op, Cursor& cursor) {
+  const int pe = op.target.pe;
+  if (op.completion == Completion::untracked || !requests_.is_served(pe) ||
+      !small_buffers_.has_room() || requests_.has_word_in_flight(pe)) {
+    return std::nullopt;
+  }
+  requests_.order(pe);
+  const auto stored = access_one_sided(
+      Op::transfer(OpKind::put, op.target, &op.update.operand, {op.update.bytes}, op.completion),
+      cursor);
+  if (stored) requests_.note_word(pe, channels_.last_ticket());
+  return stored;
 }
 
-// A write to a GPU and a later one to the host take different paths. A read flushes the first.
+// The completion goes to the host and the data to the GPU, so a read from the GPU follows. That
+// goes with the replies, since among the requests it could queue behind one that waits for it.
+Ticket Client::start_flushed_read(Target source, const Registration& dest) {
+  const int me = source.location.region->own_pe;
+  return channels_.start_transfer(source.pe, [this, me, flush = flush_of(me, dest.remote())](
+                                                 Ticket same) mutable {
+    if (!flush) return true;
+    channels_.add_pending_op(me, Channel::replies, std::bind_front(std::exchange(flush, {}), same));
+    return false;
+  });
+}
+
+Requests::Flush Client::flush_of(int pe, RemoteMemory on_gpu) const {
+  return [rdma = rdma_, pe, on_gpu, unread = LocalMemory{require_cells(), sink_}](Ticket ticket) {
+    return rdma->read(pe, unread, on_gpu, 1, ticket);
+  };
+}
+
 void Client::flush_gpu_writes(int pe, RemoteMemory on_gpu) {
   requests_.open(pe);
-  const LocalMemory unread{require_cells(), sink_};
-  const Ticket ticket = channels_.start_transfer(pe);
-  channels_.add_pending_op(pe, Channel::requests,
-                           [=, this] { return rdma_->read(pe, unread, on_gpu, 1, ticket); });
-  requests_.hold_until({pe, 0, ticket});
+  requests_.note_gpu_write(pe, flush_of(pe, on_gpu));
+  requests_.order(pe);
 }
 
 size_t Client::start_nic_atomic(const Op& op) {

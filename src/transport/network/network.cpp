@@ -58,7 +58,7 @@ bool Network::start(const Op& op, Cursor& cursor, Receipts& receipts) {
 }
 
 void Network::run(const Op& op, const Op* signal) {
-  Cursor cursor;
+  Cursor cursor{.prefers_message = signal != nullptr && client_.needs_message(*signal)};
   Cursor signal_cursor;
   Receipts receipts;
   const auto start_all = [&] {

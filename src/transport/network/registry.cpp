@@ -37,8 +37,9 @@ std::optional<LocalMemory> Registry::local(const void* address, size_t bytes) {
 
 const Registration* Registry::add(const Bounce& bounce) {
   if (rdma_ == nullptr) return nullptr;
-  return bounces_.emplace_back(try_register(*rdma_, {bounce.start(), bounce.bytes()}, nullptr))
-      .get();
+  const MemoryToRegister memory{
+      .address = bounce.start(), .bytes = bounce.bytes(), .for_peers = false};
+  return bounces_.emplace_back(try_register(*rdma_, memory, nullptr)).get();
 }
 
 const Key* Registry::key(Target target) const {

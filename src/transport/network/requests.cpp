@@ -5,7 +5,7 @@
 namespace gshmem::impl::net {
 namespace {
 
-// The credit that a payload or an RDMA transfer takes.
+// The credit that a payload or an unacknowledged write takes.
 constexpr size_t transfer_weight = 1024;
 
 // The credit for each peer: less in a large job, where all may send to one. One message may exceed
@@ -22,6 +22,7 @@ Requests::Requests(Channels& channels, GpuStager& stager, Registry& registry)
       stager_(stager),
       registry_(registry),
       peers_(channels.n_pes()),
+      rdma_(channels.wire()->rdma()),
       credit_(credit_for(channels)) {}
 
 // Credit returns with replies, so a PE that has run out asks for an ack.
@@ -51,34 +52,42 @@ void Requests::expect_reply(Peer& peer, Kind kind, const Op& op) {
 
 void Requests::send(const Op& op) {
   Peer& peer = peers_[op.target.pe];
-  if (op.is_ordered) hold_behind_writes(peer);
+  // Two updates of a word keep their order, even if the first was a write.
+  if (op.is_ordered || op.kind == OpKind::atomic) hold_behind_writes(peer);
   encode(op, append(peer, record_for(Kind::op, op)));
   if (op.fetches()) expect_reply(peer, Kind::op, op);
   if (op.completion != Completion::untracked) peer.needed = peer.sent;
 }
 
+// Only the ack of a later message says that a payload, or an unacknowledged write, is in place.
 void Requests::send_payload(const Op& op) {
-  append(peers_[op.target.pe], record_for(Kind::payload, op));
-  note_one_sided(op);
-}
-
-// Only the ack of a later message says that a write is in place.
-void Requests::note_one_sided(const Op& op) {
   Peer& peer = peers_[op.target.pe];
+  append(peer, record_for(Kind::payload, op));
   charge(peer, transfer_weight);
   if (op.row().sends_data) peer.needed = peer.sent;
 }
 
-void Requests::note_unordered_write(int pe, Ticket delivery) {
+void Requests::note_write(int pe, Ticket ticket) {
   Peer& peer = peers_[pe];
+  if (!rdma_->orders_writes()) peer.before_messages = ticket;
+  if (rdma_->acknowledges_writes()) return void(peer.last_write = ticket);
   charge(peer, transfer_weight);
-  peer.last_unordered_write = delivery;
+  peer.needed = peer.sent;
+}
+
+void Requests::start_flush(Peer& peer) {
+  if (!peer.flush) return;
+  const int pe = peer.pe;
+  const Ticket writes = rdma_->orders_writes() ? 0 : peer.last_write;
+  const Ticket ticket = peer.before_messages = channels_.start_transfer(pe);
+  channels_.add_pending_op(pe, Channel::requests, [=, this, flush = std::exchange(peer.flush, {})] {
+    return channels_.has_completed(pe, writes) && flush(ticket);
+  });
 }
 
 void Requests::hold_behind_writes(Peer& peer) {
-  if (const Ticket last = std::exchange(peer.last_unordered_write, 0)) {
-    hold_until({peer.pe, 0, last});
-  }
+  start_flush(peer);
+  if (const Ticket last = std::exchange(peer.before_messages, 0)) hold_until({peer.pe, 0, last});
 }
 
 void Requests::ask_for_key(Target target) {
@@ -105,7 +114,7 @@ void Requests::ask(Peer& peer) {
 void Requests::order(int pe) {
   Peer& peer = peers_[pe];
   peer.next_is_ordered = true;
-  peer.fenced = peer.needed;
+  peer.fenced = {pe, peer.needed, peer.last_write};
   hold_behind_writes(peer);
   // A NIC's atomic may take several tries, so the wire's order does not cover it.
   if (const Ticket atomic = std::exchange(peer.last_nic_atomic, 0)) hold_until({pe, 0, atomic});
@@ -130,6 +139,7 @@ void Requests::flush_eagerly(int pe) {
 Receipt Requests::request_ack(int pe) {
   Peer* peer = peers_.find(pe);
   if (peer == nullptr || !peer->is_active) return {};
+  start_flush(*peer);
   if (peer->asked < peer->needed) ask(*peer);
   channels_.flush(pe, Channel::requests);
   return {pe, peer->needed, channels_.last_ticket()};
@@ -147,7 +157,7 @@ bool Requests::awaits(int pe) const {
 
 const std::vector<int>& Requests::active() {
   std::erase_if(active_, [this](int pe) {
-    peers_[pe].is_active = !is_served(pe) || !channels_.has_completed(pe);
+    peers_[pe].is_active = !is_served(pe) || !channels_.has_completed(pe) || peers_[pe].flush;
     return !peers_[pe].is_active;
   });
   return active_;

@@ -43,11 +43,19 @@ class Requests {
 
   // An operation that fits a record, with its data in host memory.
   void send(const Op& op);
-  // These count a transfer that travels beside the messages. The first announces it too. The last
-  // is for a write that anything may overtake, and that is in place once `delivery` completes.
+  // Announces a transfer that travels beside the messages.
   void send_payload(const Op& op);
-  void note_one_sided(const Op& op);
-  void note_unordered_write(int pe, Ticket delivery);
+  // Counts a write that has been started.
+  void note_write(int pe, Ticket ticket);
+  // A NIC acknowledges a write before it has crossed the bus to a GPU, and only a read from that
+  // GPU pushes it there. `flush` starts one, which serves all writes before it. So it is kept until
+  // a fence, an update or a quiet needs it.
+  using Flush = std::function<bool(Ticket)>;
+  void note_gpu_write(int pe, Flush flush) { peers_[pe].flush = std::move(flush); }
+  void note_word(int pe, Ticket write) { peers_[pe].last_word = write; }
+  [[nodiscard]] bool has_word_in_flight(int pe) {
+    return !channels_.has_completed(pe, peers_[pe].last_word);
+  }
   void note_nic_atomic(int pe, Ticket ticket) { peers_[pe].last_nic_atomic = ticket; }
   // Unless a key of that PE's is on its way.
   void ask_for_key(Target target);
@@ -57,9 +65,9 @@ class Requests {
   // Between the operations so far and later ones, for all peers or for one.
   void fence() { ++fences_; }
   void order(int pe);
-  // The NIC would overtake the target's processor. So these keep what follows from the wire until
-  // that has served all that was sent before the last fence, or all.
-  void hold_behind_fence(int pe) { hold_until({pe, std::exchange(peers_[pe].fenced, 0), 0}); }
+  // The NIC would overtake the target's processor, and a write another. So these keep what follows
+  // from the wire until all before the last fence is complete, or all messages are served.
+  void hold_behind_fence(int pe) { hold_until(std::exchange(peers_[pe].fenced, {})); }
   void hold_behind_all(int pe) { hold_until({pe, peers_[pe].needed, 0}); }
   void hold_until(Receipt receipt);
 
@@ -98,11 +106,14 @@ class Requests {
     Mark asked = 0;   // of the last request that gets a reply
     Mark acked = 0;   // all up to here has taken effect
     Mark needed = 0;  // what a quiet waits for
-    Mark fenced = 0;  // what the NIC must not overtake
+    Receipt fenced;   // what the NIC must not overtake
     std::deque<Unanswered> unanswered;
     GpuStager::Serial delivery = 0;  // the last that a reply waits for
     Ticket last_nic_atomic = 0;
-    Ticket last_unordered_write = 0;
+    Ticket last_write = 0;       // on a wire that acknowledges them
+    Ticket last_word = 0;        // a write that stands for an update
+    Ticket before_messages = 0;  // a write or a flush that an ordered message must wait for
+    Flush flush;                 // for writes to its GPU, if one is due
     uint64_t fences_seen = 0;
     uint64_t flushed_after_poll = 0;
     int eager_flushes = 0;
@@ -113,6 +124,7 @@ class Requests {
 
   std::byte* append(Peer& peer, Record record);
   void expect_reply(Peer& peer, Kind kind, const Op& op);
+  void start_flush(Peer& peer);
   void hold_behind_writes(Peer& peer);
   void charge(Peer& peer, size_t weight) {
     peer.sent += weight;
@@ -126,6 +138,7 @@ class Requests {
   GpuStager& stager_;
   Registry& registry_;
   PeerTable<Peer> peers_;
+  const Rdma* rdma_;
   size_t credit_;  // for each peer
   size_t in_flight_ = 0;
   uint64_t fences_ = 0;

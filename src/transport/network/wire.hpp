@@ -97,6 +97,8 @@ struct MemoryToRegister {
   int dma_buf = -1;
   uint64_t dma_buf_offset = 0;
   GpuId gpu{};  // that holds it
+  // False for a buffer that no peer names, and whose bytes count only after a completion.
+  bool for_peers = true;
 };
 
 // Bytes of the caller, inside a registration.
@@ -112,6 +114,11 @@ class Rdma {
   // write. If not, the network holds them until the write has completed, where the order matters.
   // No other order is ever promised.
   [[nodiscard]] virtual bool orders_writes() const = 0;
+  // Whether a write completes only once it is delivered. If not, the wire must order writes, and
+  // the network learns of their delivery from the answer to a later message.
+  [[nodiscard]] virtual bool acknowledges_writes() const { return !orders_writes(); }
+  // Whether such a write places an aligned word whole, so that its target may wait on that.
+  [[nodiscard]] virtual bool writes_words_whole() const { return false; }
 
   // Null if this kind of memory cannot be registered; the network then uses messages. An Error,
   // such as for the memlock limit, does not harm the wire.
@@ -120,10 +127,10 @@ class Rdma {
   // The most bytes in one write or read; at least 1 MiB.
   [[nodiscard]] virtual size_t largest_transfer() const = 0;
   // Completed once the bytes are delivered: in place, or for GPU memory so close that a read pushes
-  // them there. A wire that orders writes need only have let go of the source.
+  // them there. A wire that acknowledges no writes need only have let go of the source.
   virtual bool write(int pe, RemoteMemory dest, LocalMemory source, size_t bytes,
                      Ticket ticket) = 0;
-  // Completed once the bytes are in place.
+  // Completed once the bytes are delivered.
   virtual bool read(int pe, LocalMemory dest, RemoteMemory source, size_t bytes, Ticket ticket) = 0;
 
   // Whether the two calls below work. They update an aligned 64-bit word, atomically with each

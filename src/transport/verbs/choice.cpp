@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <utility>
 
 #include "support/text.hpp"
@@ -28,17 +29,34 @@ int shared_bits(const Gid& a, const Gid& b) {
   return bits;
 }
 
+std::pair<double, bool> class_of(const Candidate& port) { return {port.rate, port.infiniband}; }
+
+// From the best to the worst.
+using Classes = std::set<std::pair<double, bool>, std::greater<>>;
+Classes classes_of(std::span<const Candidate> ports) {
+  Classes classes;
+  for (const Candidate& port : ports) classes.insert(class_of(port));
+  return classes;
+}
+
 }  // namespace
 
 std::string Candidate::name() const { return concat(device, " port ", port); }
 
+int count_classes(std::span<const Candidate> ports, bool named) {
+  return named ? 1 : static_cast<int>(classes_of(ports).size());
+}
+
 Candidate choose_port(std::vector<Candidate> ports, bool named, const Distances& distances,
-                      int local_rank) {
+                      int local_rank, const Preference& preference) {
   if (!named) {
-    const auto grade = [](const Candidate& port) { return std::pair(port.infiniband, port.rate); };
-    const auto best = grade(std::ranges::max(ports, {}, grade));
-    std::erase_if(ports, [&](const Candidate& port) { return grade(port) < best; });
+    const Classes classes = classes_of(ports);
+    const auto wanted =
+        *std::next(classes.begin(), std::min<size_t>(preference.port_class, classes.size() - 1));
+    std::erase_if(ports, [&](const Candidate& port) { return class_of(port) != wanted; });
   }
+  const auto on_rail = std::ranges::find(ports, preference.rail, &Candidate::name);
+  if (on_rail != ports.end()) return *on_rail;
   if (ports.size() == 1) return ports.front();  // spares reading the machine's topology
   return ports[nearest(distances(ports), local_rank)];
 }

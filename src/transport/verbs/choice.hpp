@@ -25,11 +25,20 @@ struct Candidate {
 // The PE's distance to each of the ports, in any unit.
 using Distances = std::function<std::vector<int>(std::span<const Candidate>)>;
 
-// The nearest of the ports, of which there is at least one. The PEs of a node share equally
-// near ones round-robin. Unless the user has `named` them, only the best kind of port counts:
-// InfiniBand before Ethernet, then the fastest.
+// Which of its ports a PE takes.
+struct Preference {
+  // Ports of one rate and link layer are of one class. The fastest class is 0, and InfiniBand comes
+  // before Ethernet of its rate. Ports that the user has named are all of one class.
+  int port_class = 0;
+  // The name of the port to take if the class has it. Otherwise it is the nearest, and the PEs of a
+  // node share equally near ones round-robin.
+  std::string rail{};
+};
+
+int count_classes(std::span<const Candidate> ports, bool named);
+// There is at least one port. Beyond the last class, it takes that.
 Candidate choose_port(std::vector<Candidate> ports, bool named, const Distances& distances,
-                      int local_rank);
+                      int local_rank, const Preference& preference = {});
 
 // From the best to the worst. GIDs of different kinds never reach each other.
 enum class GidKind : uint8_t { infiniband, ipv4, ipv6, link_local, roce_v1 };

@@ -8,13 +8,12 @@ namespace gshmem::impl::verbs {
 using namespace std::chrono_literals;
 
 Connections::Connections(const Port& port, Datagrams& datagrams, Directory directory, int my_pe,
-                         const ibv_qp_init_attr& qp_attributes,
-                         std::chrono::milliseconds connect_timeout)
+                         MakePair make_pair, std::chrono::milliseconds connect_timeout)
     : port_(port),
       datagrams_(datagrams),
       directory_(std::move(directory)),
       my_pe_(my_pe),
-      qp_attributes_(qp_attributes),
+      make_pair_(std::move(make_pair)),
       connect_timeout_(connect_timeout),
       by_pe_(directory_.addresses.size()) {}
 
@@ -54,8 +53,7 @@ Connection& Connections::open(int pe) {
   if (by_pe_[pe] != nullptr) return *by_pe_[pe];
   Connection& connection = all_.emplace_back();
   connection.pe = pe;
-  if (const Outcome failure =
-          attempt([&] { connection.pair = port_.make_queue_pair(qp_attributes_); })) {
+  if (const Outcome failure = attempt([&] { connection.pair = make_pair_(); })) {
     all_.pop_back();
     fail(failure->status(), "cannot add a connection with PE ", pe, " to ", all_.size(),
          " others: ", failure->what());

@@ -10,6 +10,8 @@
 
 namespace gshmem::impl::verbs {
 
+using PortName = std::array<char, IBV_SYSFS_NAME_MAX + 16>;
+
 // What the PEs of a job learn of each other at start-up.
 struct Directory {
   uint64_t job = 0;  // random: tells this job's datagrams from those of an earlier one
@@ -53,9 +55,10 @@ class Connections {
     std::string reason;
   };
 
-  // Every queue pair is made from `qp_attributes`.
+  using MakePair = std::function<Owned<ibv_qp>()>;
+
   Connections(const Port& port, Datagrams& datagrams, Directory directory, int my_pe,
-              const ibv_qp_init_attr& qp_attributes, std::chrono::milliseconds connect_timeout);
+              MakePair make_pair, std::chrono::milliseconds connect_timeout);
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
   // Tells the peers, which would otherwise wait for acknowledgements that cannot come.
@@ -98,7 +101,7 @@ class Connections {
   Datagrams& datagrams_;
   Directory directory_;
   int my_pe_;
-  ibv_qp_init_attr qp_attributes_;
+  MakePair make_pair_;
   std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> all_;
   std::vector<Connection*> by_pe_;

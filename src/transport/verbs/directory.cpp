@@ -10,10 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* advice =
-    "; choose ports on one network with GSHMEM_VERBS_DEVICE, or an address with "
-    "GSHMEM_VERBS_GID_INDEX, or set GSHMEM_NETWORK=mpi";
-
 // What each PE publishes at start-up.
 struct PeerInfo {
   uint64_t random;
@@ -21,7 +17,7 @@ struct PeerInfo {
   uint32_t largest_transfer;
   bool has_atomics;
   GidList gids;
-  std::array<char, IBV_SYSFS_NAME_MAX + 16> port;
+  PortName port;
 
   [[nodiscard]] Address address_in(const Gid& network) const {
     Address there = address;
@@ -54,7 +50,7 @@ PeerInfo make_peer_info(const Port& port, const Datagrams& datagrams) {
     return closest_gid(info.gids, peers.front().gids.gids.front()) == nullptr;
   });
   fail(GSHMEM_ERR_UNSUPPORTED, "the PEs share no kind of GID: ", describe(0), ", and ",
-       describe(other - peers.begin()), advice);
+       describe(other - peers.begin()));
 }
 
 // Collective. Returns a PE that gets no probe from its predecessor, if there is one.
@@ -123,8 +119,8 @@ Directory make_directory(Bootstrap& bootstrap, Port& port, Datagrams& datagrams)
     first_failure = concat(describe((*unreached + size - 1) % size), " cannot reach ",
                            describe(*unreached), " over ", protocol_of(network.kind));
   }
-  fail(GSHMEM_ERR_UNSUPPORTED, first_failure, networks.size() > 1 ? ", and no other GID works" : "",
-       advice);
+  fail(GSHMEM_ERR_UNSUPPORTED, first_failure,
+       networks.size() > 1 ? ", and no other GID works" : "");
 }
 
 }  // namespace gshmem::impl::verbs

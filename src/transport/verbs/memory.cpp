@@ -5,9 +5,12 @@
 namespace gshmem::impl::verbs {
 
 std::unique_ptr<MemoryRegion> MemoryRegion::open(const Port& port, const MemoryToRegister& memory) {
-  // Not IBV_ACCESS_RELAXED_ORDERING, with which a signal could overtake its data.
-  const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-                     (port.has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+  // With relaxed ordering a peer's signal could overtake its data on the bus, but no completion
+  // can.
+  const int for_peers = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                        (port.has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+  const int access =
+      IBV_ACCESS_LOCAL_WRITE | (memory.for_peers ? for_peers : IBV_ACCESS_RELAXED_ORDERING);
   if (memory.bytes > port.limits().max_mr_size) return nullptr;
   const auto address = reinterpret_cast<uintptr_t>(memory.address);
   Owned<ibv_mr> region;
@@ -37,7 +40,7 @@ Buffers::Buffers(const Port& port, size_t count, uint32_t bytes_each)
   pages_.reset(static_cast<std::byte*>(pages));
   // Before Linux 5.12, a fork could leave the child with the pages that the NIC knows.
   madvise(pages, bytes, MADV_DONTFORK);
-  const unsigned access = IBV_ACCESS_LOCAL_WRITE;  // the macro mixes it with another enum
+  const unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
   region_.reset(ibv_reg_mr(port.domain(), pages, bytes, access));
   if (const int error = errno; !region_) {
     port.refuse(error, concat("register ", size_text(bytes), " of buffers"));

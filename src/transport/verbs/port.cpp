@@ -26,10 +26,10 @@ std::string Address::text() const {
   return concat("GID ", to_text(gid), lid != 0 ? concat(", LID ", lid) : "");
 }
 
-uint8_t ack_timeout_within(std::chrono::milliseconds limit) {
+uint8_t ack_timeout_for(std::chrono::milliseconds outage) {
   constexpr std::chrono::duration<double, std::micro> unit(4.096);
   uint8_t exponent = 1;  // 0 would wait for ever
-  while (exponent < 31 && unit * (uint64_t{2} << exponent) * (retry_count + 1) <= limit) ++exponent;
+  while (exponent < 31 && unit * (uint64_t{1} << exponent) * (retry_count + 1) < outage) ++exponent;
   return exponent;
 }
 
@@ -42,14 +42,15 @@ std::string explain(ibv_wc_status status, uint32_t vendor_code) {
                 vendor_code, ')');
 }
 
-Port::Port(const WireSetup& setup)
-    : settings_(setup.settings),
-      chosen_(find_port(setup)),
+Port::Port(const Settings& settings, ChosenPort chosen)
+    : settings_(settings),
+      chosen_(std::move(chosen)),
       number_(static_cast<uint8_t>(chosen_.candidate.port)) {
   check(ibv_query_device(context(), &limits_), "query the device");
   check(ibv_query_port(context(), number_, &state_), "query the port");
   gids_ = read_gids();
   gid_ = gids_.gids.front();
+  partition_ = find_partition();
   domain_ = own(ibv_alloc_pd(context()), "make a protection domain");
   channel_ = own(ibv_create_comp_channel(context()), "make a completion channel");
   make_nonblocking(channel_->fd);
@@ -81,6 +82,24 @@ GidList Port::read_gids() const {
          " has no GID; give its interface an address, or choose another with GSHMEM_VERBS_DEVICE");
   }
   return GidList::of(std::move(gids));
+}
+
+// Two limited members of a partition cannot talk to each other.
+uint16_t Port::find_partition() const {
+  constexpr int full_member = 0x8000;
+  const int named = settings_.verbs_pkey;
+  std::string others;
+  for (uint16_t index = 0; index < state_.pkey_tbl_len; ++index) {
+    __be16 entry = 0;
+    if (ibv_query_pkey(context(), number_, index, &entry) != 0) continue;
+    const int key = be16toh(entry);
+    if ((key & ~full_member) == 0) continue;
+    if (named != 0 ? ((key ^ named) & ~full_member) == 0 : key > full_member) return index;
+    others += concat(others.empty() ? "" : ", ", "0x", std::hex, key);
+  }
+  if (named == 0) return 0;
+  fail(GSHMEM_ERR_SETTING, "GSHMEM_VERBS_PKEY is 0x", concat(std::hex, named), ", but ", name(),
+       " has only ", others.empty() ? "an empty table" : others);
 }
 
 std::string Port::description() const {
@@ -117,6 +136,7 @@ Owned<ibv_qp> Port::make_queue_pair(ibv_qp_init_attr wanted, ibv_pd* parent) con
   ibv_qp_attr init{};
   init.qp_state = IBV_QPS_INIT;
   init.port_num = number_;
+  init.pkey_index = partition_;
   init.qkey = queue_key;
   init.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                          (has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
@@ -177,7 +197,7 @@ void Port::connect(ibv_qp& pair, const Address& peer, uint32_t peer_qp, uint32_t
         "connect a queue pair");
 
   step.qp_state = IBV_QPS_RTS;
-  step.timeout = ack_timeout_within(settings_.verbs_timeout);
+  step.timeout = ack_timeout_for(settings_.verbs_timeout);
   step.retry_cnt = retry_count;
   step.rnr_retry = 7;  // for ever: a peer that is out of buffers is slow, but alive
   step.max_rd_atomic =

@@ -33,11 +33,12 @@ bool is_mlx5(ibv_device& device);
 struct ChosenPort {
   Candidate candidate;
   Owned<ibv_context> context;
+  int n_classes;  // among the usable ports
 };
 
 // Fails with GSHMEM_ERR_UNSUPPORTED and what is wrong with each port, or with GSHMEM_ERR_SETTING if
 // GSHMEM_VERBS_DEVICE names none that is usable.
-ChosenPort find_port(const WireSetup& setup);
+ChosenPort find_port(const WireSetup& setup, const Preference& preference = {});
 
 // All that a PE knows of a peer that it has never addressed.
 struct Address {
@@ -53,18 +54,19 @@ struct Address {
 // Soft-RoCE retries for ever with 7.
 inline constexpr uint8_t retry_count = 6;
 
-// The longest time to wait for an acknowledgement, as verbs encodes it, with which all tries end
-// within `limit`.
-uint8_t ack_timeout_within(std::chrono::milliseconds limit);
+// The shortest time to wait for an acknowledgement, as verbs encodes it, with which the tries
+// together last `outage`.
+uint8_t ack_timeout_for(std::chrono::milliseconds outage);
 
 // Why a request failed. It completes "the peer at ... ".
 std::string explain(ibv_wc_status status, uint32_t vendor_code);
 
 class Port {
  public:
-  explicit Port(const WireSetup& setup);
+  Port(const Settings& settings, ChosenPort chosen);
 
   [[nodiscard]] const Candidate& candidate() const { return chosen_.candidate; }
+  [[nodiscard]] int n_classes() const { return chosen_.n_classes; }
   [[nodiscard]] std::string name() const { return candidate().name(); }
   // "mlx5_0 port 1, RoCE v2, GID 192.0.2.1 at index 3"
   [[nodiscard]] std::string description() const;
@@ -114,6 +116,7 @@ class Port {
 
  private:
   [[nodiscard]] GidList read_gids() const;
+  [[nodiscard]] uint16_t find_partition() const;
   [[nodiscard]] ibv_ah_attr path_to(const Address& peer) const;
 
   const Settings& settings_;
@@ -123,6 +126,7 @@ class Port {
   ibv_port_attr state_{};  // NOLINT(bugprone-invalid-enum-default-initialization): as verbs asks
   GidList gids_;
   Gid gid_;
+  uint16_t partition_ = 0;  // its index in the port's table
   Owned<ibv_pd> domain_;
   Owned<ibv_comp_channel> channel_;
 };

@@ -74,7 +74,6 @@ class Survey {
       return note("cannot open ", name, " (/dev/infiniband/", device.dev_name,
                   "): ", std::generic_category().message(error));
     }
-    if (limits.max_srq == 0) return note(name, " has no shared receive queues");
 
     for (int number = 1; number <= limits.phys_port_cnt; ++number) {
       Candidate port{name, number, false, rate_of(device, number), pci_address_of(device)};
@@ -101,7 +100,7 @@ class Survey {
 
 }  // namespace
 
-ChosenPort find_port(const WireSetup& setup) {
+ChosenPort find_port(const WireSetup& setup, const Preference& preference) {
   Survey survey(setup.settings);
   const auto distances = [&](std::span<const Candidate> ports) {
     std::vector<std::string> nics(ports.size());
@@ -109,8 +108,9 @@ ChosenPort find_port(const WireSetup& setup) {
     return distances_to(nics, setup);
   };
   const bool named = !setup.settings.verbs_devices.empty();
-  const Candidate port = choose_port(survey.usable(), named, distances, setup.local_rank);
-  return {port, survey.take(port)};
+  const Candidate port =
+      choose_port(survey.usable(), named, distances, setup.local_rank, preference);
+  return {port, survey.take(port), count_classes(survey.usable(), named)};
 }
 
 }  // namespace gshmem::impl::verbs

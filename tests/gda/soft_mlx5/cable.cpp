@@ -23,8 +23,9 @@ struct Name : sockaddr_un {
 
 }  // namespace
 
-Cable::Cable()
+Cable::Cable(uint8_t network)
     : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)), inbox_(batch_bytes) {
+  gid_[7] = network;
   if (getrandom(&gid_[8], 8, 0) != 8 || bind(socket_.get(), Name(gid_), sizeof(Name)) != 0) {
     impl::fail_errno("the software NIC's socket");
   }

@@ -34,9 +34,11 @@ struct Packet {
 
 class Cable {
  public:
-  Cable();
+  // The network 0 delivers nothing.
+  explicit Cable(uint8_t network);
 
   [[nodiscard]] const Gid& gid() const { return gid_; }
+  [[nodiscard]] bool hears(const Gid& other) const { return gid_[7] != 0 && other[7] == gid_[7]; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] bool is_idle() const { return outboxes_.empty(); }
 

@@ -44,7 +44,7 @@ char* Nic::carve(Pool& pool, size_t start, size_t step, size_t in_page) {
   return pool.pages.back().get() + start + step * (pool.used++ % in_page);
 }
 
-Nic::Nic() : wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
+Nic::Nic(uint8_t network) : cable(network), wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
   thread_ = impl::start_thread("soft-mlx5", [this] { run(); });
 }
 
@@ -86,8 +86,8 @@ bool Nic::step() {
     QueuePair& pair = each;
     if (pair.ring)
       is_busy |= answer_doorbell(pair, [&](Request one) { post(pair, std::move(one)); });
-    while (!pair.held.empty() &&
-           serve(pair, pair.held.front().first, pair.held.front().second.data())) {
+    while (!pair.held.empty() && pair.held.front().due <= now &&
+           serve(pair, pair.held.front().packet, pair.held.front().data.data())) {
       pair.held.pop_front();
     }
     is_busy |= pair.sent < pair.requests.size() || !pair.held.empty();
@@ -164,10 +164,12 @@ void Nic::transmit(QueuePair& pair, Clock::time_point now) {
 }
 
 void Nic::take(const Packet& packet, const char* data) {
+  if (!cable.hears(packet.from)) return;
   const auto found = pairs.find(packet.dest_qp);
   QueuePair* pair = found != pairs.end() ? &found->second : nullptr;
-  const bool listens =
-      pair != nullptr && (pair->state == IBV_QPS_RTR || pair->state == IBV_QPS_RTS);
+  static const bool has_partitions = is_variant("partitions") || is_variant("limited");
+  const bool listens = pair != nullptr && (!has_partitions || pair->partition == 2) &&
+                       (pair->state == IBV_QPS_RTR || pair->state == IBV_QPS_RTS);
   if (packet.opcode == Opcode::datagram) {
     if (listens && pair->qp_type == IBV_QPT_UD && !pair->receives.empty())
       deliver(*pair, packet, data);
@@ -180,9 +182,32 @@ void Nic::take(const Packet& packet, const char* data) {
   } else if (!is_connected) {
     // The hardware would be silent until the sender gave up.
     respond(packet, IBV_WC_RETRY_EXC_ERR, 0, 0);
-  } else if (!pair->held.empty() || !serve(*pair, packet, data)) {
-    pair->held.emplace_back(packet, Bytes(data, data + packet.bytes));
+  } else {
+    arrive(*pair, packet, data);
   }
+}
+
+// A write is placed as it arrives, even before an earlier one to other bytes. All else, and every
+// acknowledgement, keeps its order.
+void Nic::arrive(QueuePair& pair, const Packet& packet, const char* data) {
+  const bool is_write = packet.opcode == Opcode::write;
+  const auto is_overtaken = [&](const HeldPacket& earlier) {
+    return earlier.packet.opcode == Opcode::write &&
+           (earlier.packet.address + earlier.packet.total <= packet.address ||
+            packet.address + packet.total <= earlier.packet.address);
+  };
+  HeldPacket held{packet, Bytes(data, data + packet.bytes)};
+  if (pair.held.empty()) {
+    if (is_write && random_() % 8 == 0) {
+      held.due = some_time_later(1);
+    } else if (serve(pair, packet, data)) {
+      return;
+    }
+  } else if (is_write && std::ranges::all_of(pair.held, is_overtaken) &&
+             access(pair, packet, data) == IBV_WC_SUCCESS) {
+    held.packet.offset += std::exchange(held.packet.bytes, 0);
+  }
+  pair.held.push_back(std::move(held));
 }
 
 void Nic::take_response(QueuePair& pair, const Packet& packet, const char* data) {
@@ -190,9 +215,8 @@ void Nic::take_response(QueuePair& pair, const Packet& packet, const char* data)
   if (packet.bytes != 0) {
     const Place local = local_end(pair.requests.front());
     if (local.address == nullptr) return stop(pair, IBV_WC_LOC_PROT_ERR);
-    // A host that sees the completion may rely on its GPU's runtime, and a kernel may not.
     bus.write({local.address + packet.offset, local.on_gpu}, data, packet.bytes,
-              pair.ring ? some_time_later(1) : Clock::time_point{});
+              some_time_later(1));
   }
   if (packet.is_last()) finish(pair, IBV_WC_SUCCESS);
 }

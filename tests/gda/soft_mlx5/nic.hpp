@@ -1,10 +1,16 @@
 // A software mlx5, which stands in for libibverbs and libmlx5. Each open device is a NIC with a
 // thread of its own. It refuses what the hardware would, and uses the freedom that the hardware
-// has: it reads a source late, lets queues overtake each other, and lets writes to a GPU land late.
+// has: it reads a source late, lets queues overtake each other, lets a queue's writes do so too, as
+// adaptive routing does, and lets all that it writes to a GPU land late.
 //
 //   SOFT_MLX5=absent           there is no device
 //   SOFT_MLX5=foreign          the device is another vendor's
 //   SOFT_MLX5=no-gpu-memory    it cannot register a GPU's memory
+//   SOFT_MLX5=no-srq           it has no shared receive queues
+//   SOFT_MLX5=bridge           there is also an InfiniBand port that reaches nothing
+//   SOFT_MLX5=rails            there are two devices, each of which reaches only its like
+//   SOFT_MLX5=partitions       only the partition 0x8123, at index 2, delivers
+//   SOFT_MLX5=limited          likewise, but it is the only one with full membership
 //   SOFT_MLX5=wide             its completions have 128 bytes
 //   SOFT_MLX5=unordered        its writes to a GPU overtake each other
 //   SOFT_MLX5=deaf             no doorbell reaches an exposed queue
@@ -60,6 +66,7 @@ struct Receive {
 
 struct SharedQueue : ibv_srq {
   std::deque<Receive> receives;
+  size_t most_receives = 0;
 };
 
 struct Request {
@@ -73,6 +80,13 @@ struct Request {
   Clock::time_point due;
 };
 
+// A packet that waits at its receiver.
+struct HeldPacket {
+  Packet packet;
+  Bytes data;
+  Clock::time_point due{};
+};
+
 struct QueuePair : ibv_qp {
   ibv_qp_cap limits;
   bool signals_all;
@@ -82,7 +96,9 @@ struct QueuePair : ibv_qp {
   std::deque<Request> requests;
   size_t sent = 0;  // of those
   std::deque<Receive> receives;
-  std::deque<std::pair<Packet, Bytes>> held;  // behind a message that has found no buffer
+  size_t most_receives = 0;
+  uint16_t partition = 0;
+  std::deque<HeldPacket> held;  // behind a write on a longer path, or a message without a buffer
   // Once it is exposed.
   Pages ring;
   uint32_t blocks = 0;
@@ -103,7 +119,8 @@ void write_completion(CompletionQueue& queue, const QueuePair& pair, const Reque
 
 class Nic {
  public:
-  Nic();
+  // It reaches the NICs of the same `network`.
+  explicit Nic(uint8_t network);
   Nic(const Nic&) = delete;
   Nic& operator=(const Nic&) = delete;
   ~Nic();
@@ -137,6 +154,7 @@ class Nic {
   void finish(QueuePair& pair, ibv_wc_status status);
   void take(const Packet& packet, const char* data);
   void take_response(QueuePair& pair, const Packet& packet, const char* data);
+  void arrive(QueuePair& pair, const Packet& packet, const char* data);
   // False if it has to wait for a buffer.
   bool serve(QueuePair& pair, const Packet& packet, const char* data);
   ibv_wc_status access(const QueuePair& pair, const Packet& packet, const char* data);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "gda/soft_mlx5/counts.hpp"
 #include "gda/soft_mlx5/nic.hpp"
 
 #undef ibv_query_port
@@ -13,9 +14,26 @@
 
 using namespace gshmem::test::soft;
 
+Counts soft_mlx5_counts;
+
 namespace {
 
+struct Device : ibv_device {
+  Device(const char* text, uint8_t reaches) : ibv_device{}, network(reaches) {
+    transport_type = IBV_TRANSPORT_IB;
+    std::strcpy(name, text);
+  }
+
+  uint8_t network;
+};
+
+bool is_bridge(const ibv_context* context) {
+  return static_cast<Device*>(context->device)->network == 0;
+}
+
 struct Context : verbs_context {
+  explicit Context(uint8_t network) : verbs_context{}, nic(network) {}
+
   Nic nic;
   gshmem::impl::Descriptor events{eventfd(0, EFD_CLOEXEC)};
 };
@@ -93,10 +111,13 @@ int post_send(ibv_qp* queue, ibv_send_wr* given, ibv_send_wr** refused) {
   } else if (given->opcode == IBV_WR_SEND_WITH_IMM) {
     header.opcode = Opcode::send;
     header.key = given->imm_data;
+    ++soft_mlx5_counts.messages;
   } else if (given->opcode == IBV_WR_RDMA_WRITE || given->opcode == IBV_WR_RDMA_READ) {
     header.opcode = given->opcode == IBV_WR_RDMA_READ ? Opcode::read : Opcode::write;
     header.address = wr.rdma.remote_addr;
     header.key = wr.rdma.rkey;
+    if (header.total != 0)
+      ++(header.opcode == Opcode::read ? soft_mlx5_counts.reads : soft_mlx5_counts.writes);
   } else {
     const bool adds = given->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
     if (!adds && given->opcode != IBV_WR_ATOMIC_CMP_AND_SWP) return EINVAL;
@@ -114,17 +135,20 @@ int post_send(ibv_qp* queue, ibv_send_wr* given, ibv_send_wr** refused) {
 template <class Queue, class Base>
 int post_receive(Base* queue, ibv_recv_wr* given, ibv_recv_wr** /*refused*/) {
   const Held nic(queue->context);
-  static_cast<Queue*>(queue)->receives.push_back({given->wr_id, *given->sg_list});
+  auto& posted = *static_cast<Queue*>(queue);
+  if (posted.receives.size() == posted.most_receives) return ENOMEM;
+  posted.receives.push_back({given->wr_id, *given->sg_list});
   return 0;
 }
 
-int query_port(ibv_context* /*context*/, uint8_t /*port*/, ibv_port_attr* state, size_t /*size*/) {
+int query_port(ibv_context* context, uint8_t /*port*/, ibv_port_attr* state, size_t /*size*/) {
   *state = {};
   state->state = IBV_PORT_ACTIVE;
   state->max_mtu = state->active_mtu = IBV_MTU_4096;
   state->gid_tbl_len = 1;
   state->max_msg_sz = largest_transfer;
-  state->link_layer = IBV_LINK_LAYER_ETHERNET;
+  state->pkey_tbl_len = 3;
+  state->link_layer = is_bridge(context) ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
   return 0;
 }
 
@@ -153,19 +177,15 @@ ibv_mr* add_region(ibv_pd* domain, void* start, size_t bytes, uint64_t iova, uns
 extern "C" {
 
 ibv_device** ibv_get_device_list(int* count) {
-  static ibv_device device = [] {
-    ibv_device made{};
-    made.transport_type = IBV_TRANSPORT_IB;
-    std::strcpy(made.name, is_variant("foreign") ? "soft_other" : "soft_mlx5");
-    return made;
-  }();
-  *count = is_variant("absent") ? 0 : 1;
-  return new ibv_device*[2]{*count != 0 ? &device : nullptr};
+  static Device first(is_variant("foreign") ? "soft_other" : "soft_mlx5", 1);
+  static Device second("soft_mlx5_b", is_variant("rails") ? 2 : 0);
+  *count = is_variant("absent") ? 0 : is_variant("rails") || is_variant("bridge") ? 2 : 1;
+  return new ibv_device*[3]{*count > 0 ? &first : nullptr, *count > 1 ? &second : nullptr};
 }
 void ibv_free_device_list(ibv_device** list) { delete[] list; }
 
 ibv_context* ibv_open_device(ibv_device* device) {
-  auto* opened = new Context();
+  auto* opened = new Context(static_cast<Device*>(device)->network);
   opened->sz = sizeof(verbs_context);
   opened->query_port = query_port;
   opened->alloc_td = alloc_td;
@@ -187,7 +207,8 @@ int ibv_close_device(ibv_context* context) { return destroy<Context>(&context_of
 int ibv_query_device(ibv_context* /*context*/, ibv_device_attr* limits) {
   *limits = {};
   limits->max_mr_size = UINT64_MAX;
-  limits->max_qp_wr = limits->max_srq_wr = limits->max_srq = 32768;
+  limits->max_qp_wr = 32768;
+  limits->max_srq_wr = limits->max_srq = is_variant("no-srq") ? 0 : 32768;
   limits->max_cqe = 1 << 22;
   limits->max_qp_rd_atom = limits->max_qp_init_rd_atom = 16;
   limits->atomic_cap = IBV_ATOMIC_HCA;
@@ -199,8 +220,15 @@ int ibv_query_port(ibv_context*, uint8_t, _compat_ibv_port_attr*) { return EOPNO
 int _ibv_query_gid_ex(ibv_context* context, uint32_t port, uint32_t index, ibv_gid_entry* entry,
                       uint32_t /*flags*/, size_t /*size*/) {
   const auto gid = std::bit_cast<ibv_gid>(context_of(context).nic.cable.gid());
-  *entry = {gid, index, port, IBV_GID_TYPE_ROCE_V2, 0};
+  *entry = {gid, index, port, is_bridge(context) ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2, 0};
   return index == 0 ? 0 : ENODATA;
+}
+
+int ibv_query_pkey(ibv_context* /*context*/, uint8_t /*port*/, int index, __be16* key) {
+  const std::array<uint16_t, 3> keys{is_variant("limited") ? uint16_t{0x7fff} : uint16_t{0xffff}, 0,
+                                     0x8123};
+  *key = htobe16(keys.at(index));
+  return 0;
 }
 
 ibv_pd* ibv_alloc_pd(ibv_context* context) { return make<Domain>(context); }
@@ -249,8 +277,11 @@ ibv_cq* ibv_create_cq(ibv_context* context, int entries, void*, ibv_comp_channel
 }
 int ibv_destroy_cq(ibv_cq* queue) { return destroy<CompletionQueue>(queue); }
 
-ibv_srq* ibv_create_srq(ibv_pd* domain, ibv_srq_init_attr* /*wanted*/) {
-  return make<SharedQueue>(domain->context);
+ibv_srq* ibv_create_srq(ibv_pd* domain, ibv_srq_init_attr* wanted) {
+  if (is_variant("no-srq")) return refuse(EOPNOTSUPP);
+  auto* queue = make<SharedQueue>(domain->context);
+  queue->most_receives = wanted->attr.max_wr;
+  return queue;
 }
 int ibv_destroy_srq(ibv_srq* queue) { return destroy<SharedQueue>(queue); }
 
@@ -273,6 +304,7 @@ ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   pair.qp_num = number;
   pair.qp_type = wanted->qp_type;
   pair.limits = wanted->cap;
+  pair.most_receives = wanted->cap.max_recv_wr;
   pair.signals_all = wanted->sq_sig_all != 0;
   return &pair;
 }
@@ -283,6 +315,7 @@ int ibv_modify_qp(ibv_qp* queue, ibv_qp_attr* step, int mask) {
   if (step->qp_state != IBV_QPS_ERR && step->qp_state != pair.state + 1) return EINVAL;
   pair.state = step->qp_state;
   if ((mask & IBV_QP_ACCESS_FLAGS) != 0) pair.access = step->qp_access_flags;
+  if ((mask & IBV_QP_PKEY_INDEX) != 0) pair.partition = step->pkey_index;
   if ((mask & IBV_QP_AV) != 0) pair.peer = gid_in(step->ah_attr);
   if ((mask & IBV_QP_DEST_QPN) != 0) pair.peer_qp = step->dest_qp_num;
   return 0;

@@ -76,10 +76,12 @@ struct Queue : fid_cq {
     return result != -FI_EAGAIN;
   }
   void advance() {
-    held.remove_if([&](Part& part) {
+    const auto leaves = [&](Part& part) {
       if (part.polls_left != 0) --part.polls_left;
       return part.polls_left == 0 && start(part);
-    });
+    };
+    held.remove_if(leaves);
+    for (auto& [peer, parts] : on_bus) parts.remove_if(leaves);
     std::array<fi_cq_msg_entry, 16> entries{};
     const ssize_t count = fi_cq_read(inner, entries.data(), entries.size());
     for (ssize_t i = 0; i < count; ++i) {
@@ -114,6 +116,9 @@ struct Queue : fid_cq {
   std::minstd_rand random{seed()};
   std::map<Operation*, std::unique_ptr<Operation>> operations;
   std::list<Part> held;
+  // By peer, writes that its NIC has acknowledged. They take long to reach its GPU, unless a read
+  // pushes them there.
+  std::map<fi_addr_t, std::list<Part>> on_bus;
   std::list<Completion> completions;
   std::optional<fi_cq_err_entry> failed;
 
@@ -163,8 +168,6 @@ struct Endpoint : fid_ep {
   fid_ep* inner = nullptr;
   Queue* queue = nullptr;
   bool has_events = false;
-  // By peer, writes that its NIC has acknowledged, and that only a read pushes into its GPU.
-  std::map<fi_addr_t, std::list<Part>> on_bus;
 };
 
 ssize_t send(fid_ep* handle, const void* source, size_t bytes, void* descriptor, fi_addr_t peer,
@@ -191,7 +194,7 @@ ssize_t receive(fid_ep* handle, void* dest, size_t bytes, void* descriptor, fi_a
 
 // Returns whether nothing is left on the way to the peer's GPU.
 bool flush(Endpoint& self, fi_addr_t peer) {
-  std::list<Part>& parts = self.on_bus[peer];
+  std::list<Part>& parts = self.queue->on_bus[peer];
   parts.remove_if([&](Part& part) { return self.queue->start(part); });
   return parts.empty();
 }
@@ -233,7 +236,7 @@ ssize_t write(fid_ep* handle, const fi_msg_rma* request, uint64_t flags) {
   if (dest.on_gpu) {
     const auto acknowledge = [=, &self](Operation& same) {
       complete_early(same);
-      self.on_bus[peer].push_back({&same, part(0, bytes)});
+      self.queue->on_bus[peer].push_back({&same, part(0, bytes), 200});
       return 0;
     };
     queue.held.push_back({&operation, acknowledge, queue.below(16)});

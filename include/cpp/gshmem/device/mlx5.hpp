@@ -59,6 +59,17 @@ GSHMEM_DEVICE uint64_t write_entry(const Rings& rings, uint64_t number, const Wo
   return head;
 }
 
+// Unlike a relaxed store, which may be merged with another or repeated, this is made exactly once.
+// PTX has it since CUDA 12.2. On AMD, a store at system scope to fine-grained memory is such a one.
+GSHMEM_DEVICE void store_to_register(uint64_t* address, uint64_t value) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__) && \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202
+  asm volatile("st.mmio.relaxed.sys.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+#else
+  store<Order::relaxed>(address, value);
+#endif
+}
+
 // Hands over the entries below `end`, of which the last has `head`. One caller at a time rings,
 // on alternating sides, and has a fence before and after.
 template <class Fence>
@@ -70,7 +81,7 @@ GSHMEM_DEVICE void ring(const Rings& rings, uint64_t end, uint64_t head, bool od
   store<Order::relaxed>(rings.posted, swapped(static_cast<uint32_t>(end & 0xffff)));
   fence();
   char* const side = rings.doorbell + (odd_side ? rings.doorbell_step : 0);
-  store<Order::relaxed>(reinterpret_cast<uint64_t*>(side), head);
+  store_to_register(reinterpret_cast<uint64_t*>(side), head);
 }
 
 // Whether an entry that has been written is complete. A failed one never is: the host reports it.

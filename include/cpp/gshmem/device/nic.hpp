@@ -68,12 +68,14 @@ class NicOperation : public QueueUser {
   }
 
   // A write to the host could overtake one to the GPU, so it first waits for those. So does a
-  // signal, where the GPU itself might show it before them.
+  // signal, where the GPU itself might show it before them. A signal that is a write waits in any
+  // case: with adaptive routing, a queue's writes are placed in any order.
   GSHMEM_DEVICE void prepare_to_change_remote(bool is_signal) {
     if (may_overtake(is_signal)) drain();
     flags = remote_.on_gpu ? writes_gpu : 0;
   }
   [[nodiscard]] GSHMEM_DEVICE_OUTLINED bool may_overtake(bool is_signal) const {
+    if (is_signal && state().nic_atomics == 0) return true;
     return (!remote_.on_gpu || (is_signal && nic().gpus_keep_order == 0)) && has_gpu_writes();
   }
 

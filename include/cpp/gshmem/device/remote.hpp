@@ -42,7 +42,7 @@ GSHMEM_DEVICE void ask_host(Ticket& ticket) {
   }
 }
 
-// A queue keeps its own order, and is drained before a request goes to the proxy. So only the
+// A queue is drained before a request goes to the proxy. So between the two routes, only the
 // proxy's requests can be overtaken, and only by an operation that may take the NIC.
 GSHMEM_DEVICE bool must_await_proxy(const TeamState* state, Command command) {
   const bool is_proxys = state->nic_atomics == 0 && command.op == uint8_t(Atomic::add);
@@ -97,8 +97,7 @@ GSHMEM_DEVICE_OUTLINED inline uint64_t ask_remote(const TeamState* state, Comman
   if (has_gda_route && nic_of(state) != nullptr) {
     if (must_await_proxy(state, command)) RemoteQuiet(state).await_proxy(Thread{});
     if (request.command.kind == Command::fence) {
-      if (nic_of(ticket.state())->gpus_keep_order == 0)
-        RemoteQuiet(ticket.state()).drain_queues(Thread{});
+      RemoteQuiet(ticket.state()).drain_queues(Thread{});
       return 0;
     }
     if (NicQueue* const queue = queue_for(ticket.state(), request.command.pe)) {

@@ -1,0 +1,149 @@
+// What the host's calls post to the software mlx5, and when their data is in place. PE 0 works on
+// PE 1, whose processor has nothing to do unless it gets a message.
+#include <dlfcn.h>
+
+#include <chrono>
+
+#include "gda/soft_mlx5/counts.hpp"
+#include "harness/job.hpp"
+
+namespace gshmem::test {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t large = size_t{64} << 10;
+constexpr size_t sizes[] = {1, 8, 300, 8191, 8192, large};
+
+const soft::Counts& counts() {
+  static const auto* const found = static_cast<const soft::Counts*>(
+      dlsym(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_NOLOAD), "soft_mlx5_counts"));
+  assert_non_null(found);
+  return *found;
+}
+
+// Data travels in messages until both ends have registered their memory.
+void until_registered(void* remote, void* local) {
+  const auto deadline = Clock::now() + std::chrono::seconds(60);
+  for (const uint64_t before = counts().writes; counts().writes == before;) {
+    assert_true(Clock::now() < deadline);
+    assert_ok(gshmem_put(here->ctx, remote, local, large, 1));
+    assert_ok(gshmem_quiet(here->ctx));
+  }
+}
+
+// Each PE probes the next once a second.
+void expect_no_messages(const std::function<void(uint64_t round)>& work) {
+  const uint64_t before = counts().messages;
+  const auto start = Clock::now();
+  for (uint64_t round = 1; round <= 60; ++round) work(round);
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(Clock::now() - start).count();
+  assert_in_range(counts().messages - before, 0, 2 * (seconds + 1));
+}
+
+// The data lies in the first half, and the local buffer in the second.
+struct Buffers {
+  Buffers() {
+    if (here->me == 0) until_registered(remote, local);
+  }
+
+  Symmetric<unsigned char> all{2 * large};
+  Symmetric<uint64_t> signal;
+  unsigned char* remote = all;
+  unsigned char* local = all + large;
+};
+
+void lone_puts_and_gets_need_no_processor_there(void**) {
+  const Buffers buffers;
+  if (here->me != 0) return;
+  expect_no_messages([&](uint64_t round) {
+    const Bytes sent = pattern(0, sizes[round % std::size(sizes)], round);
+    const bool is_symmetric = round / std::size(sizes) % 2 == 0;
+    copy_bytes(buffers.local, sent.data(), sent.size());
+    assert_ok(gshmem_put(here->ctx, buffers.remote, is_symmetric ? buffers.local : sent.data(),
+                         sent.size(), 1));
+    assert_ok(gshmem_quiet(here->ctx));
+    Bytes fetched(sent.size());
+    unsigned char* const dest = is_symmetric ? buffers.local : fetched.data();
+    fill_bytes(dest, 0, sent.size());
+    assert_ok(gshmem_get(here->ctx, dest, buffers.remote, sent.size(), 1));
+    assert_bytes(dest, sent.data(), sent.size());
+  });
+}
+
+void a_put_that_sets_a_signal_needs_none_either(void**) {
+  const Buffers buffers;
+  const Symmetric<uint64_t> checked;
+  const auto bytes_of = [](uint64_t round) { return sizes[round % std::size(sizes)]; };
+  if (here->me == 1) {
+    for (uint64_t round = 1; round <= 60; ++round) {
+      assert_ok(gshmem_signal_wait(here->ctx, buffers.signal, GSHMEM_CMP_EQ, round, nullptr));
+      assert_bytes(buffers.remote, pattern(0, bytes_of(round), round).data(), bytes_of(round));
+      checked.write(round);
+    }
+    return;
+  }
+  expect_no_messages([&](uint64_t round) {
+    const Bytes sent = pattern(0, bytes_of(round), round);
+    assert_ok(gshmem_put_signal(here->ctx, buffers.remote, sent.data(), sent.size(), buffers.signal,
+                                round, GSHMEM_SIGNAL_SET, 1));
+    assert_ok(gshmem_quiet(here->ctx));
+    for (uint64_t seen = 0; seen != round;) {
+      assert_ok(gshmem_get(here->ctx, &seen, checked, sizeof seen, 1));
+    }
+  });
+}
+
+void large_puts_fly_together_and_share_one_flush(void**) {
+  constexpr uint64_t puts = 4;
+  const Buffers buffers;
+  const Bytes sent = pattern(0, large);
+  if (here->me == 1) {
+    assert_ok(gshmem_signal_wait(here->ctx, buffers.signal, GSHMEM_CMP_EQ, 1, nullptr));
+    return assert_bytes(buffers.remote, sent.data(), large);
+  }
+  const uint64_t writes = counts().writes;
+  const uint64_t reads = counts().reads;
+  for (size_t at = 0; at < large; at += large / puts) {
+    assert_ok(gshmem_put_nbi(here->ctx, buffers.remote + at, &sent[at], large / puts, 1));
+  }
+  assert_int_equal(counts().writes - writes, puts);
+  assert_ok(gshmem_fence(here->ctx));
+  assert_ok(gshmem_signal(here->ctx, buffers.signal, 1, GSHMEM_SIGNAL_ADD, 1));
+  assert_ok(gshmem_quiet(here->ctx));
+  assert_int_equal(counts().reads - reads, here->space == GSHMEM_SPACE_GPU ? 1 : 0);
+}
+
+// It goes through the proxy, which leaves a large one to the NIC.
+void a_kernels_get_has_landed_when_it_ends(void**) {
+  if (here->space != GSHMEM_SPACE_GPU) return;
+  const Buffers buffers;
+  if (here->me != 0) return;
+  const Stream stream;
+  const uint64_t reads = counts().reads;
+  for (uint64_t round = 0; round < 40; ++round) {
+    const Bytes sent = pattern(0, large, round);
+    assert_ok(gshmem_put(here->ctx, buffers.remote, sent.data(), large, 1));
+    assert_ok(gshmem_quiet(here->ctx));
+    assert_ok(gshmem_get_on_stream(here->ctx, buffers.local, buffers.remote, large, 1, stream));
+    stream.synchronize();
+    assert_bytes(buffers.local, sent.data(), large);
+  }
+  assert_true(counts().reads - reads >= 80);
+}
+
+const CMUnitTest tests[] = {
+    cmocka_unit_test(a_kernels_get_has_landed_when_it_ends),
+    cmocka_unit_test(lone_puts_and_gets_need_no_processor_there),
+    cmocka_unit_test(a_put_that_sets_a_signal_needs_none_either),
+    cmocka_unit_test(large_puts_fly_together_and_share_one_flush),
+};
+
+}  // namespace
+}  // namespace gshmem::test
+
+int main() {
+  start_test_job(nullptr);
+  run_job_tests_in_each_space(gshmem::test::tests);
+  return finish_test_job();
+}
