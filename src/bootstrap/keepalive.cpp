@@ -13,7 +13,6 @@ namespace gshmem::impl {
 namespace {
 
 constexpr std::chrono::seconds time_to_connect{3};
-constexpr int seconds_of_silence = 6;
 
 // A forked child that kept these open would hide its parent's death.
 class ClosedInChildren {
@@ -76,7 +75,6 @@ void connect_ends(const std::optional<UniqueId>& next, bool over_tcp,
   for (milliseconds pause{1}; (dialer || (auth_listener && !in)) && Clock::now() < deadline;
        pause += pause / 4 + milliseconds(1)) {
     if (dialer && (out = dialer->dial(after(pause)))) {
-      probe_when_idle(out, seconds_of_silence);
       introduce();
       dialer.reset();
     }
@@ -91,7 +89,9 @@ void connect_ends(const std::optional<UniqueId>& next, bool over_tcp,
 
 }  // namespace
 
-Keepalive::Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log) {
+Keepalive::Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log,
+                     std::chrono::milliseconds outage)
+    : outage_(outage) {
   if (std::ranges::all_of(pes, [](const PeIdentity& pe) { return pe.node == 0; })) return;
   const size_t me = bootstrap.rank();
   const size_t next_pe = (me + 1) % pes.size();
@@ -110,6 +110,7 @@ Keepalive::Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, c
     outcome = attempt([&] {
       connect_ends(next.node != mine.node ? std::optional(UniqueId::decode(theirs)) : std::nullopt,
                    next.sockets != mine.sockets, auth_listener, to_next_, from_previous_);
+      if (to_next_ && next.sockets != mine.sockets) probe_when_idle(to_next_, outage);
     });
   }
   agree(bootstrap, outcome);
@@ -138,8 +139,8 @@ std::optional<std::string> Keepalive::breakage() {
   if (got == 0 || (got < 0 && errno == ECONNRESET)) {
     breakage_ = "it has ended without gshmem_finalize()";
   } else if (got < 0 && errno != EAGAIN && errno != EINTR) {
-    breakage_ = concat("its host has not answered for ", seconds_of_silence,
-                       " s, so that or a link is down");
+    breakage_ = concat("its host has not answered for ", seconds_text(outage_),
+                       ", so that or a link is down (GSHMEM_LINK_TIMEOUT)");
   }
   return breakage_;
 }

@@ -13,7 +13,9 @@ namespace gshmem::impl {
 class Keepalive {
  public:
   // Collective. A PE that cannot reach the next goes without, since a firewall must not stop a job.
-  Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log);
+  // The next PE's host may be silent for `outage`.
+  Keepalive(Bootstrap& bootstrap, const std::vector<PeIdentity>& pes, const Log& log,
+            std::chrono::milliseconds outage);
   ~Keepalive();
 
   // Why the next PE counts as lost, if it does.
@@ -23,6 +25,7 @@ class Keepalive {
   void note_answer();
 
  private:
+  std::chrono::milliseconds outage_;
   Descriptor to_next_;
   Descriptor from_previous_;
   std::optional<std::string> breakage_;

@@ -157,10 +157,13 @@ Descriptor start_connecting(const SocketAddress& listener) {
   return open_at(connect, listener.address, listener.port);
 }
 
-void probe_when_idle(const Descriptor& socket, int seconds) {
+void probe_when_idle(const Descriptor& socket, std::chrono::milliseconds outage) {
+  // The kernel makes at most 127 probes.
+  const auto seconds = static_cast<int>(std::min<int64_t>((outage.count() + 999) / 1000, 1 << 20));
+  const int interval = seconds / 100 + 1;
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, seconds - 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, (seconds + interval - 1) / interval);
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 

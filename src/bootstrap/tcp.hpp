@@ -53,6 +53,6 @@ std::optional<SocketAddress> own_address(int socket);
 Descriptor start_connecting(const SocketAddress& listener);
 
 // Makes the connection fail once the other host has been silent for about that long.
-void probe_when_idle(const Descriptor& socket, int seconds);
+void probe_when_idle(const Descriptor& socket, std::chrono::milliseconds outage);
 
 }  // namespace gshmem::impl

@@ -117,7 +117,8 @@ void a_broken_keepalive_is_dropped_if_its_pe_goes_on_answering(void**) {
   const std::vector<PeIdentity> pes{{.host = "a"}, {.host = "b", .node = 1}};
   assert_succeeded(on_pes(2, [&](int rank) {
     const auto bootstrap = open_id(id, rank, 2);
-    std::optional<Keepalive> keepalive(std::in_place, *bootstrap, pes, Log());
+    std::optional<Keepalive> keepalive(std::in_place, *bootstrap, pes, Log(),
+                                       Settings().link_timeout);
     for (int i = 0; i < 5; ++i) keepalive->note_answer();
     exchange(*bootstrap);
     if (rank == 1) keepalive.reset();

@@ -54,8 +54,8 @@ if [[ $family == openmpi ]]; then
   }
 
   test_a_host_that_falls_silent_is_named() {
-    TEST_REPAIR='ip link set eth0 up' suffer 'ip link set eth0 down'
-    says "^GSHMEM_ERR_PEER_LOST: .*has lost PE 1 \(pid [0-9]+ on node2\): its host has not answered"
+    TEST_REPAIR='ip link set eth0 up' suffer 'ip link set eth0 down' env GSHMEM_LINK_TIMEOUT=4s
+    says "^GSHMEM_ERR_PEER_LOST: .*has lost PE 1 \(pid [0-9]+ on node2\): its host has not answered for 4 s"
     says "^after ([0-9]|10) s"
   }
 fi

@@ -123,7 +123,8 @@ ChosenWire choose_wire(const JobInfo& job, Bootstrap& bootstrap) {
           concat("the network is ", name, " (", chosen.wire->description(), ')');
       if (job.my_pe == 0 && !failed_probes.empty()) job.log(LogLevel::warn, choice, failed_probes);
       if (!reasons.empty()) job.log(LogLevel::info, choice, reasons);
-      chosen.keepalive = std::make_unique<Keepalive>(bootstrap, job.pes, job.log);
+      chosen.keepalive =
+          std::make_unique<Keepalive>(bootstrap, job.pes, job.log, settings.link_timeout);
       return chosen;
     }
     if (!is_absent) {
