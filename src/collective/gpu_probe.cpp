@@ -12,6 +12,7 @@ constexpr std::chrono::seconds limit(10);
 struct Slot {
   uint64_t theirs;   // what the owner has read from that member
   uint64_t written;  // what that member has written to the owner
+  uint64_t added;    // and has added atomically
 };
 
 uint64_t token_of(int pe) { return 0x9e3779b97f4a7c15U * (pe + 1); }
@@ -56,6 +57,10 @@ PeerAccess probe_peer_access(const GpuTeam& team, Peers& members,
       Sequence both{2, {}};
       both.steps[0] = Transfer{Transfer::get, pe, &slots[slot_of(pe)].theirs, token, {8}};
       both.steps[1] = Transfer{Transfer::put, pe, &slots[slot_of(me)].written, token, {8}};
+      if (team.updates_directly() && team.has_atomics_on(pe)) {
+        both.steps[both.count++] =
+            Signalling{&slots[slot_of(me)].added, token_of(me), Signal::add, pe};
+      }
       bool done = false;
       const Outcome failure = attempt([&] {
         gpu.launch(handle, both);
@@ -73,6 +78,15 @@ PeerAccess probe_peer_access(const GpuTeam& team, Peers& members,
       const Slot& slot = seen[slot_of(pe)];
       if (slot.theirs != token_of(pe)) fail_access(me, pe, "a test read gave wrong data");
       if (slot.written != token_of(pe)) fail_access(pe, me, "a test write did not arrive");
+    }
+  });
+  access.moves_data = !access.fails_here;
+  step([&] {
+    for (const int pe : mapped) {
+      if (pe == me || !team.updates_directly()) continue;
+      if (team.has_atomics_on(pe) && seen[slot_of(pe)].added == token_of(pe)) continue;
+      fail(GSHMEM_ERR_GPU, "the link between the GPUs of PE ", me, " and PE ", pe,
+           " carries no atomics, or is hidden from the runtime");
     }
   });
   return access;

@@ -14,6 +14,7 @@ struct PeerAccess {
   Outcome finding;          // this PE's
   int first_to_fail = -1;   // of all members
   bool fails_here = false;  // among those that this PE maps
+  bool moves_data = false;  // even so: only atomics fail
 };
 
 // Collective over a team whose stages are idle. `connect` maps the members' memory.

@@ -43,7 +43,7 @@ GpuTeam::GpuTeam(const Workspace& workspace, CollectiveProxy& proxy, const GpuCo
   commons.transport.complete();
   if (!maps_all_) open_to_network();
   static_assert(sizeof(Card) <= Workspace::card_bytes);
-  const Card card{memory_.exported(), scratch_.region.id};
+  const Card card{memory_.exported(), scratch_.region.id, commons.device.sharing().uuid()};
   std::memcpy(workspace.card(), &card, sizeof card);
 }
 
@@ -89,12 +89,7 @@ GpuTeam::Card GpuTeam::card_of(int pe) const {
 void GpuTeam::connect() {
   std::vector<char*>& starts = members_memory_;
   starts.resize(workspace_.n_pes());
-  for (const int pe : mapped_members()) {
-    starts[pe] = memory_.import(card_of(pe).memory);
-    if (commons_.device.has_atomics_on(starts[pe])) continue;
-    fail(GSHMEM_ERR_GPU, "the link to the GPU of PE ", workspace_.job_pe(pe),
-         " carries no atomics");
-  }
+  for (const int pe : mapped_members()) starts[pe] = memory_.import(card_of(pe).memory);
   std::vector<int32_t> job_pes(workspace_.n_pes());
   for (int pe = 0; int32_t& job_pe : job_pes) job_pe = workspace_.job_pe(pe++);
   commons_.transport.upload(table(job_pes_table), job_pes.data(), job_pes.size() * sizeof(int32_t));
@@ -109,6 +104,7 @@ void GpuTeam::connect() {
   state->job_pes = reinterpret_cast<const int32_t*>(table(job_pes_table));
   state->remote = maps_all_ ? 0 : 1;
   state->nic_atomics = workspace_.router().has_nic_atomics() ? 1 : 0;
+  state->owners_update = workspace_.router().owners_update() ? 1 : 0;
   state->host_atomics = commons_.device.host_atomics() == HostAtomics::all ? 1 : 0;
   state->no_host_updates = commons_.device.host_atomics() == HostAtomics::none ? 1 : 0;
   state->job_pe = workspace_.job_pe(workspace_.my_pe());
@@ -144,6 +140,14 @@ void GpuTeam::add_region(const Region& region) {
 
 bool GpuTeam::maps(int pe) const {
   return std::ranges::binary_search(commons_.mapped_pes, workspace_.job_pe(pe));
+}
+
+bool GpuTeam::updates_directly() const {
+  return !workspace_.router().has_nic_atomics() && !workspace_.router().owners_update();
+}
+
+bool GpuTeam::has_atomics_on(int pe) const {
+  return commons_.device.has_atomics_on(members_memory_[pe], card_of(pe).gpu);
 }
 
 std::vector<int> GpuTeam::mapped_members() const {
@@ -207,7 +211,7 @@ GpuTeam::Place GpuTeam::locate(const void* buffer, uintptr_t* starts) const {
 }
 
 size_t GpuTeam::plain_bytes(const detail::Region& region) const {
-  return workspace_.router().has_nic_atomics() ? 0 : region.bytes;
+  return updates_directly() ? region.bytes : 0;
 }
 
 uintptr_t* GpuTeam::table(int index) const {

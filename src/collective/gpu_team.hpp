@@ -44,6 +44,10 @@ class GpuTeam {
   // Those whose GPU memory this PE maps, itself among them.
   [[nodiscard]] std::vector<int> mapped_members() const;
   [[nodiscard]] bool maps(int pe) const;
+  // Whether kernels make their updates of mapped members' memory themselves, and whether the link
+  // to such a member carries them.
+  [[nodiscard]] bool updates_directly() const;
+  [[nodiscard]] bool has_atomics_on(int pe) const;
   [[nodiscard]] bool maps_all() const { return maps_all_; }
   [[nodiscard]] detail::Handle handle() const;
   [[nodiscard]] detail::WindowHandle handle(const Region& window) const;
@@ -63,6 +67,7 @@ class GpuTeam {
   struct Card {
     SharedGpuMemory::Export memory;
     RegionId id;
+    GpuUuid gpu;
   };
 
   [[nodiscard]] bool is_flat() const { return workspace_.flat() && maps_all_; }

@@ -86,9 +86,13 @@ void GpuBinding::fall_back(const PeerAccess& access, Peers& world) {
   }
   if (world.my_pe() == access.first_to_fail) {
     log_(LogLevel::warn, access.finding->what(),
-         "; such a node's GPU traffic goes through the network, which is slower");
+         access.moves_data ? "; on such a node the owner of GPU memory makes all updates of it"
+                           : "; such a node's GPU traffic goes through the network",
+         ", which is slower");
   }
-  if (access.fails_here) mapped_pes_ = {world.my_pe()};
+  if (!access.fails_here) return;
+  if (access.moves_data) return router_.leave_updates_to_owners();
+  mapped_pes_ = {world.my_pe()};
 }
 
 void GpuBinding::serve_kernels(gshmem_space_t space) {

@@ -38,7 +38,10 @@ Route find_route(Job& job, gshmem_space_t space, int pe) {
   const bool is_mapped = space == GSHMEM_SPACE_GPU
                              ? std::ranges::binary_search(job.gpu().mapped_pes(), pe)
                              : router.reaches(pe);
-  const char* atomics = router.has_nic_atomics() ? "; atomics go through the NIC" : "";
+  const char* atomics = router.has_nic_atomics() ? "; atomics go through the NIC"
+                        : space == GSHMEM_SPACE_GPU && router.owners_update()
+                            ? "; atomics go through their owner"
+                            : "";
   if (is_mapped) {
     return {GSHMEM_ROUTE_LOAD_STORE,
             concat("load/store: it is ", pe == node.my_pe() ? "this PE" : "on this node", atomics)};

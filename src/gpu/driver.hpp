@@ -89,8 +89,8 @@ class Device {
   virtual Sharing& sharing() = 0;
   // Null where the runtime has none for such memory. One thread at a time may ask.
   virtual VirtualMemory* virtual_memory() = 0;
-  // A dma-buf that covers a range of this GPU's memory, for a NIC, and the range's offset in it.
-  // The caller closes it. -1 if the runtime cannot make one.
+  // Readies a range of this GPU's memory for a NIC. Returns a dma-buf that covers it, which the
+  // caller closes, and the range's offset in it. -1 if the runtime cannot make one.
   virtual int export_dma_buf(void* /*start*/, size_t /*bytes*/, uint64_t& /*offset*/) { return -1; }
   [[nodiscard]] virtual GpuId id() const = 0;
   // The multiprocessors or compute units that this process may use.
@@ -99,8 +99,9 @@ class Device {
   [[nodiscard]] virtual bool orders_nic_writes() const = 0;
 
   [[nodiscard]] virtual HostAtomics host_atomics() const = 0;
-  // False if the link to the GPU that holds this memory is known to carry no atomics.
-  [[nodiscard]] virtual bool has_atomics_on(const void* peer_memory) const = 0;
+  // Whether this GPU's atomics on the memory of `owner` are atomic with that GPU's own.
+  [[nodiscard]] virtual bool has_atomics_on(const void* peer_memory,
+                                            const GpuUuid& owner) const = 0;
   virtual void* allocate_pinned(size_t bytes) = 0;
   virtual void free_pinned(void* allocation) noexcept = 0;
   // Pins whole pages of host memory, and returns the address that kernels have for them. On AMD

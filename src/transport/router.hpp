@@ -81,6 +81,13 @@ class Router {
     return nic_atomics_.load(std::memory_order_relaxed);
   }
 
+  // For GPUs whose link carries no atomics: updates of a neighbour's GPU memory go to its owner,
+  // through the network, while data still goes by load and store.
+  void leave_updates_to_owners() { owners_update_ = true; }
+  [[nodiscard]] bool owners_update() const {
+    return owners_update_.load(std::memory_order_relaxed);
+  }
+
   [[nodiscard]] bool in_gpu_memory(const void* local) const {
     return gpu_runtime_flag_.is_set() && is_gpu_address(local);
   }
@@ -162,7 +169,9 @@ class Router {
   }
   // The NIC's atomics are not used on the library's own words.
   [[nodiscard]] bool updates_remotely(Target target) const {
-    return has_nic_atomics() && !target.location.region->is_librarys();
+    const Region& region = *target.location.region;
+    if (has_nic_atomics()) return !region.is_librarys();
+    return target.location.on_gpu() && owners_update() && target.pe != region.own_pe;
   }
 
   void start_network(net::ChosenWire chosen, Bootstrap& bootstrap);
@@ -183,6 +192,7 @@ class Router {
   std::atomic<net::Network*> network_ = nullptr;
   std::atomic<const KernelQueue*> kernel_queue_ = nullptr;
   std::atomic<bool> nic_atomics_ = false;
+  std::atomic<bool> owners_update_ = false;
 
   net::JobInfo job_;
   std::mutex set_up_mutex_;

@@ -98,6 +98,10 @@ gshmem_add_job_test(device.without-peer-access device-threads PES 3 ARGS ${one_s
   ENV TEST_PERCENT=5 GSHMEM_NETWORK=testwire GSHMEM_GPU=local-rank GSHMEM_TEST_GPUS=3
   GSHMEM_TEST_PEER_ACCESS=none)
 
+gshmem_add_job_test(device.without-peer-access.atomics device-threads PES 2 ARGS signals atomics
+  ENV TEST_PERCENT=3 GSHMEM_NETWORK=testwire GSHMEM_GPU=local-rank GSHMEM_TEST_GPUS=2
+  GSHMEM_TEST_PEER_ACCESS=lacks-atomics)
+
 function(add_gpu_test vendor label name)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" ENV)
   gshmem_add_test(${label}.device.${vendor}.${name} ${arg_UNPARSED_ARGUMENTS} LABELS ${label}

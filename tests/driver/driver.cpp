@@ -78,9 +78,38 @@ void run_task(const detail::Handle& handle, const Work& work) {
   }
 }
 
-void launch_on(ThreadStream& stream, const detail::Handle& handle, const impl::Task& task) {
+// What the library's kernels would update across a link without atomics stays as it is.
+void drop_peer_atomics(int gpu, const detail::Handle& handle, impl::Task& task) {
+  const auto is_peers = [&](const void* address) {
+    const impl::Sharing* owner = memory().inspect(address).gpu;
+    return owner != nullptr && owner != &sharing_of(gpu);
+  };
+  const auto goes_straight = [&](void* address, int pe) {
+    return is_peers(
+        reinterpret_cast<void*>(detail::translate(handle, address, pe, detail::Access::update)));
+  };
+  if (auto* one = std::get_if<impl::UpdateWord>(&task); one != nullptr && is_peers(one->word)) {
+    one->update = {.bytes = one->update.bytes};
+  }
+  if (auto* many = std::get_if<impl::Irregular>(&task);
+      many != nullptr && many->what.accumulates()) {
+    detail::Scatter& what = many->what;
+    const bool is_local = many->route == impl::Irregular::local;
+    if (is_local ? is_peers(what.remote) : goes_straight(what.remote, what.command.pe))
+      what.count = 0;
+  }
+  if (auto* sequence = std::get_if<impl::Sequence>(&task)) {
+    for (impl::Step& step : std::span(sequence->steps, sequence->count)) {
+      if (step.kind != impl::Step::signals || step.signalling.op != Signal::add) continue;
+      if (goes_straight(step.signalling.signal, step.signalling.pe)) step.signalling.value = 0;
+    }
+  }
+}
+
+void launch_on(ThreadStream& stream, int gpu, const detail::Handle& handle, impl::Task task) {
   if (std::getenv("GSHMEM_TEST_GPU_FAULT") != nullptr) impl::fail(GSHMEM_ERR_GPU, "it is at fault");
   check_addresses(task);
+  if (peer_access().ends_with("-atomics")) drop_peer_atomics(gpu, handle, task);
   stream.enqueue([=] { std::visit([&](const auto& work) { run_task(handle, work); }, task); });
 }
 
@@ -100,7 +129,7 @@ class TestUrgentStream final : public impl::UrgentStream {
     stream_.enqueue([=] { std::memset(dest, 0, bytes); });
   }
   void launch(const detail::Handle& handle, const impl::Task& task) override {
-    launch_on(stream_, handle, task);
+    launch_on(stream_, device_.id().number, handle, task);
   }
 
   void synchronize() override { stream_.synchronize(); }
@@ -138,9 +167,9 @@ class TestDevice final : public impl::Device {
     const bool has_none = std::getenv("GSHMEM_TEST_NO_HOST_ATOMICS") != nullptr;
     return has_none ? impl::HostAtomics::none : impl::HostAtomics::own_gpu;
   }
-  [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
-    return peer_access() != "lacks-atomics" ||
-           memory().inspect(peer_memory).gpu == &sharing_of(gpu_);
+  [[nodiscard]] bool has_atomics_on(const void* /*peer_memory*/,
+                                    const impl::GpuUuid& owner) const override {
+    return peer_access() != "lacks-atomics" || owner == sharing_of(gpu_).uuid();
   }
   void* allocate_pinned(size_t bytes) override {
     check_for_fault(bytes);
@@ -185,7 +214,7 @@ class TestDevice final : public impl::Device {
 
   void launch(const detail::Handle& handle, const impl::Task& task,
               gshmem_stream_t stream) override {
-    launch_on(*find(stream), handle, task);
+    launch_on(*find(stream), gpu_, handle, task);
   }
 
  private:

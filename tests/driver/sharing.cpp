@@ -83,7 +83,7 @@ class TestSharing final : public impl::Sharing {
 
   void* import_memory(const impl::IpcHandle& handle) override {
     const std::string access = access_to(Memory::gpu_of(handle));
-    return memory().import_memory(handle, gpu_, access != "works");
+    return memory().import_memory(handle, gpu_, access == "garbles" || access == "hangs");
   }
 
   void close_import(void* allocation) noexcept override { memory().unmap(allocation); }

@@ -2,8 +2,8 @@
 //
 //   GSHMEM_TEST_GPUS          how many there are
 //   GSHMEM_TEST_VISIBLE_GPUS  the ones that this process sees, in its order, such as 2,0
-//   GSHMEM_TEST_PEER_ACCESS   between two of them: works (the default), none, garbles, hangs or
-//                             lacks-atomics
+//   GSHMEM_TEST_PEER_ACCESS   between two of them: works (the default), none, garbles, hangs,
+//                             lacks-atomics, or drops-atomics, which it does not admit
 #pragma once
 
 #include <string>

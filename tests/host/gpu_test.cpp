@@ -164,11 +164,12 @@ void peer_access_that_does_not_work_is_found_out(void**) {
   expect("none", "absent", "no peer access");
   expect("garbles", "absent", "is advertised but does not work: a test read gave wrong data");
   expect("lacks-atomics", "absent", "carries no atomics");
+  expect("drops-atomics", "absent", "carries no atomics");
   expect("hangs", "testwire", "is advertised but does not work: a test kernel still hangs");
 }
 
 void without_peer_access_the_network_stands_in(void**) {
-  for (const char* access : {"none", "garbles", "lacks-atomics"}) {
+  for (const char* access : {"none", "garbles"}) {
     const std::string warning = run_with_peer_access(access, "testwire", [] {
       pass_a_ring(GSHMEM_SPACE_GPU);
       const Symmetric<int> on_gpu(1, GSHMEM_SPACE_GPU);
@@ -179,6 +180,43 @@ void without_peer_access_the_network_stands_in(void**) {
     assert_int_not_equal(warning.find("through the network"), std::string::npos);
     assert_int_equal(warning.find('\n'), warning.size() - 1);
   }
+}
+
+// Every PE adds to PE 0's counter in each of four ways.
+void count_on_the_first_gpu() {
+  const Symmetric<uint64_t> counter(1, GSHMEM_SPACE_GPU);
+  const Symmetric<uint64_t> ones(1, GSHMEM_SPACE_GPU);
+  const uint64_t one = 1;
+  ones.write(one);
+  assert_non_null(gshmem_ptr(here->ctx, counter, here->next));
+  assert_ok(
+      gshmem_atomic(here->ctx, GSHMEM_TYPE_UINT64, GSHMEM_ATOMIC_ADD, counter, &one, nullptr, 0));
+  assert_ok(gshmem_accumulate(here->ctx, counter, ones, 1, GSHMEM_TYPE_UINT64, GSHMEM_OP_SUM, 0));
+  assert_ok(gshmem_signal_on_stream(here->ctx, counter, 1, GSHMEM_SIGNAL_ADD, 0, nullptr));
+  assert_ok(gshmem_accumulate_on_stream(here->ctx, counter, ones, 1, GSHMEM_TYPE_UINT64,
+                                        GSHMEM_OP_SUM, 0, nullptr));
+  assert_ok(gshmem_barrier_on_stream(here->world, nullptr));
+  assert_ok(gshmem_stream_synchronize(here->job, nullptr));
+  barrier();
+  assert_int_equal(counter.read(), here->me == 0 ? 4 * here->n_pes : 0);
+}
+
+void eight_gpus_count_right_with_and_without_peer_atomics(void**) {
+  // The driver knows the owner only of a heap that is shared by its handle.
+  const char* settings = "gpu=local-rank\nnetwork=testwire\ngpu_memory=fixed\nheap_size=4M";
+  setenv("GSHMEM_TEST_GPUS", "8", 1);
+  for (const std::string access : {"works", "lacks-atomics", "drops-atomics"}) {
+    setenv("GSHMEM_TEST_PEER_ACCESS", access.c_str(), 1);
+    const std::string log = ForkedJob{.n_pes = 8, .settings = settings}.run([] {
+      count_on_the_first_gpu();
+      pass_a_ring(GSHMEM_SPACE_GPU);
+      finish_test_job();
+    });
+    assert_true(access == "works" ? log.empty()
+                                  : log.find("makes all updates") != std::string::npos);
+  }
+  unsetenv("GSHMEM_TEST_PEER_ACCESS");
+  setenv("GSHMEM_TEST_GPUS", std::to_string(n_gpus).c_str(), 1);
 }
 
 void a_window_lies_on_the_pes_own_gpu(void**) {
@@ -348,6 +386,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(sharing_a_gpu_while_others_idle_gets_one_warning),
     cmocka_unit_test(peer_access_that_does_not_work_is_found_out),
     cmocka_unit_test(without_peer_access_the_network_stands_in),
+    cmocka_unit_test(eight_gpus_count_right_with_and_without_peer_atomics),
     cmocka_unit_test(a_window_lies_on_the_pes_own_gpu),
     cmocka_unit_test(a_fixed_heap_follows_the_gpu_and_the_first_request),
     cmocka_unit_test(a_fixed_heap_shrinks_to_what_every_gpu_has_left),

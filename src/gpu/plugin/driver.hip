@@ -60,8 +60,8 @@ class RuntimeDevice final : public Device {
   }
 
   [[nodiscard]] HostAtomics host_atomics() const override { return vendor::host_atomics(gpu_); }
-  [[nodiscard]] bool has_atomics_on(const void* peer_memory) const override {
-    return vendor::has_atomics_on(gpu_, peer_memory);
+  [[nodiscard]] bool has_atomics_on(const void* peer_memory, const GpuUuid& owner) const override {
+    return vendor::has_atomics_on(gpu_, peer_memory, owner);
   }
 
   void* allocate_pinned(size_t bytes) override {

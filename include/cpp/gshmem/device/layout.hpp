@@ -154,6 +154,7 @@ struct TeamState {
   uint64_t proxied_pieces;
   Level levels[max_levels];
   mutable uint32_t claim_locks[2];  // of the alarm and the watchdog: see claim()
+  uint32_t owners_update;           // some link between the node's GPUs carries no atomics
 };
 
 // A team's share of a PE's GPU memory. `state` comes last so that it can grow.

@@ -165,7 +165,9 @@ GSHMEM_DEVICE_OUTLINED inline uintptr_t translate_slowly(const TeamState* state,
   const bool is_cpus = access == Access::update && state->host_atomics == 0 &&
                        contains(state->regions[pinned_region], address);
   const bool is_nics = access != Access::data && state->nic_atomics != 0;
-  return is_cpus || is_nics ? by_proxy_and_wait : base + found.offset;
+  const bool is_owners =
+      access == Access::update && state->owners_update != 0 && state->job_pes[pe] != state->job_pe;
+  return is_cpus || is_nics || is_owners ? by_proxy_and_wait : base + found.offset;
 }
 
 // What the handle itself knows of an address.

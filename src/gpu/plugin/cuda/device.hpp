@@ -41,8 +41,22 @@ inline HostAtomics host_atomics(Gpu& gpu) {
              : HostAtomics::own_gpu;
 }
 
-// Every link carries them, though over PCIe those of two GPUs are not atomic with each other.
-inline bool has_atomics_on(Gpu& /*gpu*/, const void* /*peer_memory*/) { return true; }
+// NVLink carries atomics, and PCIe does not. Of a GPU that is hidden from this process the runtime
+// cannot tell.
+inline bool has_atomics_on(Gpu& gpu, const void* /*peer_memory*/, const GpuUuid& owner) {
+  if (sharing_of(gpu.number()).uuid() == owner) return true;
+  int count = 0;
+  int is_native = 0;
+  check(keeping_last_error([&] { return cudaGetDeviceCount(&count); }), "query the GPU");
+  for (int peer = 0; peer < count; ++peer) {
+    if (sharing_of(peer).uuid() != owner) continue;
+    (void)keeping_last_error([&] {
+      return cudaDeviceGetP2PAttribute(&is_native, cudaDevP2PAttrNativeAtomicSupported,
+                                       gpu.number(), peer);
+    });
+  }
+  return is_native != 0;
+}
 
 inline constexpr GpuId::Runtime runtime_kind = GpuId::Runtime::cuda;
 

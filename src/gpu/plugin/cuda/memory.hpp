@@ -132,7 +132,25 @@ inline void* import_memory(Gpu& gpu, const IpcHandle& exported, const char* what
   return start;
 }
 
+// A blocking cudaMemcpy may return before its data is in GPU memory, where a NIC would then find
+// the old. Mapped ranges have no attribute that forbids this, but since CUDA 12.1 their context
+// has.
+inline cudaError_t synchronize_memory_operations(void* start) {
+  const unsigned yes = 1;
+  const cudaError_t error = GSHMEM_CU(cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                                      reinterpret_cast<CUdeviceptr>(start));
+#if CUDA_VERSION >= 12010
+  unsigned flags = 0;
+  if (error == cudaErrorNotSupported && GSHMEM_CU(cuCtxGetFlags, &flags) == cudaSuccess) {
+    return GSHMEM_CU(cuCtxSetFlags, flags | CU_CTX_SYNC_MEMOPS);
+  }
+#endif
+  return error;
+}
+
 inline int export_dma_buf(Gpu& gpu, void* start, size_t bytes, uint64_t& offset) {
+  // The program must synchronize its stream in any case, so an older driver may go without.
+  (void)gpu.run([&] { return synchronize_memory_operations(start); });
   // It takes whole pages of the host's size.
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const auto address = reinterpret_cast<CUdeviceptr>(start);

@@ -111,7 +111,7 @@ inline HostAtomics host_atomics(Gpu& gpu) {
 }
 
 // A GPU that is hidden from this process has no link to ask about.
-inline bool has_atomics_on(Gpu& gpu, const void* peer_memory) {
+inline bool has_atomics_on(Gpu& gpu, const void* peer_memory, const GpuUuid& /*owner*/) {
   const hsa_agent_t agent = hsa::agent_of(gpu);
   const hsa_agent_t owner = hsa::pointer_info(peer_memory).agentOwner;
   return owner.handle == 0 || owner.handle == agent.handle || has_atomics_to(agent, owner);
