@@ -41,9 +41,9 @@ class GivenField {
   }
 
   template <class... Parts>
-  [[noreturn]] void refuse(Parts... parts) const {
+  [[noreturn]] void refuse(const Parts&... parts) const {
     fail(GSHMEM_ERR_ARGUMENT, "field ", number_ + pattern_.flags.first_index(), " of ",
-         team_.name(team_.me()), ' ', parts...);
+         team_.name(team_.me()), ' ', concat(parts...));
   }
 
   void check_shape() const {

@@ -132,12 +132,14 @@ void GpuExchanger::open_proxy_route(const GpuTables& tables,
 
 void GpuExchanger::connect(GpuTables& tables, const std::vector<Address>& neighbours) {
   if (exposed_.is_private()) open_proxy_route(tables, neighbours);
-  for (char* theirs = nullptr; HaloChunk & chunk : tables.chunks) {
-    const Address& address = neighbours[chunk.pe];
-    if (chunk.index == 0) {
-      theirs =
-          chunk.outbox != nullptr ? remote_addresses_.start() : memory_->import(address.memory);
+  for (HaloChunk& chunk : tables.chunks) {
+    if (chunk.index != 0) {
+      chunk.peer_inbox = (&chunk - 1)->peer_inbox;
+      continue;
     }
+    const Address& address = neighbours[chunk.pe];
+    char* theirs =
+        chunk.outbox != nullptr ? remote_addresses_.start() : memory_->import(address.memory);
     chunk.peer_inbox = theirs + address.inbox.offset;
   }
   const auto upload = [&](const void* place, const auto& table) {

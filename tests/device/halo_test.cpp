@@ -76,6 +76,7 @@ struct Program {
     model.describe(samples, GSHMEM_TYPE_DOUBLE, 3, nullptr, nullptr);
     assert_ok(model.create(samples, GSHMEM_HALO_GPU, &halo));
     std::vector<HaloStep> list;
+    list.reserve(kinds.size());
     for (const HaloStep::Kind kind : kinds)
       list.push_back(all.emplace_back(model, kind, 2 * list.size()).step());
     steps.emplace(list);

@@ -1,5 +1,7 @@
 // Bad input to halo plans, on three PEs: every member learns which PE and which cell.
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 
 #include "harness/job.hpp"
