@@ -1,7 +1,6 @@
 #include "halo/host_exchanger.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "support/halo_call.hpp"
 
@@ -10,6 +9,27 @@ namespace {
 
 size_t bytes_in_message(const Cells& cells, const HaloField& field) {
   return detail::round_up(cells.size() * field.bytes, 16);
+}
+
+// A sweep takes a message in small pieces, and would fetch its lines from the neighbour's cache a
+// few at a time. These ask for the lines of a short one all at once.
+constexpr size_t cache_line = 64;
+constexpr size_t most_prefetched = size_t{8} << 10;
+
+void prefetch_to_read(const char* message, size_t bytes) {
+  for (size_t at = 0; at < std::min(bytes, most_prefetched); at += cache_line) {
+    __builtin_prefetch(message + at);
+  }
+}
+
+void prefetch_to_write(const char* message, size_t bytes) {
+  for (size_t at = 0; at < std::min(bytes, most_prefetched); at += cache_line) {
+#if defined(__x86_64__)  // where the builtin asks only to read, unless the build names a processor
+    asm volatile("prefetchw %0" ::"m"(message[at]));
+#else
+    __builtin_prefetch(message + at, 1);
+#endif
+  }
 }
 
 std::atomic_ref<uint64_t> flag_at(char* address) {
@@ -79,9 +99,9 @@ void HostExchanger::commit(size_t cell_bytes) {
 }
 
 void HostExchanger::send(const HostRound& round) {
-  size_t cell_bytes = 0;
-  for (const HaloField& field : round.fields) cell_bytes += field.bytes;
-  commit(cell_bytes);
+  cell_bytes_ = 0;
+  for (const HaloField& field : round.fields) cell_bytes_ += field.bytes;
+  commit(cell_bytes_);
   ++epoch_;
   for (Batch& batch : remote_) send(batch, round);
   send(near_, round);
@@ -110,12 +130,14 @@ void HostExchanger::for_each_field(Batch& batch, const HostRound& round, HaloSid
 }
 
 void HostExchanger::send(Batch& batch, const HostRound& round) {
+  const HaloSide side = round.call.reduction != 0 ? halo_ghosts : halo_owned;
   for (const size_t number : batch.links) {
     const Inbox& inbox = inboxes_[number];
     messages_[number] =
         inbox.is_remote ? inbox.own + inbox.outbox() : inbox.peers.address() + inbox.slot(epoch_);
+    prefetch_to_write(messages_[number], links_[number].cells[side].size() * cell_bytes_);
   }
-  for_each_field(batch, round, round.call.reduction != 0 ? halo_ghosts : halo_owned,
+  for_each_field(batch, round, side,
                  [&](const Sweep& sweep, Slice field) { sweep.pack(messages_, field); });
 
   const uint64_t value = detail::flag_of(round.call, epoch_);
@@ -153,15 +175,29 @@ void HostExchanger::receive(const HostRound& round) {
   } else {
     if (!goes_direct(round)) unpack(own_, round);
     unpack(near_, round);
-    for (Batch& batch : std::views::reverse(remote_)) unpack(batch, round);
+    unpack_as_they_come(round);
   }
   if (!receipts_.empty()) team_.router().network()->wait(receipts_);
+}
+
+void HostExchanger::unpack_as_they_come(const HostRound& round) {
+  for (Batch& batch : remote_) pending_.push_back(&batch);
+  while (!pending_.empty()) {
+    auto next = pending_.end();
+    const auto is_here = [&](const Batch* batch) { return has_arrived(batch->links[0]); };
+    team_.progress().wait_until(
+        [&] { return (next = std::ranges::find_if(pending_, is_here)) != pending_.end(); },
+        [&] { return halo_exchange_of(inboxes_[pending_[0]->links[0]].peers.pe); });
+    unpack(**next, round);
+    pending_.erase(next);
+  }
 }
 
 void HostExchanger::unpack(Batch& batch, const HostRound& round) {
   for (const size_t number : batch.links) {
     await(number, round.call);
     messages_[number] = inboxes_[number].own + inboxes_[number].slot(epoch_);
+    prefetch_to_read(messages_[number], links_[number].cells[halo_ghosts].size() * cell_bytes_);
   }
   for_each_field(batch, round, halo_ghosts,
                  [&](const Sweep& sweep, Slice field) { sweep.unpack(field, messages_); });
@@ -178,13 +214,15 @@ void HostExchanger::fold(size_t number, const HostRound& round) const {
   }
 }
 
+uint64_t HostExchanger::flag_from(size_t number) const {
+  return flag_at(inboxes_[number].own + Inbox::flag(epoch_)).load(std::memory_order_acquire);
+}
+
 void HostExchanger::await(size_t number, HaloCall call) const {
-  const auto flag = flag_at(inboxes_[number].own + Inbox::flag(epoch_));
   const int pe = inboxes_[number].peers.pe;
-  uint64_t theirs = 0;
-  team_.progress().wait_until(
-      [&] { return detail::has_epoch(theirs = flag.load(std::memory_order_acquire), epoch_); },
-      [pe] { return halo_exchange_of(pe); });
+  team_.progress().wait_until([&] { return has_arrived(number); },
+                              [pe] { return halo_exchange_of(pe); });
+  const uint64_t theirs = flag_from(number);
   const uint64_t mine = detail::flag_of(call, epoch_);
   if (theirs == mine) return;
   fail(GSHMEM_ERR_ABORTED, describe_halo_difference(mine, team_.job_pe(team_.me()), theirs, pe));

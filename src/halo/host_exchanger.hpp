@@ -52,23 +52,30 @@ class HostExchanger {
   void commit(size_t cell_bytes);
   [[nodiscard]] bool goes_direct(const HostRound& round) const;
   void send(Batch& batch, const HostRound& round);
+  void unpack_as_they_come(const HostRound& round);
   void unpack(Batch& batch, const HostRound& round);
   void fold(size_t number, const HostRound& round) const;
   template <class Move>
   void for_each_field(Batch& batch, const HostRound& round, HaloSide side, Move move);
   void send_over_network(const net::Op& op);
+  [[nodiscard]] uint64_t flag_from(size_t number) const;
+  [[nodiscard]] bool has_arrived(size_t number) const {
+    return detail::has_epoch(flag_from(number), epoch_);
+  }
   void await(size_t number, HaloCall call) const;
 
   const Members& team_;
   const std::vector<Link>& links_;
   std::vector<Inbox> inboxes_;
-  std::vector<Batch> remote_;  // one link each, so that its message leaves at once
+  std::vector<Batch> remote_;    // one link each, so that its message leaves at once
+  std::vector<Batch*> pending_;  // those of them that have yet to arrive
   Batch near_;
   Batch own_;
   std::optional<Sweep> direct_;  // in place of that, for an exchange
   std::vector<char*> messages_;  // by link: where the next field goes or lies
   std::optional<Scratch::Block> block_;
-  size_t committed_ = 0;  // bytes for each cell
+  size_t cell_bytes_ = 0;  // of this round
+  size_t committed_ = 0;   // the most so far
   uint32_t epoch_ = 0;
   net::Receipts receipts_;  // of the outboxes
 };
