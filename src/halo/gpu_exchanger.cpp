@@ -24,11 +24,12 @@ GpuExchanger::~GpuExchanger() {
   team_.router().private_regions().remove_private(exposed_);
 }
 
-void GpuExchanger::open(const Pattern& pattern, size_t most_cells, size_t cell_bytes) {
-  // A chunk for each processor, or several, so that they can balance their work.
+void GpuExchanger::open(const Pattern& pattern, size_t most_cells, size_t field_bytes) {
+  // A chunk for each processor, or several, so that they can balance their work. A block moves one
+  // field at a time, and has this much of it in flight.
   constexpr size_t largest_bytes = size_t{32} << 10;
   size_t chunk_cells = std::min(std::bit_ceil(most_cells / commons_.processors),
-                                std::bit_floor(largest_bytes / std::max<size_t>(cell_bytes, 4)));
+                                std::bit_floor(largest_bytes / std::max<size_t>(field_bytes, 4)));
   chunk_cells = team_.of_first(std::max<size_t>(chunk_cells, 256));
   plan_.chunk_shift = std::countr_zero(chunk_cells);
   plan_.is_separate = pattern.flags.has(GSHMEM_HALO_SEPARATE) ? 1 : 0;
@@ -132,15 +133,14 @@ void GpuExchanger::open_proxy_route(const GpuTables& tables,
 
 void GpuExchanger::connect(GpuTables& tables, const std::vector<Address>& neighbours) {
   if (exposed_.is_private()) open_proxy_route(tables, neighbours);
+  std::map<int, char*> starts;
   for (HaloChunk& chunk : tables.chunks) {
-    if (chunk.index != 0) {
-      chunk.peer_inbox = (&chunk - 1)->peer_inbox;
-      continue;
-    }
     const Address& address = neighbours[chunk.pe];
-    char* theirs =
-        chunk.outbox != nullptr ? remote_addresses_.start() : memory_->import(address.memory);
-    chunk.peer_inbox = theirs + address.inbox.offset;
+    char*& start = starts[chunk.pe];
+    if (start == nullptr) {
+      start = chunk.outbox != nullptr ? remote_addresses_.start() : memory_->import(address.memory);
+    }
+    chunk.peer_inbox = start + address.inbox.offset;
   }
   const auto upload = [&](const void* place, const auto& table) {
     if (table.empty()) return;
@@ -163,9 +163,10 @@ void GpuExchanger::launch(std::span<const HaloField> fields, HaloCall call, Halo
     task.phase = phase;
     task.n_fields = fields.size();
     std::ranges::copy(fields, task.fields);
-    // Blocks that may wait take only half of each processor.
-    task.n_blocks =
-        std::min(task.items(), commons_.processors * (phase == HaloPhase::start ? 2 : 1));
+    // A processor holds two blocks. Those that may wait leave a quarter of the GPU to other
+    // kernels.
+    const unsigned room = 2 * commons_.processors;
+    task.n_blocks = std::min(task.items(), phase == HaloPhase::start ? room : room * 3 / 4);
     if (task.n_blocks != 0) commons_.device.launch(team_handle_, task, stream);
   };
   call.reduction != 0 ? launch_as(HaloRound<true>{}) : launch_as(HaloRound<false>{});

@@ -17,8 +17,8 @@ class GpuExchanger {
   GpuExchanger& operator=(const GpuExchanger&) = delete;
   ~GpuExchanger();
 
-  // Collective. The sizes are of the largest halo, and of the samples.
-  void open(const Pattern& pattern, size_t most_cells, size_t cell_bytes);
+  // Collective. The sizes are of the largest halo, and of the samples' widest cell.
+  void open(const Pattern& pattern, size_t most_cells, size_t field_bytes);
   // The members should all do this before any is destroyed.
   void detach() noexcept { memory_->close_imports(); }
 

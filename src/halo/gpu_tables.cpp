@@ -1,6 +1,8 @@
 #include "halo/gpu_tables.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace gshmem::impl::halo {
 namespace {
@@ -12,6 +14,25 @@ detail::CellRuns runs_of(std::span<const uint64_t> indices) {
   uint64_t starts = 0;
   for (size_t i = 0; i < indices.size(); i += size_t{1} << shift) starts |= indices[i];
   return {static_cast<uint8_t>(shift), static_cast<uint8_t>(starts)};
+}
+
+// Opposite faces share cache lines, so their chunks should run at the same time. Returns each
+// chunk's new number.
+std::vector<uint32_t> sort_by_address(GpuTables& tables) {
+  const std::vector<detail::HaloChunk> chunks = tables.chunks;
+  const std::vector<uint64_t>& owned = tables.cells[halo_owned];
+  std::vector<uint32_t> order(chunks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t number) {
+    const uint64_t place = chunks[number].place[halo_owned];
+    return place < owned.size() ? owned[place] : UINT64_MAX;
+  });
+  std::vector<uint32_t> numbers(order.size());
+  for (uint32_t i = 0; i < order.size(); ++i) {
+    tables.chunks[i] = chunks[order[i]];
+    numbers[order[i]] = i;
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -39,6 +60,9 @@ GpuTables::GpuTables(const Pattern& pattern, const detail::HaloHandle& plan)
     }
     place = {place[0] + owned, place[1] + ghosts};
   }
+
+  const std::vector<uint32_t> numbers = sort_by_address(*this);
+  for (detail::HaloTerm& source : sources) source.chunk = numbers[source.chunk];
 
   // A counting sort, which keeps each target's terms in the order of the links.
   const Targets found = pattern.targets();

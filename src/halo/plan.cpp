@@ -11,6 +11,7 @@ namespace {
 struct Needs {
   size_t cells = 0;
   size_t cell_bytes = 0;
+  size_t field_bytes = 0;
   size_t on_gpu = 0;
 };
 
@@ -31,7 +32,10 @@ Plan::Plan(const Members& team, Pattern pattern, GivenFields samples, const Open
   Needs needs{.on_gpu = pattern_.flags.has(GSHMEM_HALO_GPU) ? 1U : 0U};
   const Outcome checked = attempt([&] {
     read_fields(team, pattern_, samples, fields_);
-    for (const HaloField& field : fields_) needs.cell_bytes += field.bytes;
+    for (const HaloField& field : fields_) {
+      needs.cell_bytes += field.bytes;
+      needs.field_bytes = std::max(needs.field_bytes, field.stride);
+    }
     for (const gshmem_field_t& field : samples) {
       if (field.data != nullptr && team.router().in_gpu_memory(field.data)) needs.on_gpu = 1;
     }
@@ -39,15 +43,16 @@ Plan::Plan(const Members& team, Pattern pattern, GivenFields samples, const Open
       needs.cells += std::max(link.cells[halo_owned].size(), link.cells[halo_ghosts].size());
     }
   });
-  team.collectives().run({Operation::reduce, &needs, &needs, 3, 0, {GSHMEM_TYPE_UINT64, Op::max}},
-                         {}, checked);
+  team.collectives().run(
+      {Operation::reduce, &needs, &needs, sizeof needs / 8, 0, {GSHMEM_TYPE_UINT64, Op::max}}, {},
+      checked);
   capacity_ = capacity_for(needs);
   if (needs.on_gpu == 0) {
     host_.emplace(team, pattern_, capacity_, std::min(needs.cell_bytes, capacity_));
     return;
   }
   const auto [gpu, commons] = open_gpu();
-  gpu_.emplace(team, *gpu, commons, capacity_).open(pattern_, needs.cells, needs.cell_bytes);
+  gpu_.emplace(team, *gpu, commons, capacity_).open(pattern_, needs.cells, needs.field_bytes);
 }
 
 const GpuExchanger& Plan::gpu() const {
