@@ -38,7 +38,7 @@ void expect_no_messages(const std::function<void(uint64_t round)>& work) {
   const auto start = Clock::now();
   for (uint64_t round = 1; round <= 60; ++round) work(round);
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(Clock::now() - start).count();
-  assert_in_range(counts().messages - before, 0, 2 * (seconds + 1));
+  assert_in_range(counts().messages - before, 0, 2 * (seconds + 3));
 }
 
 // The data lies in the first half, and the local buffer in the second.

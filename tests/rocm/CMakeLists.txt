@@ -47,7 +47,7 @@ rig_test(xnack.window window PES 2 ENV HSA_XNACK=1)
 on_rig(7 mi250x 2)
 rig_test(plugin rocm-plugin ARGS a_missing_architecture_is_named)
 
-# PEs reach each other on one PCIe card, and between two only over the network.
+# PEs reach each other on one PCIe card, and between two their atomics need the network.
 on_rig(6 rx9070 2)
 rig_test(mock mock-rocm6)
 rig_test(plugin rocm-plugin ARGS a_link_without_atomics_is_named a_coarse_grant_is_noticed)
