@@ -111,11 +111,21 @@ void fault_a_cut_link_is_named(void** /*state*/) {
   assert_int_equal(std::system(cut), 0);
   job.send(0, 1, Bytes(8));
   const std::string reason = job.await_loss(0, 1);
-  const Job late(2, "verbs_gid_index=1");
+  // A job that starts now moves to one port, unless each PE is told its device.
+  Job moved(2, "verbs_gid_index=1");
+  const UniqueId id = local_id();
+  const Outcomes bound = on_pes(2, [&](int rank) {
+    const std::string port = job[rank].wire->description();
+    const std::string options = "verbs_gid_index=1\nverbs_device=" + port.substr(0, port.find(' '));
+    const Settings settings = read_settings(options.c_str());
+    open_wire(settings, rank, 2)->join(*open_id(id, rank, 2));
+  });
   assert_int_equal(std::system(mend), 0);
   assert_says(reason, {"a link is down", "GSHMEM_VERBS_TIMEOUT"});
-  assert_failed(late.joined, GSHMEM_ERR_UNSUPPORTED, ") cannot reach PE ");
-  print_message("%s\n", late.joined[0]->what());
+  assert_succeeded(moved.joined);
+  moved.deliver(0, 1);
+  assert_failed(bound, GSHMEM_ERR_UNSUPPORTED, ") cannot reach PE ");
+  print_message("%s\n", bound[0]->what());
 }
 
 void fault_settings_that_name_nothing_are_refused(void** /*state*/) {
