@@ -25,33 +25,41 @@ size_t share_of(size_t bytes, size_t parts) {
   return detail::round_up(detail::divide_up(bytes, parts), line);
 }
 
-void choose_sizes(ChannelCollective& task) {
+// A GPU serves its blocks' fences one after another, so the best number of blocks grows with the
+// root of the bytes that a PE reads.
+ChannelCall spread(const GpuTeam& gpu, detail::PackedCall call, size_t read, bool offers) {
+  const ChannelTeam team = gpu.channels(call);
+  // Large teams have fewer, so that all fit on a card that they share.
+  const size_t most = std::min<size_t>(max_channels, 256 / team.n_pes);
+  const auto best = static_cast<size_t>(std::sqrt(read / ((offers ? 6 : 3) * kib)));
+  return {
+      .team = team,
+      // A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call
+      // that is handed over has already waited many times as long as it then takes.
+      .patience = 4096 + read / 512,
+      // A slot lies at the same place in every call, since a peer may still read the last one's.
+      .slot_bytes = static_cast<uint32_t>(ChannelMemory::ring_bytes / (2 * most) / line * line),
+      .channels = static_cast<uint8_t>(std::clamp<size_t>(best, 1, most)),
+      .offers = offers,
+      .offer = {}};
+}
+
+void choose_sizes(ChannelCollective& task, const GpuTeam& gpu) {
   const Call& call = task.call;
-  const size_t n = task.team.n_pes;
+  const size_t n = gpu.members_memory().size();
   const size_t bytes = call.shape.count;
   const size_t array_bytes = call.scatters() || call.gathers() ? n * bytes : bytes;
   task.is_shared = has_one_result(call) && n > 2 && n * bytes > read_in_an_exchange;
-  task.offers = task.is_shared || (call.scatters() ? array_bytes : bytes) > staged_in_an_exchange;
-
-  // A GPU serves its blocks' fences one after another, so the best number of blocks grows with the
-  // root of the work. Large teams have fewer, so that all fit on a card that they share.
   const size_t read = call.reduces() && !task.is_shared ? n * bytes : array_bytes;
-  const size_t balance = (task.offers ? 6 : 3) * kib;
-  const size_t most = std::min<size_t>(max_channels, 256 / n);
-  const auto best = static_cast<size_t>(std::sqrt(read / balance));
-  task.part_bytes = share_of(bytes, std::clamp<size_t>(best, 1, most));
-  task.channels = detail::divide_up(bytes, task.part_bytes);
+  const size_t staged = call.scatters() ? array_bytes : bytes;
+  task.common = spread(gpu, call.packed(task.reducer), read,
+                       task.is_shared || staged > staged_in_an_exchange);
+  task.part_bytes = share_of(bytes, task.common.channels);
+  task.common.channels = detail::divide_up(bytes, task.part_bytes);
 
-  // A slot lies at the same place in every call, since a peer may still be reading the last one's.
-  const size_t lines = ChannelMemory::ring_bytes / (2 * most) / line;
-  const size_t room = line * (call.scatters()  ? lines / n
-                              : task.is_shared ? lines / (n + 1) * n
-                                               : lines);
-  task.slot_bytes = lines * line;
-  task.chunk_bytes = share_of(task.part_bytes, detail::divide_up(task.part_bytes, room));
-  // A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call that
-  // is handed over has already waited many times as long as it then takes.
-  task.patience = 4096 + array_bytes / 512;
+  const size_t lines = task.common.slot_bytes / line;
+  const size_t room = call.scatters() ? lines / n : task.is_shared ? lines / (n + 1) * n : lines;
+  task.chunk_bytes = share_of(task.part_bytes, detail::divide_up(task.part_bytes, room * line));
 }
 
 MoveEnd own(const void* buffer, size_t pitch = 0) { return {detail::address_of(buffer), pitch}; }
@@ -59,7 +67,8 @@ MoveEnd own(const void* buffer, size_t pitch = 0) { return {detail::address_of(b
 // Of the inputs that this member's result has.
 Move fold(const ChannelCollective& task, MoveEnd to, MoveEnd from, size_t limit) {
   const bool forwards = task.call.kind == Collective::broadcast;
-  const int inputs = forwards ? 1 : task.call.contributors(task.team.my_pe, task.team.n_pes);
+  const int inputs =
+      forwards ? 1 : task.call.contributors(task.common.team.my_pe, task.common.team.n_pes);
   return {.to = to,
           .from = from,
           .limit = limit,
@@ -74,20 +83,20 @@ Move copy(MoveEnd to, MoveEnd from, size_t pieces, size_t limit) {
 
 void plan_staged(ChannelCollective& task) {
   const Call& call = task.call;
-  const size_t me = task.team.my_pe;
-  const size_t n = task.team.n_pes;
+  const size_t me = task.common.team.my_pe;
+  const size_t n = task.common.team.n_pes;
   const size_t block = call.shape.count;
   const size_t chunk = task.chunk_bytes;
-  const size_t rings = task.team.offset + offsetof(ChannelMemory, rings);
+  const size_t rings = task.common.team.offset + offsetof(ChannelMemory, rings);
   const auto filled = [&](size_t offset, size_t pitch) {
-    return MoveEnd{detail::address_of(task.team.memory) + rings + offset, pitch, MemberTables::none,
-                   MoveEnd::slot_to_fill};
+    return MoveEnd{detail::address_of(task.common.team.memory) + rings + offset, pitch,
+                   MemberTables::none, MoveEnd::slot_to_fill};
   };
   const auto published = [&](size_t offset) {
     return MoveEnd{rings + offset, 0, MemberTables::team_memory, MoveEnd::published_slot};
   };
 
-  if (call.reads_source(task.team.my_pe)) {
+  if (call.reads_source(task.common.team.my_pe)) {
     task.moves[ChannelCollective::stage] =
         copy(filled(0, chunk), own(call.source, block), call.scatters() ? n : 1, chunk);
   }
@@ -110,8 +119,8 @@ void plan_staged(ChannelCollective& task) {
 
 Move plan_direct(const ChannelCollective& task, size_t dest, size_t source) {
   const Call& call = task.call;
-  const size_t me = task.team.my_pe;
-  const size_t n = task.team.n_pes;
+  const size_t me = task.common.team.my_pe;
+  const size_t n = task.common.team.n_pes;
   const size_t block = call.shape.count;
   const size_t part = task.part_bytes;
   const auto dests = [&](size_t offset) { return MoveEnd{dest + offset, 0, MemberTables::dest}; };
@@ -139,22 +148,48 @@ void offer_direct(ChannelCollective& task, const GpuTeam& gpu) {
   const GpuTeam::Place dest =
       offer(call.needs_symmetric_dest() || has_one_result(call), call.dest, MemberTables::dest);
   if (source.code == 0 || dest.code == 0) return;
-  task.offer = {source.code, dest.code};
+  task.common.offer = {source.code, dest.code};
   task.moves[ChannelCollective::direct] = plan_direct(task, dest.offset, source.offset);
+}
+
+void list_members(const GpuTeam& gpu, MemberTables& tables) {
+  std::ranges::transform(gpu.members_memory(), tables.addresses[MemberTables::team_memory],
+                         detail::address_of);
 }
 
 }  // namespace
 
 ChannelCollective plan_channels(const GpuTeam& gpu, detail::AnyReducer reducer, const Call& call) {
   ChannelCollective task{};
-  task.team = gpu.channels(call.packed(reducer));
   task.reducer = reducer;
   task.call = call;
-  std::ranges::transform(gpu.members_memory(), task.tables.addresses[MemberTables::team_memory],
-                         detail::address_of);
-  choose_sizes(task);
+  list_members(gpu, task.tables);
+  choose_sizes(task, gpu);
   plan_staged(task);
-  if (task.offers && detail::can_run_direct(call, true)) offer_direct(task, gpu);
+  if (task.common.offers && detail::can_run_direct(call, true)) offer_direct(task, gpu);
+  return task;
+}
+
+PairwiseCollective plan_channels(const GpuTeam& gpu, const PairwiseCall& what) {
+  const Call& call = what.call;
+  const size_t n = gpu.members_memory().size();
+  const bool collects = call.kind == Collective::collectv;
+  // No member knows the others' sizes, so all plan for a middling one.
+  const size_t read = call.strided ? n * call.shape.bytes() : 6144 * kib;
+  PairwiseCollective task{};
+  task.common = spread(gpu, what.packed(), read, read > staged_in_an_exchange);
+  const size_t room = task.common.slot_bytes - sizeof(PairwiseCollective::Sizes);
+  task.cell_bytes = room / (collects ? 1 : n) / line * line;
+  task.what = what;
+  list_members(gpu, task.tables);
+  if (!task.common.offers) return task;
+  const GpuTeam::Place place =
+      collects ? gpu.locate(call.dest, task.tables.addresses[MemberTables::dest])
+               : gpu.locate(call.source, task.tables.addresses[MemberTables::source]);
+  // The others read this member's source with their own stride.
+  if (place.code != 0)
+    task.common.offer = {place.code, static_cast<uint64_t>(call.shape.source_stride)};
+  task.offset = place.offset;
   return task;
 }
 

@@ -3,11 +3,14 @@
 
 #include "collective/gpu_team.hpp"
 #include "gpu/channel_collective.hpp"
+#include "gpu/channel_pairwise.hpp"
 
 namespace gshmem::impl {
 
 // The call has bytes and is not strided, and kernels can use its addresses.
 ChannelCollective plan_channels(const GpuTeam& gpu, detail::AnyReducer reducer,
                                 const detail::Call& call);
+// A strided call has bytes.
+PairwiseCollective plan_channels(const GpuTeam& gpu, const PairwiseCall& what);
 
 }  // namespace gshmem::impl

@@ -12,9 +12,7 @@ const GpuTeam& gpu_state_of(const Team& team) {
 }
 
 StreamCalls::StreamCalls(Team& team, gshmem_stream_t stream)
-    : topology_(team.topology()),
-      context_(team.context()),
-      x_(topology_, gpu_state_of(team), stream) {
+    : topology_(team.topology()), context_(team.context()), x_(gpu_state_of(team), stream) {
   context_.progress().check();
 }
 
@@ -30,7 +28,7 @@ void StreamCalls::get(void* dest, const void* source, const Shape& shape, int pe
   source = for_kernels(source, "source");
   dest = for_kernels(dest, "dest");
   if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
-  x_.get(dest, source, shape, pe);
+  x_.transfer({Transfer::get, pe, dest, source, shape});
   x_.flush();
 }
 
@@ -61,9 +59,8 @@ void StreamCalls::barrier() {
   sync();
 }
 
-void StreamCalls::sync(detail::Collective kind) {
-  x_.begin(detail::PackedCall::of(kind));
-  x_.barrier(detail::whole_team);
+void StreamCalls::sync() {
+  x_.append(Barrier{});
   x_.flush();
 }
 
@@ -80,27 +77,17 @@ void StreamCalls::run(const Request& request) {
   if (detail::fits_packets(x_.handle(), call)) {
     return x_.launch(SmallCollective{request.reducer, call});
   }
-  if (detail::is_proxied(x_.handle(), call)) {
-    return x_.launch(ProxiedCollective{request.reducer, call});
+  const bool is_flat = x_.handle().flat != 0;
+  if (call.shape.bytes() != 0 && !detail::is_proxied(x_.handle(), call)) {
+    if (is_flat && !call.strided) return x_.launch(plan_channels(x_.gpu(), request.reducer, call));
+    if (call.kind == detail::Collective::alltoall) return run_pairwise({call});
   }
-  if (x_.handle().flat != 0 && !call.strided && call.shape.bytes() != 0) {
-    return x_.launch(plan_channels(x_.gpu(), request.reducer, call));
-  }
-  const auto is_plain = [&](const void* buffer) {
-    const auto location = regions().find(buffer);
-    return location && location->region->is_plain();
-  };
-  x_.begin(call.packed(request.reducer));
-  // Of the calls that are left, only an alltoall has a direct path.
-  if (detail::can_run_direct(call, false) && is_plain(call.source)) {
-    x_.append(ProposeDirect{request.reducer, call});
-    x_.continue_if_direct();
-    detail::alltoall_direct(x_, call.blocks());
-    x_.barrier(detail::whole_team);
-  } else {
-    detail::run_staged(x_, request.reducer, call);
-  }
-  x_.flush();
+  x_.launch(BlockCollective{request.reducer, {call}, false});
+}
+
+void StreamCalls::run_pairwise(const PairwiseCall& what) {
+  if (x_.handle().flat != 0) return x_.launch(plan_channels(x_.gpu(), what));
+  x_.launch(BlockCollective{{}, what, true});
 }
 
 void StreamCalls::collect(const VariableCollect& request) {
@@ -111,10 +98,8 @@ void StreamCalls::collect(const VariableCollect& request) {
   void* dest = checked(request.dest, request.capacity, "dest");
   const void* source = checked(request.source, request.bytes, "source");
   size_t* total = request.total != nullptr ? for_kernels(request.total, "total") : nullptr;
-  x_.launch(BeginCollectv{dest, request.capacity, source, request.bytes, total});
-  x_.continue_if_direct();
-  x_.launch(PutBlock{dest, source, request.bytes, x_.handle().remote != 0});
-  sync(detail::Collective::collectv);
+  const detail::Shape own = detail::single_bytes(request.bytes);
+  run_pairwise({{detail::Collective::collectv, dest, source, own}, {}, request.capacity, total});
 }
 
 void StreamCalls::alltoall(detail::VariableBlocks blocks) {
@@ -129,10 +114,8 @@ void StreamCalls::alltoall(detail::VariableBlocks blocks) {
   // Only the GPU can tell whether a NULL buffer is empty.
   if (blocks.dest != nullptr) blocks.dest = for_kernels(blocks.dest, "dest");
   if (blocks.source != nullptr) blocks.source = for_kernels(blocks.source, "source");
-  x_.launch(BeginAlltoallv{blocks});
-  x_.continue_if_direct();
-  x_.launch(GetBlocks{blocks, x_.handle().remote != 0});
-  sync(detail::Collective::alltoallv);
+  const detail::Shape bytes = detail::single_bytes(0);
+  run_pairwise({{detail::Collective::alltoallv, blocks.dest, blocks.source, bytes}, blocks});
 }
 
 void StreamCalls::start_put(void* dest, const void* source, const Shape& shape, int pe) {
@@ -142,7 +125,7 @@ void StreamCalls::start_put(void* dest, const void* source, const Shape& shape, 
   dest = for_kernels(dest, "dest");
   source = for_kernels(source, "source");
   if (pe == topology_.my_pe) check_disjoint(dest, source, shape);
-  x_.put(dest, source, shape, pe);
+  x_.transfer({Transfer::put, pe, dest, source, shape});
 }
 
 }  // namespace gshmem::impl

@@ -31,8 +31,7 @@ class StreamCalls {
   void quiet();
 
   void barrier();
-  // By itself, or as the end of another collective.
-  void sync(detail::Collective kind = detail::Collective::barrier);
+  void sync();
   void run(const Request& request);
   void collect(const VariableCollect& request);
   void alltoall(detail::VariableBlocks blocks);
@@ -43,6 +42,7 @@ class StreamCalls {
   T* for_kernels(T* buffer, const char* name) const {
     return impl::for_kernels(context_.router(), buffer, name);
   }
+  void run_pairwise(const PairwiseCall& what);
   void start_put(void* dest, const void* source, const Shape& shape, int pe);
 
   const Topology& topology_;

@@ -34,6 +34,32 @@ struct Move {
   uint8_t first = 0;
 };
 
+// Some whole waves of a block. They cannot synchronize.
+struct Waves {
+  unsigned own_rank;
+  unsigned threads;
+
+  [[nodiscard]] GSHMEM_DEVICE unsigned rank() const { return own_rank; }
+  [[nodiscard]] GSHMEM_DEVICE unsigned size() const { return threads; }
+};
+
+// The block, whose size is a power of two, splits up to call `body(waves, i)` for each piece.
+template <class Group, class Body>
+GSHMEM_DEVICE void for_each_piece(Group group, unsigned pieces, Body body) {
+  constexpr unsigned wave = 32;
+  Waves waves{group.rank(), group.size()};
+  unsigned first = 0;
+  unsigned at_once = 1;
+  GSHMEM_NO_UNROLL
+  for (; at_once < pieces && waves.threads > wave; at_once *= 2) {
+    waves.threads /= 2;
+    if (waves.own_rank >= waves.threads) first += at_once;
+    waves.own_rank &= waves.threads - 1;
+  }
+  GSHMEM_NO_UNROLL
+  for (unsigned i = first; i < pieces; i += at_once) body(waves, i);
+}
+
 // One move of one chunk. It works on several members at once, to wait for the memory only once.
 template <class Group>
 class Mover {
@@ -70,15 +96,6 @@ class Mover {
  private:
   static constexpr unsigned depth = 4;
 
-  // Some whole waves of a block. They cannot synchronize.
-  struct Waves {
-    unsigned own_rank;
-    unsigned threads;
-
-    [[nodiscard]] GSHMEM_DEVICE unsigned rank() const { return own_rank; }
-    [[nodiscard]] GSHMEM_DEVICE unsigned size() const { return threads; }
-  };
-
   [[nodiscard]] GSHMEM_DEVICE char* at(const MoveEnd& end, uintptr_t offset, unsigned i) const {
     const uintptr_t base = end.table != MemberTables::none ? tables_.addresses[end.table][i] : 0;
     return detail::address_in(base, offset + i * end.pitch);
@@ -88,26 +105,13 @@ class Mover {
   }
   [[nodiscard]] GSHMEM_DEVICE char* output(unsigned i) const { return at(move_.to, to_, i); }
 
-  // The block, whose size is a power of two, splits up among the pieces.
   GSHMEM_DEVICE void copy(size_t chunk_bytes) const {
-    constexpr unsigned wave = 32;
-    Waves waves{group_.rank(), group_.size()};
-    unsigned first = 0;
-    unsigned at_once = 1;
-    GSHMEM_NO_UNROLL
-    for (; at_once < move_.inputs && waves.threads > wave; at_once *= 2) {
-      waves.threads /= 2;
-      if (waves.own_rank >= waves.threads) first += at_once;
-      waves.own_rank &= waves.threads - 1;
-    }
-    GSHMEM_NO_UNROLL
-    for (unsigned i = first; i < move_.inputs && size_t{i} * move_.step < chunk_bytes;
-         i += at_once) {
-      char* const dest = output(i);
-      const char* const source = input(i);
-      const size_t bytes = detail::smaller(move_.limit, chunk_bytes - size_t{i} * move_.step);
-      if (dest != source) detail::copy_bytes(waves, dest, source, bytes);
-    }
+    for_each_piece(group_, move_.inputs, [&](Waves waves, unsigned i) {
+      const size_t start = size_t{i} * move_.step;
+      if (start >= chunk_bytes || output(i) == input(i)) return;
+      detail::copy_bytes(waves, output(i), input(i),
+                         detail::smaller(move_.limit, chunk_bytes - start));
+    });
   }
 
   template <unsigned Width, class R>

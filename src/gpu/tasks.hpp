@@ -4,17 +4,13 @@
 // the proxy only if it has no work(), and so gets one block. A task with blocks() gets that many,
 // which start in order and learn their numbers. The others get one. No task needs more than one
 // block to be resident.
-//
-// The host cannot know whether the other members' buffers allow a collective's direct path. So if a
-// call has several tasks, the first finds out, and if they do not, runs the staged path in its own
-// block. The later tasks are `if_direct`, and then do nothing.
 #pragma once
 
 #include <gshmem/device/scatter.hpp>
-#include <gshmem/device/variable_collectives.hpp>
 #include <variant>
 
 #include "gpu/channel_collective.hpp"
+#include "gpu/channel_pairwise.hpp"
 #include "gpu/halo_tasks.hpp"
 
 namespace gshmem::impl {
@@ -23,17 +19,6 @@ template <class Work, class = void>
 inline constexpr bool has_blocks = false;
 template <class Work>
 inline constexpr bool has_blocks<Work, std::void_t<decltype(std::declval<Work>().blocks())>> = true;
-
-GSHMEM_DEVICE bool is_direct(const detail::Handle& handle) {
-  return handle.memory->state.is_direct != 0;
-}
-
-// Tells the later tasks of a collective, and returns whether the path is the direct one.
-template <class Group>
-GSHMEM_DEVICE bool record_path(const detail::Handle& handle, Group group, detail::Path path) {
-  if (group.rank() == 0) handle.memory->state.is_direct = path == detail::Path::direct ? 1 : 0;
-  return path == detail::Path::direct;
-}
 
 // Moves bytes to or from a member of the handle's team, or between two addresses of this process.
 struct Transfer {
@@ -45,13 +30,11 @@ struct Transfer {
   void* dest;
   const void* source;
   detail::Shape shape;
-  bool if_direct = false;
 
   [[nodiscard]] size_t work() const { return shape.bytes(); }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (if_direct && !is_direct(handle)) return true;
     void* to = dest;
     const void* from = source;
     if (direction != local) {
@@ -69,7 +52,7 @@ struct Transfer {
   }
 };
 
-// The combine step of <gshmem/detail/algorithms.hpp>.
+// A host collective's fold of GPU memory, as in <gshmem/detail/algorithms.hpp>.
 struct Combine {
   static constexpr bool wide = true;
 
@@ -79,43 +62,17 @@ struct Combine {
   const void* source;
   detail::Members from;
   size_t bytes;
-  bool if_direct = false;
 
   [[nodiscard]] size_t work() const { return bytes * (from.count > 1 ? from.count : 1); }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (if_direct && !is_direct(handle)) return true;
     detail::GroupExecutor<Group>(handle, group).combine(reducer, dest, to, source, from, bytes);
     return true;
   }
 };
 
-// The first barrier of a collective whose buffers are symmetric on this member.
-struct ProposeDirect {
-  detail::AnyReducer reducer;
-  detail::Call call;
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    detail::GroupExecutor<Group> x(handle, group, call.packed(reducer));
-    const detail::Path path = x.propose(detail::places_of(handle, call));
-    if (path == detail::Path::restart) run_staged(handle, group, *this);
-    return record_path(handle, group, path);
-  }
-
-  template <class Group>
-  GSHMEM_DEVICE_OUTLINED static void run_staged(detail::Handle handle, Group group,
-                                                ProposeDirect self) {
-    detail::StagingExecutor<Group> x(handle, group, self.call.packed(self.reducer));
-    detail::run_staged(x, self.reducer, self.call);
-  }
-};
-
-struct Barrier {
-  int level;
-  detail::PackedCall call;
-};
+struct Barrier {};
 struct Signalling {
   uint64_t* signal;
   uint64_t value;
@@ -130,32 +87,22 @@ struct SignalWait {
 
 // A small piece of work, or a wait. Kernels cannot use std::variant.
 struct Step {
-  enum Kind { completes, transfers, combines, proposes, syncs, signals, waits };
+  enum Kind { completes, transfers, syncs, signals, waits };
 
   Step() : kind(completes), barrier{} {}
   Step(const Transfer& what) : kind(transfers), transfer(what) {}
-  Step(const Combine& what) : kind(combines), combine(what) {}
-  Step(const ProposeDirect& what) : kind(proposes), proposal(what) {}
   Step(const Barrier& what) : kind(syncs), barrier(what) {}
   Step(const Signalling& what) : kind(signals), signalling(what) {}
   Step(const SignalWait& what) : kind(waits), wait(what) {}
 
-  [[nodiscard]] size_t work() const {
-    return kind == transfers ? transfer.work() : kind == combines ? combine.work() : 0;
-  }
+  [[nodiscard]] size_t work() const { return kind == transfers ? transfer.work() : 0; }
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
     group.sync();
     switch (kind) {
       case transfers: return transfer(handle, group);
-      case combines: return combine(handle, group);
-      case proposes: return proposal(handle, group);
-      case syncs: {
-        detail::GroupExecutor<Group> x(handle, group, barrier.call);
-        x.staged_barrier(barrier.level);
-        return x.ok();
-      }
+      case syncs: return detail::run_sync(handle, group);
       case signals:
         detail::send_signal(handle, group, signalling.signal, signalling.value, signalling.op,
                             signalling.pe);
@@ -178,8 +125,6 @@ struct Step {
   Kind kind;
   union {
     Transfer transfer;
-    Combine combine;
-    ProposeDirect proposal;
     Barrier barrier;
     Signalling signalling;
     SignalWait wait;
@@ -189,11 +134,10 @@ struct Step {
 // Steps that share one launch.
 struct Sequence {
   static constexpr bool wide = false;
-  static constexpr int capacity = 6;
+  static constexpr int capacity = 3;
 
   int count = 0;
   Step steps[capacity];
-  bool if_direct = false;
 
   [[nodiscard]] size_t work() const {
     size_t bytes = 0;
@@ -203,7 +147,6 @@ struct Sequence {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (if_direct && !is_direct(handle)) return true;
     GSHMEM_NO_UNROLL
     for (int i = 0; i < count; ++i) {
       if (!steps[i](handle, group)) return false;
@@ -224,95 +167,6 @@ struct SmallCollective {
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
     return detail::PacketExchange<Group>(handle, group, call.packed(reducer)).run(reducer, call);
-  }
-};
-
-// A whole collective that the host runs between the nodes.
-struct ProxiedCollective {
-  static constexpr bool wide = false;
-
-  detail::AnyReducer reducer;
-  detail::Call call;
-
-  [[nodiscard]] size_t work() const { return call.shape.count; }
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    detail::StagingExecutor<Group> x(handle, group, call.packed(reducer));
-    x.run_proxied(reducer, detail::Call{call});
-    return x.ok();
-  }
-};
-
-struct BeginCollectv {
-  static constexpr bool wide = false;
-
-  void* dest;
-  size_t capacity;
-  const void* source;
-  size_t bytes;
-  size_t* total;
-
-  // It may have to stage the data.
-  [[nodiscard]] size_t work() const { return bytes; }
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    detail::DirectExecutor x(handle, group, detail::PackedCall::of(detail::Collective::collectv));
-    const detail::Path path = detail::begin_collectv(x, dest, capacity, source, bytes);
-    if (total != nullptr && path != detail::Path::failed && group.rank() == 0) {
-      *total = handle.memory->sizes.total;
-    }
-    return record_path(handle, group, path);
-  }
-};
-
-struct PutBlock {
-  static constexpr bool wide = true;
-
-  void* dest;
-  const void* source;
-  size_t bytes;
-  bool remote;  // some member is not mapped
-
-  [[nodiscard]] size_t work() const { return remote ? 0 : bytes; }
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    if (is_direct(handle))
-      detail::put_block(detail::GroupExecutor(handle, group), dest, source, bytes);
-    return true;
-  }
-};
-
-// Only the GPU knows the sizes of an alltoallv, so its tasks are launched as for this many bytes.
-inline constexpr size_t unknown_work = size_t{2} << 20;
-
-struct BeginAlltoallv {
-  static constexpr bool wide = false;
-
-  detail::VariableBlocks blocks;
-
-  [[nodiscard]] static size_t work() { return unknown_work; }
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    detail::DirectExecutor x(handle, group, detail::PackedCall::of(detail::Collective::alltoallv));
-    return record_path(handle, group, detail::begin_alltoallv(x, blocks));
-  }
-};
-
-struct GetBlocks {
-  static constexpr bool wide = true;
-
-  detail::VariableBlocks blocks;
-  bool remote;
-
-  [[nodiscard]] size_t work() const { return remote ? 0 : unknown_work; }
-
-  template <class Group>
-  GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group) const {
-    return is_direct(handle) && detail::get_blocks(detail::GroupExecutor(handle, group), blocks);
   }
 };
 
@@ -381,9 +235,8 @@ struct RunWorkItems {
   }
 };
 
-using Task =
-    std::variant<Transfer, Combine, Sequence, SmallCollective, ChannelCollective, ProxiedCollective,
-                 BeginCollectv, PutBlock, BeginAlltoallv, GetBlocks, UpdateWord, Irregular,
-                 RunWorkItems, HaloRound<false>, HaloRound<true>, CopyCells>;
+using Task = std::variant<Transfer, Combine, Sequence, SmallCollective, ChannelCollective,
+                          PairwiseCollective, BlockCollective, UpdateWord, Irregular, RunWorkItems,
+                          HaloRound<false>, HaloRound<true>, CopyCells>;
 
 }  // namespace gshmem::impl

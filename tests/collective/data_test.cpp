@@ -118,6 +118,16 @@ void more_than_the_rings_hold(void**) {
          [&](size_t i) { return input(i / part, i % part); });
 }
 
+void variable_blocks_larger_than_the_rings(void**) {
+  if (!stream || here->n_pes != 3) not_applicable();
+  constexpr size_t bytes = 9000 * kib;
+  const Runner runner(bytes, stream);
+  Random random{13};
+  for (const Kind kind : {Kind::collectv, Kind::alltoallv}) {
+    runner.run(here->world, {{kind, here->n_pes, bytes, true, random}}, Buffers::ordinary);
+  }
+}
+
 // Each team's kernel may fill a PE's share of the GPU, and has waited long when the other comes.
 void teams_may_start_in_any_order(void**) {
   if (!stream || here->n_pes > 5) not_applicable();
@@ -336,6 +346,7 @@ const CMUnitTest tests[] = {
     cmocka_unit_test(random_cases),
     cmocka_unit_test(more_than_the_staging_buffers_hold),
     cmocka_unit_test(more_than_the_rings_hold),
+    cmocka_unit_test(variable_blocks_larger_than_the_rings),
     cmocka_unit_test(teams_may_start_in_any_order),
     cmocka_unit_test(a_strided_element_larger_than_the_staging_buffers),
     cmocka_unit_test(floating_sums_have_the_same_bits_everywhere_and_every_time),

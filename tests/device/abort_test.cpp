@@ -1,4 +1,6 @@
 // An abort ends the kernels that wait, and so do members whose calls differ.
+#include <numeric>
+
 #include "device/kernels/collectives.hpp"
 #include "device/kernels/signals.hpp"
 #include "device/support/run.hpp"
@@ -139,11 +141,41 @@ void different_roots_fail_the_job(void** /*state*/) {
   expect_dispute(job, "the root is", 1);
 }
 
+// PE 0 alone is at fault, and every member learns why.
+void bad_sizes_fail_the_job(void** /*state*/) {
+  const size_t n = here->n_pes;
+  for (const char* cause : {"do not fit", "expects another size", "is NULL"}) {
+    const SpareJob job;
+    const bool is_odd = here->me == 0;
+    auto* source = lasting_zeros<char>(job, GSHMEM_SPACE_GPU, 2 * n);
+    char* dest = source + n;
+    // The offsets, the sizes, and sizes that differ from those.
+    std::vector<size_t> lists(3 * n, 1);
+    std::iota(lists.begin(), lists.begin() + here->n_pes, 0);
+    lists.back() = 0;
+    auto* offsets = lasting_zeros<size_t>(job, GSHMEM_SPACE_GPU, lists.size());
+    copy_bytes(offsets, lists.data(), lists.size() * sizeof(size_t));
+    const size_t* sizes = offsets + n;
+    barrier();
+    if (cause[0] == 'd') {
+      (void)gshmem_collectv_on_stream(job.world(), dest, n - (is_odd ? 1 : 0), source, 1, nullptr,
+                                      nullptr);
+    } else {
+      (void)gshmem_alltoallv_on_stream(
+          job.world(), dest, offsets, is_odd && cause[0] == 'e' ? sizes + n : sizes,
+          is_odd && cause[0] == 'i' ? nullptr : source, offsets, sizes, nullptr);
+    }
+    (void)gshmem_barrier_on_stream(job.world(), nullptr);
+    assert_fails(GSHMEM_ERR_ABORTED, cause, gshmem_stream_synchronize(job, nullptr));
+  }
+}
+
 const Suite suite("abort",
                   {cmocka_unit_test(every_wait_ends), cmocka_unit_test(every_collective_ends),
                    cmocka_unit_test(a_member_that_gave_up_stays_out),
                    cmocka_unit_test(different_calls_fail_the_job),
-                   cmocka_unit_test(different_roots_fail_the_job)});
+                   cmocka_unit_test(different_roots_fail_the_job),
+                   cmocka_unit_test(bad_sizes_fail_the_job)});
 
 }  // namespace
 }  // namespace gshmem::test

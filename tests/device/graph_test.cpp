@@ -9,9 +9,7 @@ namespace {
 
 std::vector<Signature> stream_signatures() {
   std::vector<Signature> signatures = Reductions::signatures();
-  for (const Signature& move : Moves::signatures()) {
-    signatures.push_back({move.kind, GSHMEM_TYPE_UINT8, move.op});
-  }
+  for (const Signature& move : Moves::signatures()) signatures.push_back(move);
   return signatures;
 }
 
@@ -52,11 +50,11 @@ void replays_mix_with_other_collectives(void** /*state*/) {
 
 // In the first turns one member after another is in a kernel, and in the last none is.
 template <class Kernel>
-void run_on_streams_and_in_a_kernel(const std::vector<size_t>& calls) {
+void run_on_streams_and_in_a_kernel() {
   const std::vector<Signature> signatures = Kernel::signatures();
   std::vector<Case> cases{{0, Size::many_chunks}};
-  for (size_t i = 0; i < scaled(calls.size()); ++i) {
-    cases.push_back({calls[i % calls.size()], i % 4 == 3 ? Size::packets : Size::medium});
+  for (size_t i = 0; i < std::max<size_t>(signatures.size(), scaled(2 * signatures.size())); ++i) {
+    cases.push_back({i % signatures.size(), i % 4 == 3 ? Size::packets : Size::medium});
   }
   Plan plan(here->world, signatures, cases, 5, Plan::Runner::stream);
   const Stream stream;
@@ -72,8 +70,8 @@ void run_on_streams_and_in_a_kernel(const std::vector<size_t>& calls) {
 }
 
 void members_may_differ_in_stream_and_kernel(void** /*state*/) {
-  run_on_streams_and_in_a_kernel<Reductions>({0, 1, 2, 3, 4});
-  run_on_streams_and_in_a_kernel<Moves>({0, 1, 3});  // those that count bytes, as a stream does
+  run_on_streams_and_in_a_kernel<Reductions>();
+  run_on_streams_and_in_a_kernel<Moves>();
 }
 
 // In each turn a PE's values become the running sum that the previous PE had, so every turn counts.

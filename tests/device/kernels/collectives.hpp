@@ -121,8 +121,8 @@ struct Collectives : CompiledOnce {
 
 // Each Call costs a GPU compiler seconds, so there are few, in two files.
 using Moves = Collectives<Call<Kind::broadcast, uint8_t>, Call<Kind::collect, uint8_t>,
-                          Call<Kind::collectv, uint16_t>, Call<Kind::alltoall, uint8_t>,
-                          Call<Kind::alltoall_strided, uint32_t>, Call<Kind::alltoallv, uint16_t>>;
+                          Call<Kind::collectv, uint8_t>, Call<Kind::alltoall, uint8_t>,
+                          Call<Kind::alltoall_strided, uint32_t>, Call<Kind::alltoallv, uint8_t>>;
 using Reductions =
     Collectives<Call<Kind::reduce, float>, Call<Kind::reduce, Half>,
                 Call<Kind::reduce_scatter, BFloat16>, Call<Kind::inclusive_scan, double, Op::max>,
@@ -130,11 +130,11 @@ using Reductions =
 
 // Only for host threads. The moves make the two families follow each other in one kernel.
 using MoreTypes = Collectives<
-    Call<Kind::broadcast, uint8_t>, Call<Kind::alltoall, uint8_t>,
-    Call<Kind::reduce, std::complex<double>, Op::prod>, Call<Kind::reduce, uint16_t, Op::bit_and>,
-    Call<Kind::reduce_scatter, uint64_t, Op::bit_xor>, Call<Kind::inclusive_scan, int, Op::prod>,
-    Call<Kind::exclusive_scan, float, Op::max>, Call<Kind::exclusive_scan, double>,
-    Call<Kind::reduce, Located<float>, Op::minloc>,
+    Call<Kind::broadcast, uint8_t>, Call<Kind::alltoall, uint8_t>, Call<Kind::collectv, uint16_t>,
+    Call<Kind::alltoallv, uint16_t>, Call<Kind::reduce, std::complex<double>, Op::prod>,
+    Call<Kind::reduce, uint16_t, Op::bit_and>, Call<Kind::reduce_scatter, uint64_t, Op::bit_xor>,
+    Call<Kind::inclusive_scan, int, Op::prod>, Call<Kind::exclusive_scan, float, Op::max>,
+    Call<Kind::exclusive_scan, double>, Call<Kind::reduce, Located<float>, Op::minloc>,
     Call<Kind::exclusive_scan, Located<double>, Op::maxloc>>;
 
 // Checks the conversions of the 16-bit types, which differ by vendor, on every finite value.

@@ -219,6 +219,7 @@ void Plan::enqueue(gshmem_stream_t stream) const {
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Step& s = steps_[i];
     const Signature& signature = entries_[i].signature;
+    const size_t element = size_of(signature.type);
     const auto reduction = [&](auto* call) {
       return call(team_, s.dest, s.source, s.count, signature.type,
                   static_cast<gshmem_reduce_op_t>(signature.op), stream);
@@ -235,8 +236,9 @@ void Plan::enqueue(gshmem_stream_t stream) const {
         case Kind::alltoall:
           return gshmem_alltoall_on_stream(team_, s.dest, s.source, s.count, stream);
         case Kind::alltoall_strided:
-          return gshmem_alltoall_strided_on_stream(team_, s.dest, s.dest_stride, s.source,
-                                                   s.source_stride, 1, s.count, stream);
+          return gshmem_alltoall_strided_on_stream(team_, s.dest, s.dest_stride * element, s.source,
+                                                   s.source_stride * element, element, s.count,
+                                                   stream);
         case Kind::alltoallv:
           return gshmem_alltoallv_on_stream(team_, s.dest, s.table, s.table + n_, s.source,
                                             s.table + 2 * n_, s.table + 3 * n_, stream);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The GPU's collective algorithms, written once for streams and for kernels.
+// The collective algorithms of one group of threads.
 //
 // A team whose members map each other is a tree of small groups, whose first members represent them
 // on the next level. A team that is one group is flat. Any other team has only the barrier of the

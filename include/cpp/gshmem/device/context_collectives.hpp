@@ -53,11 +53,9 @@ GSHMEM_DEVICE bool DeviceContext::collectv(Group group, T* dest, size_t capacity
                                            size_t* total) const {
   constexpr size_t size = detail::element_size<T>;
   detail::DirectExecutor x(handle_, group, detail::PackedCall::of(detail::Collective::collectv));
-  const detail::Path path = detail::begin_collectv(x, dest, capacity * size, source, count * size);
-  if (path == detail::Path::failed) return false;
+  if (!detail::run_collectv(x, dest, capacity * size, source, count * size)) return false;
   if (total != nullptr) *total = detail::in_global_memory(handle_.memory)->sizes.total / size;
-  if (path != detail::Path::direct) return true;
-  return detail::finish_collectv(x, dest, source, count * size);
+  return true;
 }
 
 template <class Group, class T>
@@ -85,9 +83,7 @@ GSHMEM_DEVICE bool DeviceContext::alltoallv(Group group, T* dest, const size_t* 
       dest,          dest_offsets,           dest_counts, source, source_offsets,
       source_counts, detail::element_size<T>};
   detail::DirectExecutor x(handle_, group, detail::PackedCall::of(detail::Collective::alltoallv));
-  const detail::Path path = detail::begin_alltoallv(x, blocks);
-  if (path != detail::Path::direct) return path != detail::Path::failed;
-  return detail::finish_alltoallv(x, blocks);
+  return detail::run_alltoallv(x, blocks);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

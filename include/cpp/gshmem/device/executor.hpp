@@ -52,13 +52,6 @@ class GroupExecutor {
 
   GSHMEM_DEVICE void barrier(int level) { exchange(level, {call_, Path::staged, 0, {}}); }
 
-  // Any barrier of the staged path. At the first, others may have proposed the direct one. They
-  // then stage their data, and this waits for them again.
-  GSHMEM_DEVICE void staged_barrier(int level) {
-    GSHMEM_NO_UNROLL
-    while (exchange(level, staged_offer()) == Path::restart) continue;
-  }
-
   GSHMEM_DEVICE void put(void* dest, const void* source, const Shape& shape, int pe) const {
     start_put(handle_, group_, dest, source, shape, pe);
   }
@@ -171,6 +164,8 @@ class StagingExecutor : public GroupExecutor<Group> {
     }
   }
 
+  // At the first, others may have proposed the direct path. They then stage their data, and this
+  // waits for them again.
   GSHMEM_DEVICE void barrier(int level) {
     GSHMEM_NO_UNROLL
     while (this->exchange_outlined(level, this->staged_offer()) == Path::restart) continue;

@@ -147,7 +147,6 @@ struct TeamState {
   int32_t n_levels;
   int32_t reaches_top;
   WatchdogState* watchdog;
-  uint32_t is_direct;  // whether the collective that a stream has begun takes the direct path
   uint32_t packet_epoch;
   CollectiveQueue* collectives;  // these three are for a team with `remote` members
   size_t piece_room;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The collectives whose sizes differ between members. Each begins with a function that returns
-// Path::direct if the transfers and a sync remain to be done, which a stream can give to a grid.
-// Otherwise that function has run the whole call through the stages, or failed.
+// The collectives whose sizes differ between members.
 #pragma once
 
 #include <gshmem/device/collectives.hpp>
@@ -45,6 +43,7 @@ GSHMEM_DEVICE_OUTLINED bool collectv_staged(StagingExecutor<Group>& x, void* des
   return x.ok();
 }
 
+// If it returns Path::direct, the transfers remain to be done. So does begin_alltoallv().
 template <class Group>
 GSHMEM_DEVICE Path begin_collectv(DirectExecutor<Group>& x, void* dest, size_t capacity,
                                   const void* source, size_t bytes) {
@@ -64,11 +63,6 @@ GSHMEM_DEVICE Path begin_collectv(DirectExecutor<Group>& x, void* dest, size_t c
   const Path path = x.propose({{place_of(handle, dest)}});
   if (path != Path::restart) return path;
   return collectv_staged(x, dest, source) ? path : Path::failed;
-}
-
-template <class X>
-GSHMEM_DEVICE void put_block(const X& x, void* dest, const void* source, size_t bytes) {
-  put_to_all(x, advance(dest, x.handle().memory->sizes.offset), source, bytes);
 }
 
 // This member's entry in the copy of a symmetric array that `pe` has.
@@ -175,11 +169,11 @@ GSHMEM_DEVICE bool get_blocks(const X& x, const VariableBlocks& blocks) {
   return true;
 }
 
-// What remains of the direct paths, for a single group.
+// What remains of the direct paths.
 template <class Group>
 GSHMEM_DEVICE_OUTLINED bool finish_collectv(DirectExecutor<Group>& x, void* dest,
                                             const void* source, size_t bytes) {
-  put_block(x, dest, source, bytes);
+  put_to_all(x, advance(dest, x.handle().memory->sizes.offset), source, bytes);
   x.barrier(whole_team);
   return x.ok();
 }
@@ -191,6 +185,20 @@ GSHMEM_DEVICE_OUTLINED bool finish_alltoallv(DirectExecutor<Group>& x,
   if (!get_blocks(x, blocks)) return false;
   x.barrier(whole_team);
   return x.ok();
+}
+
+// It leaves the total in the team's `sizes`.
+template <class Group>
+GSHMEM_DEVICE bool run_collectv(DirectExecutor<Group>& x, void* dest, size_t capacity,
+                                const void* source, size_t bytes) {
+  const Path path = begin_collectv(x, dest, capacity, source, bytes);
+  return path == Path::direct ? finish_collectv(x, dest, source, bytes) : path != Path::failed;
+}
+
+template <class Group>
+GSHMEM_DEVICE bool run_alltoallv(DirectExecutor<Group>& x, const VariableBlocks& blocks) {
+  const Path path = begin_alltoallv(x, blocks);
+  return path == Path::direct ? finish_alltoallv(x, blocks) : path != Path::failed;
 }
 
 }  // namespace gshmem::detail
