@@ -31,7 +31,7 @@ ChannelCall spread(const GpuTeam& gpu, detail::PackedCall call, size_t read, boo
   const ChannelTeam team = gpu.channels(call);
   // Large teams have fewer, so that all fit on a card that they share.
   const size_t most = std::min<size_t>(max_channels, 256 / team.n_pes);
-  const auto best = static_cast<size_t>(std::sqrt(read / ((offers ? 6 : 3) * kib)));
+  const auto best = static_cast<size_t>(std::sqrt(read / ((offers ? 4 : 2) * kib)));
   return {
       .team = team,
       // A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call

@@ -18,30 +18,33 @@ struct PairwiseCall {
   }
 };
 
+// Each kind is out of line, so that their variables share the stack: CUDA sets the deepest kernel's
+// aside for every thread that the GPU can hold.
+template <class Group>
+GSHMEM_DEVICE_OUTLINED bool run_collectv(detail::DirectExecutor<Group>& x,
+                                         const PairwiseCall& what) {
+  const detail::Call& call = what.call;
+  if (!run_collectv(x, call.dest, what.capacity, call.source, call.shape.count)) return false;
+  if (what.total != nullptr && x.group().rank() == 0) *what.total = x.handle().memory->sizes.total;
+  return true;
+}
+
+template <class Group>
+GSHMEM_DEVICE_OUTLINED bool run_alltoallv(detail::DirectExecutor<Group>& x,
+                                          const PairwiseCall& what, bool must_stage) {
+  return must_stage ? alltoallv_staged(x, what.blocks) : run_alltoallv(x, what.blocks);
+}
+
 // With `must_stage`, the members have just found that an alltoall cannot take the direct path.
 template <class Group>
-GSHMEM_DEVICE_OUTLINED bool run_pairwise(detail::Handle handle, Group group, PairwiseCall what,
-                                         bool must_stage) {
-  using detail::Path;
-  const detail::Call& call = what.call;
+GSHMEM_DEVICE bool run_pairwise(const detail::Handle& handle, Group group, PairwiseCall what,
+                                bool must_stage) {
+  using detail::Collective;
   detail::DirectExecutor x(handle, group, what.packed());
-  if (call.kind == detail::Collective::collectv) {
-    if (!run_collectv(x, call.dest, what.capacity, call.source, call.shape.count)) return false;
-    if (what.total != nullptr && group.rank() == 0) *what.total = handle.memory->sizes.total;
-    return true;
-  }
-  if (call.kind == detail::Collective::alltoallv) {
-    return must_stage ? alltoallv_staged(x, what.blocks) : run_alltoallv(x, what.blocks);
-  }
-  const detail::Places places = must_stage ? detail::Places{} : places_of(handle, call);
-  const Path path = places.at[0] != 0 ? x.propose(places) : Path::restart;
-  if (path == Path::direct) {
-    alltoall_direct(x, call.blocks());
-    x.barrier(detail::whole_team);
-  } else if (path == Path::restart) {
-    alltoall_staged(static_cast<detail::StagingExecutor<Group>&>(x), call.blocks());
-  }
-  return x.ok();
+  if (what.call.kind == Collective::collectv) return run_collectv(x, what);
+  if (what.call.kind == Collective::alltoallv) return run_alltoallv(x, what, must_stage);
+  const detail::Places places = must_stage ? detail::Places{} : places_of(handle, what.call);
+  return detail::run_algorithm<Collective::alltoall>(x, detail::NoReducer{}, what.call, places);
 }
 
 template <class Group>

@@ -324,9 +324,14 @@ void shuffled_teams_that_come_and_go(void**) {
 void stream_calls_do_not_block_the_host(void**) {
   if (!stream) not_applicable();
   const Symmetric<uint64_t> word(1, GSHMEM_SPACE_GPU);
+  const Symmetric<char> bytes(64 * kib, GSHMEM_SPACE_GPU);
   word.write(1);
   if (here->me != 0) barrier();
   assert_ok(gshmem_barrier_on_stream(here->world, stream));
+  // These are the first launches of the kernels with the largest stacks.
+  assert_ok(gshmem_broadcast_on_stream(here->world, bytes, bytes, 64 * kib, 0, stream));
+  assert_ok(gshmem_collectv_on_stream(here->world, bytes, 0, nullptr, 0, nullptr, stream));
+  assert_ok(gshmem_broadcast_on_stream(here->world, nullptr, nullptr, 0, 0, stream));
   for (int i = 0; i < 3; ++i) {
     assert_ok(gshmem_reduce_on_stream(here->world, word, word, 1, GSHMEM_TYPE_UINT64, GSHMEM_OP_SUM,
                                       stream));

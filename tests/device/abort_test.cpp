@@ -162,8 +162,8 @@ void bad_sizes_fail_the_job(void** /*state*/) {
                                       nullptr);
     } else {
       (void)gshmem_alltoallv_on_stream(
-          job.world(), dest, offsets, is_odd && cause[0] == 'e' ? sizes + n : sizes,
-          is_odd && cause[0] == 'i' ? nullptr : source, offsets, sizes, nullptr);
+          job.world(), dest, is_odd && cause[0] == 'e' ? sizes + n : sizes, offsets,
+          is_odd && cause[0] == 'i' ? nullptr : source, sizes, offsets, nullptr);
     }
     (void)gshmem_barrier_on_stream(job.world(), nullptr);
     assert_fails(GSHMEM_ERR_ABORTED, cause, gshmem_stream_synchronize(job, nullptr));

@@ -43,7 +43,7 @@ void memory_runs_out_on_one_pe(void**) {
     ForkedJob{.space = space}.run([] {
       {
         if (here->space == GSHMEM_SPACE_GPU) (void)signal(SIGXFSZ, SIG_IGN);
-        const Limit limit(RLIMIT_FSIZE, 8 * mib);
+        const Limit limit(RLIMIT_FSIZE, 16 * mib);
         void* block = &block;
         assert_fails(GSHMEM_ERR_NO_MEMORY, "PE 1",
                      gshmem_malloc(here->job, here->space, 32 * mib, &block));

@@ -12,6 +12,7 @@ namespace {
 
 constexpr unsigned wide_threads = 256;
 constexpr unsigned narrow_threads = 512;
+constexpr int no_team = -1;  // in place of its size: the kernel does nothing
 
 // A one-dimensional grid, of which only each block can synchronize. Kernel boundaries order its
 // tasks.
@@ -27,6 +28,7 @@ template <class Work>
 __global__ void __launch_bounds__(Work::wide || has_blocks<Work> ? wide_threads : narrow_threads,
                                   has_blocks<Work> ? 2 : 1)
     run(const detail::Handle handle, const Work work) {
+  if (handle.n_pes == no_team) return;
   if (!Work::wide) early_launch::wait_for_earlier_work();
   if constexpr (has_blocks<Work>) {
     work(handle, Block{}, blockIdx.x);
@@ -42,6 +44,25 @@ std::array<const void*, sizeof...(Works)> kernels_of(const std::variant<Works...
 
 unsigned parts(size_t work, size_t part, size_t most) {
   return static_cast<unsigned>(std::clamp<size_t>((work + part - 1) / part, 1, most));
+}
+
+// CUDA grows all threads' stacks at the first launch that needs it, and first waits for the GPU to
+// be idle. Later that would block the host behind kernels that wait for a PE.
+hipError_t grow_stacks_for([[maybe_unused]] const void* kernel) {
+#if defined(__HIP__)
+  return hipSuccess;
+#else
+  hipStream_t stream = nullptr;
+  if (const hipError_t error = hipStreamCreateWithFlags(&stream, hipStreamNonBlocking))
+    return error;
+  detail::Handle none{};
+  none.n_pes = no_team;
+  alignas(Task) char any_task[sizeof(Task)] = {};
+  void* arguments[] = {&none, any_task};
+  const hipError_t error = hipLaunchKernel(kernel, 1, 1, arguments, 0, stream);
+  (void)hipStreamDestroy(stream);
+  return error;
+#endif
 }
 
 }  // namespace
@@ -68,9 +89,12 @@ Kernels::Geometry Kernels::geometry(const detail::Handle& handle, const Task& ta
 
 hipError_t Kernels::load(int device) {
   hipFuncAttributes attributes{};
+  std::pair<size_t, const void*> deepest{0, all().front()};
   for (const void* kernel : all()) {
     if (const hipError_t error = hipFuncGetAttributes(&attributes, kernel)) return error;
+    if (attributes.localSizeBytes > deepest.first) deepest = {attributes.localSizeBytes, kernel};
   }
+  if (const hipError_t error = grow_stacks_for(deepest.second)) return error;
   can_launch_early_ = early_launch::is_possible(attributes);
   return hipDeviceGetAttribute(&processors_, hipDeviceAttributeMultiprocessorCount, device);
 }
