@@ -66,7 +66,8 @@ void direct(Schedule& x, const HostCall& call, const Plan& plan, Location dest, 
 void broadcast(Schedule& x, const HostCall& call, const Plan& plan);
 void broadcast_direct(Schedule& x, const HostCall& call, const Plan& plan);
 void collect(Schedule& x, const HostCall& call, const Plan& plan);
-void reduce(Schedule& x, const HostCall& call, const Plan& plan);
+// With `into_dest`, each node has one member, and the results go straight to the destinations.
+void reduce(Schedule& x, const HostCall& call, const Plan& plan, bool into_dest = false);
 void reduce_scatter(Schedule& x, const HostCall& call, const Plan& plan);
 void scan(Schedule& x, const HostCall& call);
 

@@ -56,7 +56,11 @@ void reduce_in_place(Schedule& x, const HostCall& call, Location dest, Location 
 }  // namespace
 
 bool can_go_direct_between_nodes(const Nodes& nodes, const HostCall& call, const Plan& plan) {
-  if (call.reduces() || call.strided || call.is_rooted || call.offsets != nullptr) return false;
+  if (call.strided || call.is_rooted || call.offsets != nullptr) return false;
+  if (call.reduces()) {
+    return call.kind == Collective::reduce && !call.on_gpu && nodes.most() == 1 &&
+           plan.algorithm != Algorithm::recursive_doubling;
+  }
   if (call.kind == Collective::alltoall) return plan.algorithm == Algorithm::pairwise;
   return nodes.most() == 1;
 }
@@ -67,6 +71,7 @@ void direct(Schedule& x, const HostCall& call, const Plan& plan, Location dest, 
   if (nodes.count() > 1 && call.kind == Collective::broadcast) {
     return broadcast_direct(x, call, plan);
   }
+  if (nodes.count() > 1 && call.reduces()) return reduce(x, call, plan, true);
   if (nodes.count() > 1 && call.kind == Collective::collect) {
     const Range mine = call.block_of(me);
     x.copy(call.to(mine.offset), call.source, {mine.bytes});

@@ -131,7 +131,7 @@ Plan plan_for(const Topology& topology, const HostCall& call, Algorithm forced) 
         static_cast<int>(std::clamp<size_t>(useful, 1, std::min(nodes.fewest(), most_rails)));
   }
   // Beyond this, a comparison of its own costs less than the copy out of the stage.
-  const bool saves_copy = call.kind == Collective::collect &&
+  const bool saves_copy = (call.kind == Collective::collect || call.kind == Collective::reduce) &&
                           size_of(topology, call) > 1024 * kib &&
                           algorithms::can_go_direct_between_nodes(nodes, call, plan);
   plan.compares = plan.rails == 1 && !saves_copy &&

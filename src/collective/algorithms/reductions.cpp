@@ -58,7 +58,7 @@ void allreduce_between_nodes(Schedule& x, Fold fold, Algorithm algorithm, char* 
 
 }  // namespace
 
-void reduce(Schedule& x, const HostCall& call, const Plan& plan) {
+void reduce(Schedule& x, const HostCall& call, const Plan& plan, bool into_dest) {
   if (plan.rails == 0) return reduce_in_one_shot(x, call);
   const Nodes& nodes = x.nodes();
   const int me = nodes.local_rank();
@@ -85,14 +85,16 @@ void reduce(Schedule& x, const HostCall& call, const Plan& plan) {
                [&](int i) { return i == me ? data : x.at(i, sum); });
       data = sum;
     }
-    char* result = nodes.count() > 1 ? x.take(segment.slice_bytes) : nullptr;
+    char* result = into_dest           ? call.to(start)
+                   : nodes.count() > 1 ? x.take(segment.slice_bytes)
+                                       : nullptr;
     if (result != nullptr) {
       allreduce_between_nodes(x, call.fold, plan.algorithm, result, is_rail ? data : nullptr,
                               mine.bytes);
     }
     x.sync_node();
 
-    for (int i = 0; i < plan.rails && call.gives_result(x.my_pe()); ++i) {
+    for (int i = 0; i < plan.rails && call.gives_result(x.my_pe()) && !into_dest; ++i) {
       const int rail = (me + i) % plan.rails;
       const Range slice = segment.slice(rail);
       x.copy(call.to(slice.offset), x.at(rail, result != nullptr ? result : in_stage(slice.offset)),
