@@ -34,9 +34,7 @@ ChannelCall spread(const GpuTeam& gpu, detail::PackedCall call, size_t read, boo
   const auto best = static_cast<size_t>(std::sqrt(read / ((offers ? 4 : 2) * kib)));
   return {
       .team = team,
-      // A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call
-      // that is handed over has already waited many times as long as it then takes.
-      .patience = 4096 + read / 512,
+      .patience = patience_for(read),
       // A slot lies at the same place in every call, since a peer may still read the last one's.
       .slot_bytes = static_cast<uint32_t>(ChannelMemory::ring_bytes / (2 * most) / line * line),
       .channels = static_cast<uint8_t>(std::clamp<size_t>(best, 1, most)),

@@ -145,6 +145,11 @@ class Channel {
     if (group_.rank() == 0) stored_epoch() = epoch_;
   }
 
+  // A later call's posts could pass for those that the others still await.
+  GSHMEM_DEVICE void give_up() const {
+    if (group_.rank() == 0) stored_epoch() = detail::broken_epoch;
+  }
+
   // Takes back the first post of a cancelled call, which could pass for a later one.
   GSHMEM_DEVICE void withdraw() const {
     for_each_peer([&](int pe) {
@@ -225,7 +230,7 @@ class Channel {
           detail::once(group, [&] { return self.handover().set(uint64_t{1} << self.index_); });
       if (!is_first && handover != 0) return {Wait::handed_over, handover};
     }
-    if (group.rank() == 0) self.stored_epoch() = detail::broken_epoch;
+    self.give_up();
     return {Wait::failed, 0};
   }
 

@@ -15,13 +15,18 @@ struct ChannelRun {
   Channel<Group> channel;
   unsigned index;
   bool has_posted;  // the block that has handed the channel over has entered the first exchange
+  size_t patience;
+  uint64_t taken_over;  // by this block, and still to be run
   bool is_first = true;
-  uint64_t taken_over = 0;  // by this block, and still to be run
 
   // Of all the rings' slots. The one that the last exchange has published differs in the lowest
   // bit.
   [[nodiscard]] GSHMEM_DEVICE unsigned slot() const { return 2 * index + channel.slot_to_fill(); }
 };
+
+// A poll takes about half a microsecond, in which one block moves some 8 KiB. So a call that is
+// handed over has already waited many times as long as it then takes.
+GSHMEM_HOST_DEVICE size_t patience_for(size_t bytes) { return 4096 + bytes / 512; }
 
 // All but the offer is equal on all members.
 struct ChannelCall {
@@ -40,7 +45,7 @@ struct ChannelCall {
     uint64_t left = 0;
     GSHMEM_NO_UNROLL
     for (unsigned index = block;; left &= ~(uint64_t{1} << index)) {
-      ChannelRun<Group> run{{group, team, index}, index, index != block, true, left};
+      ChannelRun<Group> run{{group, team, index}, index, index != block, patience, left};
       const ChannelState end = body(run);
       left = run.taken_over;
       if (end == ChannelState::last_of_cancelled) withdraw(group, team, channels);
@@ -62,7 +67,7 @@ struct ChannelCall {
     if (channel.is_broken()) return ChannelState::failed;
     if (!is_first || !run.has_posted) channel.post(members, offers && is_first, offer);
     uint64_t handover = 0;
-    const Wait wait = channel.wait(is_first ? patience : 0, handover);
+    const Wait wait = channel.wait(is_first ? run.patience : 0, handover);
     if (wait != Wait::over) return wait == Wait::failed ? ChannelState::failed : end_with(handover);
 
     const Offers found = is_first ? channel.compare(offers, offer) : Offers::alike;

@@ -30,8 +30,13 @@ struct PairwiseCollective {
 
   template <class Group>
   GSHMEM_DEVICE bool operator()(const detail::Handle& handle, Group group, unsigned block) const {
-    const ChannelState end = common.for_each_channel(
-        group, block, [&](ChannelRun<Group>& run) { return run_channel(handle, group, run); });
+    const ChannelState end = common.for_each_channel(group, block, [&](ChannelRun<Group>& run) {
+      const ChannelState state = run_channel(handle, group, run);
+      if (state != ChannelState::failed) return state;
+      group.sync();
+      run.channel.give_up();
+      return state;
+    });
     if (end != ChannelState::last_of_cancelled) return end == ChannelState::done;
     return run_pairwise(handle, group, what, true);
   }
@@ -107,19 +112,22 @@ struct PairwiseCollective {
   }
 
   template <class Group>
-  GSHMEM_DEVICE bool stage(const detail::Handle& handle, Group group, const ChannelRun<Group>& run,
+  GSHMEM_DEVICE bool stage(const detail::Handle& handle, Group group, ChannelRun<Group>& run,
                            size_t done, bool only_sizes) const {
     const int n_pes = common.team.n_pes;
     Sizes& slot = sizes_of(common.team.my_pe, run.slot());
     size_t largest = 0;
+    size_t total = 0;
     GSHMEM_NO_UNROLL
     for (int pe = 0; pe < n_pes; ++pe) {
       const size_t bytes = bytes_to(pe);
+      total += bytes;
       if (bytes > largest) largest = bytes;
       if (group.rank() != pe % group.size()) continue;
       slot.bytes[pe] = bytes;
       slot.offsets[pe] = offset_to(pe);
     }
+    run.patience = patience_for(total);
     if (largest != 0 && what.call.source == nullptr) {
       raise(handle, detail::Fault::null_buffer, nullptr, largest, handle.my_pe);
       return false;
