@@ -9,7 +9,7 @@
 
 namespace gshmem::impl {
 
-class CollectiveProxy;
+class CollectiveProxy;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
 
 // What the teams of a job share on the GPU. The last three are for kernels.
 struct GpuCommons {
