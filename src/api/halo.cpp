@@ -41,7 +41,8 @@ gshmem_status_t gshmem_halo_create(gshmem_team_t team, const gshmem_field_t* fie
 gshmem_status_t gshmem_halo_create_boxes(gshmem_team_t team, const gshmem_field_t* fields,
                                          size_t n_fields, const gshmem_halo_boxes_t* boxes,
                                          int flags, gshmem_halo_t* halo) {
-  return create_plan(__func__, team, fields, n_fields, boxes, flags, halo);
+  return create_plan(__func__, team, fields, n_fields, halo::Boxes{fields, n_fields, boxes}, flags,
+                     halo);
 }
 
 gshmem_status_t gshmem_halo_create_indexed(gshmem_team_t team, const gshmem_field_t* fields,

@@ -2,7 +2,7 @@
 // the owners which parts it wants.
 #include <algorithm>
 
-#include "halo/pattern.hpp"
+#include "halo/fields.hpp"
 #include "support/elements.hpp"
 
 namespace gshmem::impl::halo {
@@ -73,7 +73,7 @@ class BoxPlanner {
     check_within(wanted_, "wants", ghost_array, "its own array");
   }
 
-  Pattern plan() {
+  Pattern plan(GivenFields samples) {
     const Whole first = team_.of_first(whole_);
     owners_ = team_.collectives().allgather(owned_);
     team_.together([&] {
@@ -83,6 +83,9 @@ class BoxPlanner {
     });
     team_.together([&] { check_overlaps(); });
     team_.together([&] {
+      // A mistyped box could have more ghosts than there is memory to list.
+      std::vector<HaloField> fields;
+      read_fields(team_, pattern_, samples, fields);
       if (is_empty(whole_.box)) return;
       for (const Box& piece : ghost_pieces()) wrap(piece, piece, 0);
     });
@@ -150,7 +153,7 @@ class BoxPlanner {
   // The ghosts as disjoint boxes: two slabs for each dimension, and what is left in the middle.
   [[nodiscard]] std::vector<Box> ghost_pieces() const {
     const bool has_corners = !pattern_.flags.has(GSHMEM_HALO_NO_CORNERS);
-    if (has_corners && (is_separate() || is_empty(owned_))) return {wanted_};
+    if (is_empty(owned_) || (has_corners && is_separate())) return {wanted_};
     std::vector<Box> pieces;
     Box rest = wanted_;
     for (int rank = dims() - 1; rank >= 0; --rank) {
@@ -264,13 +267,13 @@ class BoxPlanner {
 
 }  // namespace
 
-Pattern pattern_of(const Members& team, const gshmem_halo_boxes_t* boxes, int flags,
-                   const Outcome& checked) {
+Pattern pattern_of(const Members& team, const Boxes& given, int flags, const Outcome& checked) {
   BoxPlanner planner(team);
+  const gshmem_halo_boxes_t* boxes = given.boxes;
   team.collectives().agree(
       signature_of_plan(Operation::halo_create_boxes, flags, boxes != nullptr ? boxes->dims : 0),
       checked ? checked : attempt([&] { planner.read(boxes, flags); }));
-  return planner.plan();
+  return planner.plan({given.fields, given.n_fields});
 }
 
 }  // namespace gshmem::impl::halo

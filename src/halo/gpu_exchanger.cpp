@@ -38,7 +38,12 @@ void GpuExchanger::open(const Pattern& pattern, size_t most_cells, size_t field_
   std::vector<Address> addresses;
   team_.together([&] { addresses = allocate(tables.emplace(pattern, plan_)); });
   addresses = team_.alltoall(addresses);
-  team_.together([&] { connect(*tables, addresses); });
+  const Outcome failure = attempt([&] { team_.together([&] { connect(*tables, addresses); }); });
+  if (!failure) return;
+  // No member may free its memory while another has it mapped.
+  detach();
+  team_.collectives().agree(Outcome{});
+  throw Error(*failure);
 }
 
 // One allocation has the counters, each link's inbox and outbox, and then the tables.

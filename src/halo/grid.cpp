@@ -26,13 +26,17 @@ class GridPlanner {
            GSHMEM_MAX_DIMS);
     }
     std::copy_n(grid_.pes, dims_, pes_.begin());
+    std::copy_n(grid_.width, dims_, widths_.begin());
     check_grid();
     read_shape(grid_.fields->shape);
   }
 
   gshmem_halo_boxes_t boxes() {
-    const Numbers first = team_.of_first(pes_);
-    team_.together([&] { check_same(team_, "the grid", first.data(), pes_.data(), dims_); });
+    const std::array<Numbers, 2> first = team_.of_first(std::array{pes_, widths_});
+    team_.together([&] {
+      check_same(team_, "the grid", first[0].data(), pes_.data(), dims_);
+      check_same(team_, "the width", first[1].data(), widths_.data(), dims_);
+    });
     const std::vector<Numbers> interiors = team_.collectives().allgather(interior_);
     gshmem_halo_boxes_t found{};
     found.dims = dims_;
@@ -115,6 +119,7 @@ class GridPlanner {
   Flags flags_;
   int dims_ = 0;
   Numbers pes_{};
+  Numbers widths_{};
   Numbers interior_{};
 };
 
@@ -126,7 +131,7 @@ Pattern pattern_of(const Members& team, const Grid& grid, int flags, const Outco
   team.collectives().agree(signature_of_plan(Operation::halo_create, flags, dims),
                            checked ? checked : attempt([&] { planner.read(flags); }));
   const gshmem_halo_boxes_t boxes = planner.boxes();
-  return pattern_of(team, &boxes, flags, {});
+  return pattern_of(team, Boxes{grid.fields, grid.n_fields, &boxes}, flags, {});
 }
 
 }  // namespace gshmem::impl::halo

@@ -1,7 +1,10 @@
 #include "halo/host_exchanger.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
+#include "collective/caches.hpp"
 #include "support/halo_call.hpp"
 
 namespace gshmem::impl::halo {
@@ -13,7 +16,6 @@ size_t bytes_in_message(const Cells& cells, const HaloField& field) {
 
 // A sweep takes a message in small pieces, and would fetch its lines from the neighbour's cache a
 // few at a time. These ask for the lines of a short one all at once.
-constexpr size_t cache_line = 64;
 constexpr size_t most_prefetched = size_t{8} << 10;
 
 void prefetch_to_read(const char* message, size_t bytes) {
@@ -30,6 +32,14 @@ void prefetch_to_write(const char* message, size_t bytes) {
     __builtin_prefetch(message + at, 1);
 #endif
   }
+}
+
+// As a touch would, but a shortage is an error. Before Linux 5.14 that is left to the touch.
+void populate(char* start, size_t bytes) {
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE
+  const size_t head = detail::address_of(start) % page_size();
+  if (madvise(start - head, head + bytes, populate_write) == 0 || errno == EINVAL) return;
+  fail(GSHMEM_ERR_NO_MEMORY, "there is no memory for a neighbour's halo buffer");
 }
 
 std::atomic_ref<uint64_t> flag_at(char* address) {
@@ -91,8 +101,12 @@ void HostExchanger::commit(size_t cell_bytes) {
   if (cell_bytes <= committed_) return;
   for (const Inbox& inbox : inboxes_) {
     for (size_t n = 0; n < inbox.n_slots(); ++n) {
-      block_->commit({inbox.offset + inbox.nth_slot(n) + inbox.cells * committed_,
-                      inbox.cells * (cell_bytes - committed_)});
+      const Range more{inbox.nth_slot(n) + inbox.cells * committed_,
+                       inbox.cells * (cell_bytes - committed_)};
+      block_->commit({inbox.offset + more.offset, more.bytes});
+      // Once the plan is made, a neighbour may be late to grow the inbox that this PE packs into.
+      if (inbox.is_remote || inbox.peers.location.region == nullptr) continue;
+      populate(inbox.peers.address() + more.offset, more.bytes);
     }
   }
   committed_ = cell_bytes;

@@ -65,6 +65,12 @@ struct Grid {
   const int* periodic;
 };
 
+struct Boxes {
+  const gshmem_field_t* fields;
+  size_t n_fields;
+  const gshmem_halo_boxes_t* boxes;
+};
+
 struct Indices {
   size_t n_owned;
   size_t n_ghosts;
@@ -75,8 +81,7 @@ struct Indices {
 
 // These are collective. `checked` is what the caller found wrong with its other arguments.
 Pattern pattern_of(const Members& team, const Grid& grid, int flags, const Outcome& checked);
-Pattern pattern_of(const Members& team, const gshmem_halo_boxes_t* boxes, int flags,
-                   const Outcome& checked);
+Pattern pattern_of(const Members& team, const Boxes& given, int flags, const Outcome& checked);
 Pattern pattern_of(const Members& team, const Indices& list, int flags, const Outcome& checked);
 
 // Such as "(3, 4)".

@@ -72,6 +72,10 @@ void bad_boxes(void** /*state*/) {
           [](Strips& s) { s.field.shape[1] = 9; });
   refused(bad_argument, "the plan lacks cell (9, 0)",
           [](Strips& s) { s.field = {nullptr, s.field.type, 1, {61}, 0}; });
+  Strips mistyped;
+  mistyped.boxes.periodic[1] = 1;
+  if (here->me == 1) mistyped.boxes.wanted.count[1] = 1L << 40;
+  assert_fails(bad_argument, "field 0 of PE 1 has the shape (6, 10)", mistyped.create());
   refused(bad_argument, "there is no type 99", [](Strips& s) { s.field.type = gshmem_type_t{99}; });
 }
 
@@ -127,6 +131,8 @@ void bad_grids(void** /*state*/) {
           [](Grid& g) { g.field.shape[1] = 9; });
   refused(bad_argument, "PE 1 has the shape (6, 8), which cannot hold ghosts of the widths (4, 2)",
           [](Grid& g) { g.width[0] = 4; });
+  refused(mismatch, "the width is (1, 2) on PE 0 and (2, 2) on PE 1",
+          [](Grid& g) { g.width[0] = 2; });
   refused(bad_argument, "halo is NULL", [](Grid& g) { g.result = nullptr; });
   assert_fails(mismatch, "gshmem_halo_create on PE 0 and gshmem_halo_create_indexed on PE 1",
                here->me == 1 ? Ring().create() : Grid().create());

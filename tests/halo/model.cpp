@@ -40,7 +40,8 @@ struct Decomposition {
   void add_ghost(Part& part, const gshmem_halo_boxes_t& boxes, Point cell) const {
     const int outside = beyond(boxes.owned, cell);
     if (outside == 0 && !has(GSHMEM_HALO_SEPARATE)) return;
-    if (outside > 1 && has(GSHMEM_HALO_NO_CORNERS)) return;
+    const bool owns_cells = std::count(boxes.owned.count, boxes.owned.count + dims(), 0) == 0;
+    if (outside > 1 && owns_cells && has(GSHMEM_HALO_NO_CORNERS)) return;
     const size_t place =
         index_in(has(GSHMEM_HALO_SEPARATE) ? boxes.ghost_array : boxes.array, cell);
     for (int d = 0; d < dims(); ++d) {
