@@ -60,7 +60,7 @@ size_t Client::start_piece(const Op& op, Cursor& cursor) {
   const bool one_sided =
       has_nic && (block >= small_bytes || (count == 1 && (op.fetches() || is_lone(op, cursor))));
   if (!one_sided && block <= largest_piece_) [[likely]] {
-    const bool is_whole = count == 1 && op.indices == nullptr;
+    const bool is_whole = count == 1 && op.indices == nullptr && cursor.bytes == 0;
     return send_record(is_whole ? op : piece_for_record(op, cursor), cursor);
   }
 
