@@ -1,6 +1,7 @@
 // What the host's calls post to the software mlx5, and when their data is in place. PE 0 works on
 // PE 1, whose processor has nothing to do unless it gets a message.
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <chrono>
 
@@ -132,7 +133,35 @@ void a_kernels_get_has_landed_when_it_ends(void**) {
   assert_true(counts().reads - reads >= 80);
 }
 
+// A host window is registered in slices. The first part of the fourth put fills the room for lone
+// ones, so that the rest is a message.
+void a_small_put_may_span_two_registrations(void**) {
+  if (here->space != GSHMEM_SPACE_HOST) return;
+  constexpr size_t slice = size_t{64} << 20;
+  constexpr size_t bytes = 4096;
+  void* const mapping = mmap(nullptr, 3 * slice, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  assert_true(mapping != MAP_FAILED);
+  char* const border =
+      static_cast<char*>(mapping) + (2 * slice - reinterpret_cast<uintptr_t>(mapping) % slice);
+  gshmem_window_t window = nullptr;
+  assert_ok(gshmem_window_create(here->job, border - large, 2 * large, &window));
+  const Symmetric<unsigned char> local(large);
+  const Bytes sent = pattern(0, bytes, 1);
+  if (here->me == 0) {
+    until_registered(border - large, local);
+    copy_bytes(local, sent.data(), bytes);
+    for (int i = 0; i < 3; ++i) assert_ok(gshmem_put_nbi(here->ctx, border - large, local, 64, 1));
+    assert_ok(gshmem_put_nbi(here->ctx, border - bytes / 2, local, bytes, 1));
+  }
+  barrier();
+  if (here->me == 1) assert_bytes(border - bytes / 2, sent.data(), bytes);
+  assert_ok(gshmem_window_destroy(window));
+  munmap(mapping, 3 * slice);
+}
+
 const CMUnitTest tests[] = {
+    cmocka_unit_test(a_small_put_may_span_two_registrations),
     cmocka_unit_test(a_kernels_get_has_landed_when_it_ends),
     cmocka_unit_test(lone_puts_and_gets_need_no_processor_there),
     cmocka_unit_test(a_put_that_sets_a_signal_needs_none_either),
