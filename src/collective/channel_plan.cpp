@@ -113,6 +113,9 @@ void plan_staged(ChannelCollective& task) {
     gather = copy(own(call.dest, share), published(chunk), n, share);
     gather.step = share;
   }
+  if (!call.scatters()) return;
+  task.moves[ChannelCollective::stage].keeper = take.keeper = me;
+  take.kept = detail::address_of(call.source) + me * block;
 }
 
 Move plan_direct(const ChannelCollective& task, size_t dest, size_t source) {

@@ -76,7 +76,7 @@ struct ChannelCollective {
       if (part == MoveEnd::chunk) return chunk.offset;
       return size_t{part == MoveEnd::slot_to_fill ? slot : slot ^ 1U} * common.slot_bytes;
     };
-    Mover<Group>(group, tables, how, place(how.to.part), place(how.from.part))
+    Mover<Group>(group, tables, how, place(how.to.part), place(how.from.part), chunk.offset)
         .run(reducer, chunk.bytes);
   }
 };

@@ -32,6 +32,9 @@ struct Move {
   uint8_t inputs = 0;
   uint8_t outputs = 0;  // none in a copy
   uint8_t first = 0;
+  // The block that a member keeps passes through no ring. It is not copied, or read from `kept`.
+  uint8_t keeper = UINT8_MAX;
+  uintptr_t kept = 0;
 };
 
 // Some whole waves of a block. They cannot synchronize.
@@ -66,20 +69,21 @@ class Mover {
  public:
   using Pack = detail::Pack;
 
-  // `to` and `from` are where the ends' parts lie.
+  // `to` and `from` are where the ends' parts lie, and `chunk` is within a block.
   GSHMEM_DEVICE Mover(Group group, const MemberTables& tables, const Move& move, size_t to,
-                      size_t from)
+                      size_t from, size_t chunk)
       : group_(group),
         tables_(tables),
         move_(move),
         to_(move.to.offset + to),
-        from_(move.from.offset + from) {}
+        from_(move.from.offset + from),
+        kept_(move.kept != 0 ? move.kept + chunk : 0) {}
 
   GSHMEM_DEVICE void run(detail::AnyReducer reducer, size_t chunk_bytes) const {
     if (move_.start >= chunk_bytes || move_.limit == 0) return;
     if (move_.outputs == 0) return copy(chunk_bytes);
     const size_t bytes = detail::smaller(move_.limit, chunk_bytes - move_.start);
-    const bool is_aligned = to_ % 16 == 0 && from_ % 4 == 0 && move_.inputs != 0;
+    const bool is_aligned = to_ % 16 == 0 && (from_ | kept_) % 4 == 0 && move_.inputs != 0;
     const size_t whole = is_aligned ? bytes / 16 * 16 : 0;
     // Real sums have loops of their own, and a single input needs no arithmetic.
     const bool sums = reducer.op == Op::sum;
@@ -101,14 +105,16 @@ class Mover {
     return detail::address_in(base, offset + i * end.pitch);
   }
   [[nodiscard]] GSHMEM_DEVICE const char* input(unsigned i) const {
-    return at(move_.from, from_, move_.first + i);
+    return i == move_.keeper ? detail::global_address(kept_)
+                             : at(move_.from, from_, move_.first + i);
   }
   [[nodiscard]] GSHMEM_DEVICE char* output(unsigned i) const { return at(move_.to, to_, i); }
 
   GSHMEM_DEVICE void copy(size_t chunk_bytes) const {
     for_each_piece(group_, move_.inputs, [&](Waves waves, unsigned i) {
       const size_t start = size_t{i} * move_.step;
-      if (start >= chunk_bytes || output(i) == input(i)) return;
+      if (start >= chunk_bytes || (i == move_.keeper && kept_ == 0) || output(i) == input(i))
+        return;
       detail::copy_bytes(waves, output(i), input(i),
                          detail::smaller(move_.limit, chunk_bytes - start));
     });
@@ -116,7 +122,7 @@ class Mover {
 
   template <unsigned Width, class R>
   GSHMEM_DEVICE void fold_packs_of(R reducer, size_t bytes) const {
-    if (from_ % 16 == 0) {
+    if ((from_ | kept_) % 16 == 0) {
       fold_whole<Width>(reducer, bytes, [](const char* from) { return detail::read<16>(from); });
     } else {
       fold_whole<Width>(reducer, bytes, [](const char* from) {
@@ -185,6 +191,7 @@ class Mover {
   const Move& move_;
   uintptr_t to_;
   uintptr_t from_;
+  uintptr_t kept_;
 };
 
 }  // namespace gshmem::impl
