@@ -102,6 +102,7 @@ GSHMEM_DEVICE bool run_collective(const Handle& handle, Group group, R reducer, 
   if constexpr (kind == Collective::collect || kind == Collective::alltoall) {
     if (handle.flat != 0 && !strided && places.at[0] != 0) {
       constexpr bool pushes = kind == Collective::collect;
+      keep_in_memory(packed, places);
       const Symmetric found = find_symmetric(handle, pushes ? dest : source);
       const Path path = gather_directly<kind>(
           handle.memory, handle.my_pe, handle.n_pes, group, packed, places.at[0], found.peers,
