@@ -19,7 +19,9 @@ void run(const void* segment) {
   const auto arguments = *static_cast<const Arguments<Work>*>(segment);
   if constexpr (impl::has_blocks<Work>) {
     for (unsigned block = 0; block < arguments.work.blocks(); ++block) {
-      arguments.work(arguments.handle, Thread{}, block);
+      if (arguments.work(arguments.handle, Thread{}, block)) continue;
+      // Here the blocks run in turn, and each would take a second to notice.
+      if (detail::job_failed(arguments.handle.memory->state)) return;
     }
   } else {
     arguments.work(arguments.handle, Thread{});
