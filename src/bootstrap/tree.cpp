@@ -8,7 +8,10 @@
 #include <bit>
 #include <cstring>
 
+#include "bootstrap/auth_listener.hpp"
 #include "bootstrap/frame.hpp"
+#include "bootstrap/handshake.hpp"
+#include "bootstrap/process.hpp"
 #include "bootstrap/providers.hpp"
 #include "bootstrap/tcp.hpp"
 #include "support/bytes.hpp"

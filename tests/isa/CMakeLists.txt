@@ -1,5 +1,5 @@
 # The machine code of kernels, which needs a compiler but no GPU.
-set(GSHMEM_ISA_HIPCC "" CACHE FILEPATH 
+set(GSHMEM_ISA_HIPCC "" CACHE FILEPATH
     "The hipcc whose code the isa tests check. If empty: the rig's ROCm 7, or else the build's")
 
 function(add_isa_tests compiler target)
@@ -37,5 +37,6 @@ endif()
 if(hip IN_LIST GSHMEM_GPU_VENDORS)
   add_library(test-isa-kernels STATIC EXCLUDE_FROM_ALL)
   target_link_libraries(test-isa-kernels PRIVATE gshmem)
-  gshmem_gpu_sources(test-isa-kernels hip SOURCES collectives.hip faulty.hip one_sided.hip rocshmem.hip)
+  gshmem_gpu_sources(test-isa-kernels hip
+                     SOURCES collectives.hip faulty.hip halos.hip one_sided.hip rocshmem.hip)
 endif()
