@@ -117,7 +117,7 @@ void fault_a_cut_link_is_named(void** /*state*/) {
   const Outcomes bound = on_pes(2, [&](int rank) {
     const std::string port = job[rank].wire->description();
     const std::string options = "verbs_gid_index=1\nverbs_device=" + port.substr(0, port.find(' '));
-    const Settings settings = read_settings(options.c_str());
+    const Settings settings = read_settings(options);
     open_wire(settings, rank, 2)->join(*open_id(id, rank, 2));
   });
   assert_int_equal(std::system(mend), 0);
